@@ -1,0 +1,1 @@
+"""Coding agents: running them under capture, reading their transcripts and handing them a brief."""

@@ -1,0 +1,1 @@
+"""Encrypted backups: keys, snapshots, verification, restore and retention."""

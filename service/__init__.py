@@ -1,0 +1,1 @@
+"""What joins the parts: operations that span them, the daemon and the servers."""

@@ -1,0 +1,47 @@
+"""Decisions, problems, tasks and notes that someone logs on purpose."""
+
+from __future__ import annotations
+
+from vault import ids, times
+from vault.errors import CvError, UsageError
+from vault.model import Event, Session
+from vault.projects import checkout
+from vault.store import exclusions
+from vault.store.capture import capture
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from vault.projects.registry import Project
+
+
+def log_session(project: Project, folder: str, time: str) -> Session:
+    """Where entries and shell commands go: one session for each machine, worktree and day."""
+    day = times.local(time)[:10]
+    place = checkout.find(folder)
+    session_id = ids.stable_id("log", ids.machine_id(), project.id, place.root, day)
+    return Session(
+        session_id,
+        "terminal",
+        title=f"Log of {day}",
+        kind="log",
+        cwd=folder,
+        root=place.root,
+        git_branch=place.branch(),
+    )
+
+
+def log_entry(project: Project, folder: str, entry_type: str, text: str, **data: Any) -> Event:
+    """Store one entry, made now in `folder`, and return it as stored."""
+    if not text.strip():
+        raise UsageError(f"The {entry_type} has no text.")
+    if exclusions.paused_since():
+        raise CvError(f"Capture is paused, so the {entry_type} was not saved. Run `cv resume`, then log it again.")
+    event = Event(ids.random_id(), entry_type, times.now(), text, {"by": "user", **data})
+    session = log_session(project, folder, event.time)
+    stored = capture(session, [event], project)
+    if not stored:
+        raise CvError(f"The {entry_type} was not saved: it holds only a brief, which the vault never captures.")
+    stored[0].session, stored[0].source, stored[0].project = session.id, session.source, project.name
+    return stored[0]

@@ -1,0 +1,39 @@
+"""The failures that `cv` expects, worded for the user."""
+
+import errno
+
+
+class CvError(Exception):
+    """Its message names the cause and the mend."""
+
+    exit_status = 1
+
+
+class UsageError(CvError):
+    exit_status = 2
+
+
+class DamagedFileError(CvError):
+    def __init__(self, path: str, cause: object) -> None:
+        super().__init__(path, str(cause))
+
+    def __str__(self) -> str:
+        return "{} is damaged ({}). Mend it in an editor, or restore it from a backup.".format(*self.args)
+
+
+_MENDS = {
+    errno.ENOSPC: "Free some disk space, then try again.",
+    errno.EDQUOT: "Free some disk space, then try again.",
+    errno.EROFS: "Make it writable, or set CV_HOME to a folder that is.",
+    errno.EACCES: "Check its owner and permissions.",
+    errno.EPERM: "Check its owner and permissions.",
+    errno.ENOENT: "Check the path.",
+}
+
+
+def explain(error: Exception) -> str:
+    """One line for the user, whether the failure is ours or the operating system's."""
+    if not isinstance(error, OSError) or error.errno is None:
+        return str(error) or type(error).__name__
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror}. {_MENDS.get(error.errno, '')}".rstrip()

@@ -1,0 +1,111 @@
+"""Private, crash-safe file operations."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+from vault.errors import CvError, DamagedFileError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+TEMPORARY_SUFFIX = ".cv-tmp"
+LOCK_PATIENCE_SECONDS = 60
+
+
+def make_folder(path: str) -> str:
+    """Create the folder and its missing parents for the user alone (`os.makedirs` restricts only the last)."""
+    if not os.path.isdir(path):
+        make_folder(os.path.dirname(os.path.abspath(path)))
+        os.makedirs(path, mode=0o700, exist_ok=True)
+    return path
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(path, flags, 0o600)
+
+
+def write_atomically(path: str, content: str | bytes, *, durable: bool = True) -> None:
+    """Replace the file, so that a reader or a crash sees all of the old content or all of the new."""
+    folder = make_folder(os.path.dirname(os.path.abspath(path)))
+    temporary = os.path.join(folder, f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
+    try:
+        with open(temporary, "xb", opener=private) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            if durable:  # else a power cut could keep the rename and lose the content
+                file.flush()
+                os.fsync(file.fileno())
+        os.replace(temporary, path)
+    except OSError as error:
+        remove(temporary)
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def remove(path: str) -> None:
+    if os.path.lexists(path):
+        try:
+            os.unlink(path)
+        except FileNotFoundError:
+            return
+
+
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def read_text(path: str) -> str:
+    """The file's text, or nothing if it does not exist."""
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode(errors="replace").removeprefix("\ufeff")
+    except FileNotFoundError:
+        return ""
+
+
+def read_json(path: str, default: Any) -> Any:
+    """The file's value, which must be of `default`'s type. Damage is an error, so that nobody overwrites it."""
+    import json
+
+    text = read_text(path)
+    try:
+        value = json.loads(text) if text.strip() else default
+    except (ValueError, RecursionError) as error:
+        raise DamagedFileError(path, error) from None
+    if not isinstance(value, type(default)):
+        raise DamagedFileError(path, "it holds another kind of JSON value")
+    return value
+
+
+def write_json(path: str, value: object, *, durable: bool = True) -> None:
+    import json
+
+    write_atomically(path, json.dumps(value, indent=2) + "\n", durable=durable)
+
+
+class Lock:
+    """Locks a folder between processes and threads. The kernel frees it when its holder dies."""
+
+    def __init__(self, folder: str, *, shared: bool = False) -> None:
+        self._folder = folder
+        self._mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+
+    def __enter__(self) -> None:
+        self._descriptor = os.open(make_folder(self._folder), os.O_RDONLY)
+        deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            try:
+                return fcntl.flock(self._descriptor, self._mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.002)
+        os.close(self._descriptor)
+        raise CvError(f"Another cv process keeps {self._folder} locked. Let it finish or end it, then try again.")
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._descriptor)

@@ -1,0 +1,37 @@
+"""Ids of sessions, events and machines."""
+
+import os
+
+from vault import files, paths
+
+ID_LENGTH = 12
+CITATION_LENGTH = 7
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's base 32: no look-alike letters
+_SYMBOL_OF_BYTE = _ALPHABET.encode() * 8
+
+
+def stable_id(*keys: object) -> str:
+    """The same id on every machine and import. Never pass captured text: ids outlive `cv forget`."""
+    from hashlib import blake2b
+
+    key = "\0".join(map(str, keys)).encode(errors="backslashreplace")
+    return blake2b(key, digest_size=ID_LENGTH).digest().translate(_SYMBOL_OF_BYTE).decode()
+
+
+def random_id() -> str:
+    return os.urandom(ID_LENGTH).translate(_SYMBOL_OF_BYTE).decode()
+
+
+def citation(event_id: str) -> str:
+    """The short form that `cv show` opens."""
+    return event_id[:CITATION_LENGTH]
+
+
+def machine_id() -> str:
+    path = paths.state("machine-id")
+    if known := files.read_text(path).strip():
+        return known
+    with files.Lock(paths.state("locks", "machine-id")):
+        if not files.read_text(path).strip():
+            files.write_atomically(path, random_id() + "\n")
+    return files.read_text(path).strip()

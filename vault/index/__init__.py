@@ -1,0 +1,1 @@
+"""The SQLite cache that answers look-ups. Deleting it changes no answer."""

@@ -1,0 +1,177 @@
+"""Look-ups by id and by filter."""
+
+from __future__ import annotations
+
+from vault import paths
+from vault.errors import CvError
+from vault.model import REWOUND, Event, Session
+from vault.projects.registry import Project
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+    from sqlite3 import Connection
+    from typing import Any
+
+SESSION_COLUMNS = ("id", "source", "title", "started_at", "ended_at", "event_count", "interactive", *Session.DETAILS)
+SHORTEST_PREFIX = 4
+_STATE = "coalesce((SELECT max(state) FROM endings WHERE target = e.id), '')"
+_EVENTS = f"""SELECT e.id, e.type, e.time, b.text, b.data, s.id, s.project, s.source, {_STATE}
+              FROM events e JOIN sessions s ON s.key = e.session JOIN bodies b ON b.key = e.key"""
+
+
+class Filter:
+    """What every look-up narrows by. `projects` None means all of them; times are in the stored form."""
+
+    def __init__(
+        self,
+        projects: list[Project] | None = None,
+        *,
+        types: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        since: str = "",
+        until: str = "",
+        limit: int | None = None,
+    ) -> None:
+        self.projects = projects
+        self.types = types
+        self.sources = [source.lower() for source in sources]
+        self.since = since
+        self.until = until
+        self.limit = limit
+
+    def where(self, *, events: bool) -> tuple[str, list[Any]]:
+        """A condition on sessions `s` and, with `events`, on events `e`."""
+        conditions, values = ["NOT s.shadowed"], list[str]()
+        if self.projects is not None:
+            conditions.append(f"s.project IN ({_marks(self.projects)})")
+            values += [project.id for project in self.projects]
+        if self.sources:
+            browser = " OR s.kind = 'chat'" if "browser" in self.sources else ""
+            conditions.append(f"(lower(s.source) IN ({_marks(self.sources)}){browser})")
+            values += self.sources
+        if self.types:
+            typed = f"e.type IN ({_marks(self.types)}) AND {_STATE} != '{REWOUND}'"
+            conditions.append(
+                typed if events else f"EXISTS (SELECT 1 FROM events e WHERE e.session = s.key AND {typed})"
+            )
+            values += self.types
+        if self.since:
+            conditions.append("e.time >= ?" if events else "s.ended_at >= ?")
+            values.append(self.since)
+        if self.until:
+            conditions.append("e.time <= ?" if events else "s.started_at <= ?")
+            values.append(self.until)
+        return " AND ".join(conditions), values
+
+
+def sessions(index: Connection, wanted: Filter) -> list[Session]:
+    """The most recently active first."""
+    where, values = wanted.where(events=False)
+    return select_sessions(index, f"{where} ORDER BY s.ended_at DESC, s.id LIMIT ?", [*values, wanted.limit or -1])
+
+
+def events(index: Connection, wanted: Filter) -> list[Event]:
+    """The newest first."""
+    where, values = wanted.where(events=True)
+    order = "e.time DESC, s.id, e.position DESC"
+    return select_events(index, f"{where} ORDER BY {order} LIMIT ?", [*values, wanted.limit or -1])
+
+
+def session_events(index: Connection, session: Session) -> list[Event]:
+    """In the order written."""
+    return select_events(index, "s.file = ? ORDER BY e.position", [session.path[len(paths.vaults()) + 1 :]])
+
+
+def resolve(index: Connection, reference: str, near: Sequence[Project] = ()) -> Session | Event:
+    """What an id, a citation or the start of one names. Where several match, one in the projects `near` wins."""
+    typed = reference.strip().strip("[]")
+    found: list[Session | Event] = []
+    if len(typed) >= SHORTEST_PREFIX:
+        for prefix in dict.fromkeys((typed, typed.lower())):
+            span = [prefix, prefix + "\U0010ffff"]
+            found = found or [
+                *select_sessions(index, "NOT s.shadowed AND s.id BETWEEN ? AND ?", span),
+                *select_events(index, "NOT s.shadowed AND e.id BETWEEN ? AND ? LIMIT 50", span),
+            ]
+    # Slower, so tried last: an agent's own session id, or part of a file's name.
+    found = found or [
+        session
+        for session in select_sessions(
+            index, "NOT s.shadowed AND (s.id = ?1 OR instr(lower(s.native_id || ' ' || s.file), lower(?1)))", [typed]
+        )
+        if session.id == typed
+        or (
+            len(typed) >= SHORTEST_PREFIX
+            and typed.lower() in f"{session.native_id} {session.path.rpartition('/')[2]}".lower()
+        )
+    ]
+    names = {project.name for project in near}
+    found = [match for match in found if match.id == typed] or found
+    found = [match for match in found if match.project in names] or found
+    if not found:
+        raise CvError(f"No session or event has the id '{reference}'. `cv list` and `cv search` show ids.")
+    if len(matching := sorted({match.id for match in found})) > 1:
+        raise CvError(f"'{reference}' could be {', '.join(matching[:5])}. Type more of the id.")
+    return found[0]
+
+
+def events_around(index: Connection, event: Event, reach: int) -> list[Event]:
+    """The event and up to `reach` on each side of it."""
+    sql = "SELECT session, position FROM events e JOIN sessions s ON s.key = session WHERE e.id = ? AND NOT shadowed"
+    session, position = index.execute(f"{sql} AND s.id = ?", (event.id, event.session)).fetchone()
+    where = "e.session = ? AND e.position BETWEEN ? AND ? ORDER BY e.position"
+    return select_events(index, where, [session, position - reach, position + reach])
+
+
+def children(index: Connection, session: Session) -> list[Session]:
+    """Its forks and sub-agents."""
+    return select_sessions(index, "NOT s.shadowed AND s.parent = ? ORDER BY s.started_at, s.id", [session.id])
+
+
+def session_of(index: Connection, event: Event) -> Session:
+    candidates = select_sessions(index, "NOT s.shadowed AND s.id = ?", [event.session])
+    return next(session for session in candidates if session.project == event.project)
+
+
+def damaged_files(index: Connection) -> list[tuple[str, str]]:
+    """Each file that could not be read, with the cause."""
+    return [
+        (paths.vaults(file), cause) for file, cause in index.execute("SELECT file, cause FROM damaged ORDER BY file")
+    ]
+
+
+def select_sessions(index: Connection, where: str, values: Sequence[object]) -> list[Session]:
+    """`where` is SQL over sessions `s`."""
+    rows = index.execute(
+        f"SELECT file, project, {', '.join(SESSION_COLUMNS)} FROM sessions s WHERE {where}", values
+    ).fetchall()
+    names, vaults, found = _project_names(row[1] for row in rows), paths.vaults(), []
+    for file, project, *fields in rows:
+        session = Session("", "")
+        vars(session).update(zip(SESSION_COLUMNS, fields, strict=True))
+        session.interactive = bool(session.interactive)
+        session.project, session.path = names[project], f"{vaults}/{file}"
+        found.append(session)
+    return found
+
+
+def select_events(index: Connection, where: str, values: Sequence[object]) -> list[Event]:
+    """`where` is SQL over events `e`, their sessions `s` and their bodies `b`."""
+    import json
+
+    rows = index.execute(f"{_EVENTS} WHERE {where}", values).fetchall()
+    names, found = _project_names(row[6] for row in rows), []
+    for event_id, event_type, time, text, data, session, project, source, state in rows:
+        event = Event(event_id, event_type, time, text, json.loads(data) if data else None)
+        event.session, event.project, event.source, event.state = session, names[project], source, state
+        found.append(event)
+    return found
+
+
+def _project_names(project_ids: Iterable[str]) -> dict[str, str]:
+    return {project_id: Project(project_id).name for project_id in set(project_ids)}
+
+
+def _marks(values: Sequence[object]) -> str:
+    return ", ".join("?" * len(values))

@@ -1,0 +1,137 @@
+"""Events and sessions. docs/vault-format.md lists each type's fields.
+
+These are plain classes because importing dataclasses costs a third of a search's time.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MESSAGE_TYPES = ("user", "agent")
+ENTRY_TYPES = ("decision", "problem", "task", "note")
+# Written by programs, so their text is clipped and fenced.
+OUTPUT_TYPES = ("command", "edit", "tool", "output", "unknown")
+EVENT_TYPES = (
+    *MESSAGE_TYPES,
+    *ENTRY_TYPES,
+    *OUTPUT_TYPES,
+    *("plan", "limit", "delegation", "compaction", "rewind", "done", "document"),
+)
+
+# An event ends earlier ones by naming them in `data["ends"]`. Its type gives their state.
+REWOUND, DONE, REPLACED = "rewound", "done", "replaced"
+
+
+def ending_state(event_type: str) -> str:
+    return {"rewind": REWOUND, "done": DONE}.get(event_type, REPLACED)
+
+
+class Event:
+    """One thing that happened. `session`, `project`, `source` and `state` are filled in by look-ups."""
+
+    __slots__ = ("data", "id", "project", "session", "source", "state", "text", "time", "type")
+
+    def __init__(self, id: str, type: str, time: str, text: str, data: dict[str, Any] | None = None) -> None:
+        self.id = id
+        self.type = type
+        self.time = time
+        self.text = text
+        self.data = data or {}
+        self.session = self.project = self.source = self.state = ""
+
+    def __repr__(self) -> str:
+        return f"Event({self.id!r}, {self.type!r}, {self.time!r}, {self.text!r}, {self.data!r})"
+
+    @property
+    def ends(self) -> list[str]:
+        targets = self.data.get("ends")
+        return [str(target) for target in targets] if isinstance(targets, list) else []
+
+    def as_json(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in ("id", "session", "project", "type", "source", "time", "text")}
+        if self.state:
+            fields["state"] = self.state
+        if self.state == REWOUND:  # a program that reads by type must not take it for current
+            fields |= {"type": REWOUND, "was": self.type}
+        return fields | {key: value for key, value in self.data.items() if key not in fields}
+
+
+def command_event(id: str, time: str, command: str, output: str, exit_code: int | None, **data: Any) -> Event:
+    text = f"$ {command}\n{output}".rstrip()
+    return Event(id, "command", time, text, {"command": command, "exit_code": exit_code, **data})
+
+
+def edit_event(id: str, time: str, path: str, diff: str, **data: Any) -> Event:
+    """A successful edit. An absolute `path` becomes relative to the project when the event is stored."""
+    return Event(id, "edit", time, diff, {"path": path, **data})
+
+
+def plan_event(id: str, time: str, items: list[tuple[str, str]]) -> Event:
+    """The whole plan as it now stands, as (text, status): `pending`, `in_progress` or `completed`."""
+    marks = {"completed": "x", "in_progress": ">"}
+    lines = [f"- [{marks.get(status, ' ')}] {text}" for text, status in items]
+    listed = [{"text": text, "status": status} for text, status in items]
+    return Event(id, "plan", time, "\n".join(lines) or "The plan is empty.", {"items": listed})
+
+
+def limit_event(id: str, time: str, *, reached: bool, resets_at: str | None, used_percent: float | None) -> Event:
+    text = "Usage limit reached." if reached else f"Usage limit {used_percent or 0:.0f}% used."
+    if resets_at:
+        text += f" It resets at {resets_at}."
+    return Event(id, "limit", time, text, {"reached": reached, "resets_at": resets_at, "used_percent": used_percent})
+
+
+def rewind_event(id: str, time: str, abandoned: list[str]) -> Event:
+    return Event(id, "rewind", time, "The conversation went back to an earlier point.", {"ends": abandoned})
+
+
+class Session:
+    """A session file's front matter. `project` and `path` are filled in by look-ups."""
+
+    # Set when the file is created. What changes later is an event.
+    DETAILS = ("kind", "native_id", "parent", "cwd", "root", "git_branch", "git_commit", "model", "url", "machine")
+
+    def __init__(
+        self,
+        id: str,
+        source: str,
+        *,
+        title: str = "",  # taken from the first prompt when empty
+        started_at: str = "",  # taken from the first event when empty
+        kind: str = "main",  # or fork, subagent, log, recording, terminal, chat, document
+        native_id: str = "",  # the agent's or site's own id
+        parent: str = "",  # the session that this one was forked from, or works for
+        cwd: str = "",
+        root: str = "",  # the top of the worktree, found from `cwd` when empty
+        git_branch: str = "",
+        git_commit: str = "",
+        model: str = "",
+        url: str = "",
+        machine: str = "",
+        interactive: bool = True,
+    ) -> None:
+        self.id = id
+        self.source = source
+        self.title = title
+        self.started_at = self.ended_at = started_at
+        self.event_count = 0
+        self.kind = kind
+        self.native_id = native_id
+        self.parent = parent
+        self.cwd = cwd
+        self.root = root
+        self.git_branch = git_branch
+        self.git_commit = git_commit
+        self.model = model
+        self.url = url
+        self.machine = machine
+        self.interactive = interactive
+        self.project = self.path = ""
+
+    def __repr__(self) -> str:
+        return f"Session({self.id!r}, {self.source!r}, title={self.title!r})"
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value != ""}

@@ -1,0 +1,1 @@
+"""The Markdown files that are the only truth."""

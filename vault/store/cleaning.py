@@ -1,0 +1,90 @@
+"""What happens to an event between its reader and the disk."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from vault.model import OUTPUT_TYPES, Event
+from vault.redaction import redact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# A brief's first and last lines, by which it is known when it comes back in a transcript.
+BRIEF_START = "# ContextVault Prepared Context"
+BRIEF_END = "(End of ContextVault brief.)"
+OWN_OUTPUT_STUB = "[output of cv, not kept]"
+TITLE_LENGTH = 80
+
+_OWN_COMMAND = r"(?:^|[;&|(\n])\s*+(?:\w++=\S*+\s++)*+(?:[\w.~/-]*/)?cv\s++(?!run\b)[a-z]"
+_OWN_TOOL = r"(?:mcp_+)?(?:cv|contextvault)[_.-]"
+_TERMINAL_ESCAPE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\))"
+
+
+def clean_text(text: str) -> str:
+    """Valid Unicode, with secrets masked."""
+    if not text.isascii():
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return redact(text.replace("\0", "\ufffd"))
+
+
+def clean_title(text: str) -> str:
+    line = next((line for line in clean_text(text).splitlines() if line.strip(" \t#")), "Untitled")
+    title = " ".join("".join(letter if letter.isprintable() else " " for letter in line[:400].lstrip("# ")).split())
+    return title if len(title) <= TITLE_LENGTH else title[: TITLE_LENGTH - 1].rstrip() + "…"
+
+
+def clean_event(event: Event, root: str, output_limit: int) -> Event | None:
+    """The event as it may be stored, or None if it was only a brief of ours."""
+    text, data = event.text, _clean_value(event.data)
+    if BRIEF_START in text:
+        text = _without_briefs(text)
+        if not text:
+            return None
+    if event.type == "command" and re.search(_OWN_COMMAND, data.get("command", "")):
+        text = f"$ {data['command']}\n{OWN_OUTPUT_STUB}"
+    elif event.type == "tool" and re.match(_OWN_TOOL, data.get("tool", "")):
+        text = f"{data['tool']}\n{OWN_OUTPUT_STUB}"
+    elif event.type == "edit":
+        data["path"] = _inside(root, data["path"])
+        text = f"{data['path']}\n{text}".rstrip()
+    if event.type in OUTPUT_TYPES and "\x1b" in text:  # colours could split a secret or a word
+        text = re.sub(_TERMINAL_ESCAPE, "", text)
+    text = clean_text(text)
+    if event.type in OUTPUT_TYPES:
+        text = _head_and_tail(text, output_limit)
+    return Event(event.id, event.type, event.time, text, data)
+
+
+def _clean_value(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _clean_value(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clean_value(item) for item in value]
+    return clean_text(value) if isinstance(value, str) else value
+
+
+def _without_briefs(text: str) -> str:
+    """Words typed around a pasted brief are kept. So is a start line alone, which is talk about briefs."""
+    kept, *starts = text.split(BRIEF_START)
+    for part in starts:
+        _, ended, rest = part.partition(BRIEF_END)
+        kept += rest if ended else BRIEF_START + part
+    return text if kept == text else kept.strip()
+
+
+def _inside(root: str, path: str) -> str:
+    if root and os.path.isabs(path):
+        for candidate in (os.path.normpath(path), os.path.realpath(path)):
+            if candidate.startswith(root + os.sep):
+                return candidate[len(root) + 1 :]
+    return path
+
+
+def _head_and_tail(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"

@@ -1,0 +1,50 @@
+"""Links between sessions, kept in each vault's `links.json`."""
+
+from __future__ import annotations
+
+from vault import files, times
+from vault.errors import DamagedFileError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from vault.projects.registry import Project
+
+LINKS_FILE = "links.json"
+HANDED_OFF = "handed off to"  # from the session that a brief described, to the one that received it
+
+Link = dict[str, str]
+
+
+def read_links(project: Project) -> list[Link]:
+    """Each has `from`, `to`, `relationship` and `createdAt`."""
+    path = project.file(LINKS_FILE)
+    links = files.read_json(path, {}).get("links", [])
+    if not isinstance(links, list) or not all(isinstance(link, dict) and {"from", "to"} <= set(link) for link in links):
+        raise DamagedFileError(path, 'each of its "links" needs a "from" and a "to"')
+    return [link | {"relationship": link.get("relationship") or "related"} for link in links]
+
+
+def add_link(project: Project, origin: str, target: str, relationship: str) -> bool:
+    """Returns whether the link is new."""
+    return add_links(project, [{"from": origin, "to": target, "relationship": relationship, "createdAt": times.now()}])
+
+
+def add_links(project: Project, added: list[Link]) -> bool:
+    def with_added(links: list[Link]) -> list[Link]:
+        unique: dict[tuple[str, ...], Link] = {}
+        for link in links + added:
+            unique.setdefault((link["from"], link["to"], link["relationship"]), link)
+        return list(unique.values())
+
+    return change_links(project, with_added)
+
+
+def change_links(project: Project, change: Callable[[list[Link]], list[Link]]) -> bool:
+    with files.Lock(project.path):
+        before = read_links(project)
+        after = change(before)
+        if after != before:
+            files.write_json(project.file(LINKS_FILE), {"version": 1, "links": after})
+    return after != before

@@ -1,0 +1,88 @@
+"""Reading and appending to session files, so that a crash leaves no half event.
+
+An append starts with a NUL byte, which no stored text holds. Once all of it is on disk, that one byte becomes a
+line feed. Readers stop at the NUL, and the next append cuts the file there.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from vault import files, paths
+from vault.errors import DamagedFileError
+from vault.model import Event, Session
+from vault.store import markdown
+
+_UNFINISHED = re.compile(rb"\0(?:## |#{0,2}\Z)")
+_HINTS = re.compile(rb'^ended_at: "(.{24})"\nevent_count: (?=[\d ]{9}\n)(\d+) *\n', re.MULTILINE)
+_EVENT_ID = re.compile(rb'\n<!-- context-event: \{"createdAt":"[^"]*","metadata":\{"id":"([^"]+)"')
+_FRONT_MATTER_BYTES = 4096
+
+
+def relative_path(session: Session) -> str:
+    """Where in a vault the session is written. The name is made from the id alone, so it is found without a search."""
+    folder = {"chat": paths.CHATS, "document": paths.DOCUMENTS}.get(session.kind, paths.SESSIONS)
+    return os.path.join(folder, re.sub(r"[^\w-]", "_", session.id) + ".md")
+
+
+def locate(session: Session) -> str | None:
+    """The session's file, in whichever vault it was written to or moved to."""
+    vaults, name = paths.vaults(), relative_path(session)
+    return next(filter(os.path.exists, (f"{vaults}/{vault}/{name}" for vault in files.names_in(vaults))), None)
+
+
+def committed(content: bytes) -> bytes:
+    """The content without an append that is under way or was cut short."""
+    unfinished = _UNFINISHED.search(content) if b"\0" in content else None
+    return content[: unfinished.start()] if unfinished and content[unfinished.start() - 1] else content
+
+
+def read(path: str) -> tuple[Session, list[Event]]:
+    with open(path, "rb") as file:
+        return parse(committed(file.read()), path, os.fstat(file.fileno()).st_mtime)
+
+
+def parse(content: bytes, path: str, modified: float) -> tuple[Session, list[Event]]:
+    if b"\0" in content[:64]:
+        raise DamagedFileError(path, "it is not UTF-8 text")
+    text = content.decode(errors="replace").replace("\0", "\ufffd")
+    session, events = markdown.parse_session(text, os.path.basename(path)[:-3], modified)
+    session.path = path
+    return session, events
+
+
+def write(path: str, session: Session, events: list[Event]) -> None:
+    files.write_atomically(path, markdown.render_session(session, events))
+
+
+def event_ids(path: str) -> set[str]:
+    with open(path, "rb") as file:
+        return {found.decode(errors="replace") for found in _EVENT_ID.findall(committed(file.read()))}
+
+
+def append(path: str, events: list[Event]) -> list[Event]:
+    """Add the events that the file lacks, and return them. The caller holds the vault's lock."""
+    try:
+        with open(path, "r+b") as file:
+            content = committed(file.read())
+            known = set(_EVENT_ID.findall(content))
+            events = [event for event in events if event.id.encode() not in known]
+            if not events:
+                return []
+            block = "".join(map(markdown.render_event, events)).encode()
+            file.seek(len(content))
+            file.truncate()
+            file.write(b"\0" + block[1:])
+            file.flush()
+            os.fsync(file.fileno())
+            os.pwrite(file.fileno(), block[:1], len(content))
+            if hints := _HINTS.search(content, 0, _FRONT_MATTER_BYTES):
+                ended_at = max(hints[1].decode(errors="replace"), *(event.time for event in events))
+                updated = markdown.render_hints(ended_at, len(known) + len(events)).encode()
+                if len(updated) == len(hints[0]):
+                    os.pwrite(file.fileno(), updated, hints.start())
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+    return events
