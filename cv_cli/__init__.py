@@ -1,0 +1,1 @@
+"""The `cv` command: parse, call one function, print."""

@@ -1,0 +1,35 @@
+"""List sessions, the most recently active first.
+
+Example:
+  cv list --source codex --since 2w
+"""
+
+from __future__ import annotations
+
+from cv_cli import lookup, output
+from vault import times
+from vault.index import queries
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    lookup.add_filters(parser)
+
+
+def run(args: Namespace) -> None:
+    index, wanted = lookup.begin(args)
+    sessions = queries.sessions(index, wanted)
+    if args.json:
+        output.print_json(sessions)
+    elif sessions:
+        rows = [["ID", "LAST ACTIVE", *["PROJECT"] * args.all, "SOURCE", "EVENTS", "TITLE"]]
+        for session in sessions:
+            title = f"({session.kind}) {session.title}" if session.parent else session.title
+            place = [*[session.project] * args.all, session.source]
+            rows.append([session.id, times.local(session.ended_at), *place, str(session.event_count), title])
+        output.table(rows)
+    elif wanted.projects != []:
+        output.notice("No sessions. `cv run codex` captures one, and `cv import --agents` brings in past ones.")

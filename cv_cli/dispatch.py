@@ -1,0 +1,109 @@
+"""Choosing the command, parsing its arguments, and turning failures into messages and exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from cv_cli import output
+from cv_cli.commands import GROUPS, NAMES
+from vault import __version__
+from vault.errors import CvError, UsageError, explain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any, NoReturn
+
+OVERVIEW = """\
+cv keeps the context of your coding agents, and hands it to the next one.
+
+  cv run codex        work as usual; the conversation reaches your vault
+  cv switch claude    out of credits? Claude starts with a brief of the work
+  cv prepare          print that brief
+  cv search WORDS     find anything that was said, run or decided
+
+{groups}
+
+`cv COMMAND --help` explains a command, and `cv --version` gives the version."""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # A fixed width spares argparse from importing shutil on every run.
+        options["formatter_class"] = lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100)
+        super().__init__(**options, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def dispatch(arguments: list[str]) -> int:
+    try:
+        status = _run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `cv list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (CvError, OSError) as error:
+        output.notice(explain(error))
+        return error.exit_status if isinstance(error, CvError) else 1
+    except KeyboardInterrupt:
+        output.notice("Interrupted.")
+        return 130
+    return status
+
+
+def load(name: str) -> ModuleType:
+    module = f"cv_cli.commands.{'import_' if name == 'import' else name}"
+    __import__(module)
+    return sys.modules[module]
+
+
+def parser_for(name: str) -> Parser:
+    command = load(name)
+    parser = Parser(prog=f"cv {name}", description=command.__doc__)
+    command.configure(parser)
+    return parser
+
+
+def _run(arguments: list[str]) -> int:
+    name, *rest = arguments or ["--help"]
+    if name == "help" and rest:
+        name, rest = rest[0], ["--help"]
+    if name in ("-h", "--help", "help"):
+        output.say(_overview())
+        return 0
+    if name in ("-V", "--version"):
+        output.say(f"cv {__version__}")
+        return 0
+    if name not in NAMES:
+        from difflib import get_close_matches
+
+        guess = "".join(f" Did you mean `cv {near}`?" for near in get_close_matches(name.lower(), NAMES, n=1))
+        raise UsageError(f"There is no command '{name}'.{guess} `cv --help` lists them.")
+    return load(name).run(_parse(parser_for(name), rest)) or 0
+
+
+def _parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
+    """A command with a `words` argument takes them before, between and after its flags."""
+    args, extra = parser.parse_known_args(arguments)
+    if extra and "words" in args:
+        end_of_flags = extra.index("--") if "--" in extra else len(extra)
+        if not any(word.startswith("--") and " " not in word for word in extra[:end_of_flags]):
+            args.words = [*args.words, *extra[:end_of_flags], *extra[end_of_flags + 1 :]]
+            return args
+    if extra:
+        parser.error(f"unknown argument {extra[0]}")
+    return args
+
+
+def _overview() -> str:
+    import textwrap
+
+    groups = (
+        textwrap.fill(" ".join(names), 80, initial_indent=f"{group:<10}", subsequent_indent=" " * 10)
+        for group, names in GROUPS.items()
+    )
+    return OVERVIEW.format(groups="\n".join(groups))

@@ -1,0 +1,36 @@
+"""How events look in a terminal."""
+
+from __future__ import annotations
+
+from cv_cli import output
+from cv_cli.output import BOLD, CYAN, DIM, RED, YELLOW, Styled, styled
+from vault import ids, times
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.model import Event
+
+
+def heading(event: Event, *, origin: bool = True, project: bool = False) -> Styled:
+    """`origin` adds the source, and `project` the project's name."""
+    marks = [event.state] if event.state else []
+    if event.data.get("exit_code"):
+        marks.append(f"exit {event.data['exit_code']}")
+    if event.data.get("inferred"):
+        marks.append("inferred")
+    if event.type != "command" and event.data.get("by") == "agent":
+        marks.append("by the agent")
+    place = [times.local(event.time), *[event.source] * origin, *[event.project] * project]
+    parts = [
+        styled(f"[{ids.citation(event.id)}]", YELLOW),
+        styled(event.type, f"{BOLD};{CYAN}"),
+        *([styled(f"({', '.join(marks)})", RED)] if marks else []),
+        styled(" · ".join(place), DIM),
+    ]
+    return Styled(" ".join(parts))
+
+
+def print_event(event: Event, *, origin: bool = True, project: bool = False) -> None:
+    """The text is indented, so that it cannot pass for a heading of ours."""
+    output.say(heading(event, origin=origin, project=project))
+    output.say("    " + event.text.strip("\n").replace("\n", "\n    "), "\n")

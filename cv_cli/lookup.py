@@ -1,0 +1,133 @@
+"""The flags that mean the same in every look-up, and the index opened for them."""
+
+from __future__ import annotations
+
+import os
+
+from cv_cli import output
+from service.catchup import catch_up
+from vault.errors import CvError, UsageError
+from vault.index import queries
+from vault.index.database import open_index
+from vault.index.queries import Filter
+from vault.model import EVENT_TYPES, Event, Session
+from vault.projects import registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+    from sqlite3 import Connection
+
+    from vault.projects.registry import Project
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_project(parser: ArgumentParser) -> None:
+    parser.add_argument("--project", metavar="NAME|PATH", help="this project, not the current folder's")
+
+
+def add_filters(parser: ArgumentParser, *, limit: int | None = None) -> None:
+    add = parser.add_argument
+    add("--type", "--types", action="append", default=[], metavar="A,B", help="only these types of event")
+    add("--source", "--sources", action="append", default=[], metavar="A,B", help="only these agents or sites")
+    add("--since", metavar="WHEN", help="from this time: 2w, yesterday, 2026-12-01, '1 Dec 2026'")
+    add("--until", metavar="WHEN", help="up to this time")
+    add(
+        "--limit",
+        type=int,
+        default=limit,
+        metavar="N",
+        help=f"at most N results (default: {limit or 'all'}; 0 for all)",
+    )
+    add_project(parser)
+    add("--all", action="store_true", help="every project")
+    add_json(parser)
+
+
+def begin(args: Namespace) -> tuple[Connection, Filter]:
+    """The up-to-date index, and the filter that the flags of `add_filters` describe."""
+    store_waiting()
+    wanted = filter_from(args)
+    if wanted.projects == []:
+        output.notice("Nothing has been captured in this folder yet. Add --all for every project.")
+    return open_checked(wanted.projects), wanted
+
+
+def store_waiting() -> None:
+    for notice in catch_up():
+        output.notice(notice)
+
+
+def open_checked(projects: list[Project] | None) -> Connection:
+    """The index, with a notice for each of these projects' files that could not be read."""
+    index = open_index(projects)
+    for path, cause in queries.damaged_files(index):
+        if projects is None or any(path.startswith(project.path + os.sep) for project in projects):
+            output.notice(f"Skipped: {cause}" if path in cause else f"Skipped {path}: {cause}")
+    return index
+
+
+def resolve(reference: str, near: list[Project]) -> tuple[Connection, Session | Event]:
+    """What an id, a citation or `latest` names. Other projects are brought up to date only if it is not `near`."""
+    index = open_checked(near)
+    if reference == "latest":
+        if latest := queries.sessions(index, Filter(near, limit=1)):
+            return index, latest[0]
+        raise CvError("Nothing has been captured in this project yet. `cv list --all` lists every session.")
+    try:
+        found = queries.resolve(index, reference, near)
+        if found.project in [project.name for project in near]:
+            return index, found
+    except CvError:
+        pass
+    index = open_index()
+    return index, queries.resolve(index, reference, near)
+
+
+def resolve_session(reference: str, near: list[Project]) -> tuple[Connection, Session]:
+    """As `resolve`, with an event standing for its session."""
+    index, found = resolve(reference, near)
+    return index, found if isinstance(found, Session) else queries.session_of(index, found)
+
+
+def chosen_projects(args: Namespace) -> list[Project]:
+    """The project of `--project` or of the current folder; none if nothing was ever captured there."""
+    project = registry.named(args.project) if args.project else registry.find(os.getcwd())
+    return [project] if project else []
+
+
+def project_to_write(args: Namespace) -> Project:
+    return registry.named_or_registered(args.project) if args.project else registry.register(os.getcwd())
+
+
+def filter_from(args: Namespace) -> Filter:
+    if args.all and args.project:
+        raise UsageError("Give --all or --project, not both.")
+    if (args.limit or 0) < 0:
+        raise UsageError("--limit takes a number of results, or 0 for all.")
+    wanted = Filter(
+        None if args.all else chosen_projects(args),
+        types=[_event_type(name) for name in _listed(args.type)],
+        sources=_listed(args.source),
+        limit=args.limit or None,
+    )
+    if args.since or args.until:
+        from vault.dates import parse_date
+
+        wanted.since = parse_date(args.since) if args.since else ""
+        wanted.until = parse_date(args.until, end=True) if args.until else ""
+    return wanted
+
+
+def _listed(values: list[str]) -> list[str]:
+    return [name.strip().lower() for value in values for name in value.split(",") if name.strip()]
+
+
+def _event_type(name: str) -> str:
+    for candidate in ("agent" if name == "assistant" else name, name.removesuffix("s")):
+        if candidate in EVENT_TYPES:
+            return candidate
+    raise UsageError(f"There is no type '{name}'. Choose from {', '.join(EVENT_TYPES)}.")

@@ -1,0 +1,99 @@
+"""Results go to stdout and notices to stderr. Colour, progress and questions need a terminal."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from vault.errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import TypeVar
+
+    Item = TypeVar("Item")
+
+BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
+
+# Captured text must not drive the terminal, so control characters are shown as their pictures (␛).
+_VISIBLE = {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\t\n"}
+_VISIBLE |= dict.fromkeys(range(0x7F, 0xA0), 0xFFFD)
+
+
+class Styled(str):
+    """Text that is already safe, and may hold our own colours."""
+
+
+def visible(text: str) -> str:
+    if isinstance(text, Styled) or text.replace("\n", "").isprintable():
+        return text
+    return text.replace("\r\n", "\n").translate(_VISIBLE).encode(errors="replace").decode()
+
+
+def styled(text: str, style: str) -> Styled:
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Styled(f"\x1b[{style}m{visible(text)}\x1b[0m" if coloured and text else visible(text))
+
+
+def say(*parts: str) -> None:
+    """Print the parts, joined, as one line."""
+    sys.stdout.write("".join(map(visible, parts)) + "\n")
+
+
+def notice(text: str) -> None:
+    sys.stderr.write(f"cv: {visible(text)}\n")
+
+
+def print_json(value: object) -> None:
+    """Events and sessions may stand anywhere in `value`."""
+    import json
+
+    sys.stdout.write(json.dumps(value, default=lambda item: item.as_json()) + "\n")
+
+
+def table(rows: list[list[str]]) -> None:
+    """Aligned columns under a heading row."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, row in enumerate(rows):
+        line = "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        say(line if number else styled(line, DIM))
+
+
+def one_line(text: str, length: int) -> str:
+    line = " ".join(text[: length * 8].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask(question: str) -> str:
+    sys.stderr.write(f"{visible(question)} ")
+    sys.stderr.flush()
+    if not (answer := sys.stdin.readline()):
+        raise KeyboardInterrupt  # Ctrl-D must not pass for the default answer
+    return answer.strip()
+
+
+def confirm(question: str, *, yes: bool, default: bool = False) -> bool:
+    """`yes` is the `--yes` flag, which is the only way to agree without a terminal."""
+    if yes:
+        return True
+    if not can_ask():
+        raise UsageError(f"{question} There is no terminal to ask on: add --yes to agree.")
+    answer = ask(f"{question} [{'Y/n' if default else 'y/N'}]").lower()
+    return answer in ("y", "yes") or (default and not answer)
+
+
+def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, unit=f" {unit}", leave=False, delay=0.2)

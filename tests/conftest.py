@@ -1,0 +1,48 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import Cv, git
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# For tools that tests install or run, which must not follow the throw-away HOME.
+os.environ.setdefault("RIG_CACHE", os.path.expanduser("~/.cache/cv-rig"))
+KEPT_VARIABLES = ("PATH", "CI", "RIG_CACHE", "PYTEST_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Every test has an empty home folder and environment, so none can reach real agents, keys or vaults."""
+    folder = tmp_path.resolve() / "home"
+    folder.mkdir()
+    for name in [name for name in os.environ if not name.startswith(KEPT_VARIABLES)]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def shop(home, monkeypatch):
+    """A git repository with one commit, as the current folder."""
+    folder = home / "shop"
+    folder.mkdir()
+    (folder / "cart.py").write_text("def total(prices, discount):\n    return sum(prices) - discount\n")
+    git(folder, "init", "--initial-branch=main")
+    git(folder, "add", ".")
+    git(folder, "commit", "-m", "Add the cart")
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def cv():
+    return Cv()
