@@ -1,0 +1,165 @@
+"""The register of what `cv run` and `cv switch` are running, or ran without storing all of it.
+
+Each run is a private folder with its record and the files given to its agent. The wrapper and the process that
+captures for it each hold a lock there, which shows that they live even from inside an agent's sandbox.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+from vault import files, ids, paths
+from vault.errors import DamagedFileError
+
+RECORD = "run.json"
+WRAPPER, WATCHER = ROLES = ("wrapper.lock", "watcher.lock")
+_CLOCK_SLACK_SECONDS = 2  # the system derives a process's start from its boot time, which drifts
+
+
+class Run:
+    """One wrapped program. Every attribute but `path` is in its record."""
+
+    def __init__(self, agent: str = "", folder: str = "") -> None:
+        self.id = ids.random_id()
+        self.path = ""  # empty if it is not registered
+        self.data_folder = paths.data()
+        self.agent = agent  # or the name of any other program
+        self.folder = folder
+        self.root = ""  # the top of the worktree
+        self.project = ""  # its id, once something is stored
+        self.started = time.time()
+        self.ended = 0.0
+        self.processes: list[list[float]] = []  # [pid, start time] of the agent and its launchers
+        self.stores: list[str] = []  # the agent's, as its environment had them
+        self.converses = True  # false for `codex login` and the like
+        self.native_ids: list[str] = []  # the agent's own ids of the sessions that it was seen to hold
+        self.transcripts: list[str] = []
+        self.sessions: list[str] = []  # ours, without sub-agents; the most recently active is last
+        self.briefed: list[str] = []  # the sessions that its brief described, until they are linked
+        self.temporary_files: list[str] = []  # outside the run's folder
+        self.failure = ""  # why capture is behind
+
+    def __repr__(self) -> str:
+        return f"Run({self.agent!r}, {self.folder!r})"
+
+    @property
+    def pid(self) -> int:
+        return int(self.processes[0][0]) if self.processes else 0
+
+    def file(self, *names: str) -> str:
+        return os.path.join(self.path, *names)
+
+    def as_json(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "path"}
+
+    def register(self) -> dict[str, int]:
+        """Create its folder and record, and return a descriptor for each role's lock. May raise OSError."""
+        try:
+            return self._register_in(paths.state("runs"))
+        except OSError as error:
+            # With the data folder full or read-only, a record elsewhere lets a later command store the run.
+            if not _is_private(files.make_folder(_spare_register())):
+                raise error
+            return self._register_in(_spare_register())
+
+    def _register_in(self, register: str) -> dict[str, int]:
+        self.path, locks = os.path.join(register, self.id), {}
+        try:
+            files.make_folder(self.path)
+            for role in ROLES:
+                locks[role] = files.private(self.file(role), os.O_CREAT | os.O_WRONLY)
+                fcntl.flock(locks[role], fcntl.LOCK_EX)
+            self.save()
+        except OSError:
+            for descriptor in locks.values():
+                os.close(descriptor)
+            self.unregister()
+            raise
+        return locks
+
+    def save(self) -> None:
+        if self.path:
+            files.write_json(self.file(RECORD), self.as_json(), durable=False)
+
+    def unregister(self) -> None:
+        from shutil import rmtree
+
+        if self.path:
+            rmtree(self.path, ignore_errors=True)
+        self.path = ""
+
+    def has(self, role: str) -> bool:
+        """Whether its WRAPPER or WATCHER process lives."""
+        try:
+            with open(self.file(role), "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def is_attended(self) -> bool:
+        """Whether it is being captured, and will be finished, without help."""
+        return self.has(WRAPPER) and self.has(WATCHER)
+
+    def is_running(self) -> bool:
+        return not self.ended and (self.has(WRAPPER) or self.has(WATCHER) or bool(self.living_pids()))
+
+    def living_pids(self) -> list[int]:
+        import psutil
+
+        living = []
+        for pid, started in self.processes:
+            try:
+                process = psutil.Process(int(pid))
+                if abs(process.create_time() - started) < _CLOCK_SLACK_SECONDS and process.status() != "zombie":
+                    living.append(process.pid)
+            except psutil.Error:
+                continue
+        return living
+
+
+def all_runs() -> list[Run]:
+    """Running or waiting to be recovered, the oldest first. With none it costs two system calls."""
+    registers = [paths.state("runs"), *filter(_is_private, [_spare_register()])]
+    found = [load(os.path.join(register, name)) for register in registers for name in files.names_in(register)]
+    return sorted((run for run in found if run and run.data_folder == paths.data()), key=lambda run: run.started)
+
+
+def running(root: str | None = None) -> list[Run]:
+    """Those whose program still runs, anywhere or in the worktree at `root` (see `checkout.find`)."""
+    return [run for run in all_runs() if run.agent and root in (None, run.root) and run.is_running()]
+
+
+def current_session(root: str) -> str:
+    """The id of the session being captured in this worktree, if any. Of several, the latest run's."""
+    return next((run.sessions[-1] for run in reversed(running(root)) if run.sessions), "")
+
+
+def load(path: str) -> Run | None:
+    """A run whose record is missing or damaged has no `agent`. None if it has just been removed."""
+    run = Run()
+    try:
+        run.started = os.stat(path).st_mtime
+        record = files.read_json(os.path.join(path, RECORD), {})
+    except DamagedFileError:
+        record = {}
+    except OSError:
+        return None
+    vars(run).update(record, path=path)
+    return run
+
+
+def _spare_register() -> str:
+    base = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
+    return os.path.join(base, f"contextvault-runs-{os.getuid()}")
+
+
+def _is_private(folder: str) -> bool:
+    """Anyone can make a folder of that name in /tmp."""
+    try:
+        status = os.lstat(folder)
+    except OSError:
+        return False
+    return status.st_uid == os.getuid() and status.st_mode & 0o170077 == 0o040000
