@@ -22,6 +22,8 @@ EVENT_TYPES = (
 
 # An event ends earlier ones by naming them in `data["ends"]`. Its type gives their state.
 REWOUND, DONE, REPLACED = "rewound", "done", "replaced"
+# What `cv forget --text` leaves in the place of the text.
+FORGOTTEN_MARK = "[forgotten]"
 
 
 def ending_state(event_type: str) -> str:

@@ -17,6 +17,7 @@ BRIEF_START = "# ContextVault Prepared Context"
 BRIEF_END = "(End of ContextVault brief.)"
 OWN_OUTPUT_STUB = "[output of cv, not kept]"
 TITLE_LENGTH = 80
+_CLIP_NOTE_LENGTH = 50
 
 _OWN_COMMAND = r"(?:^|[;&|(\n])\s*+(?:\w++=\S*+\s++)*+(?:[\w.~/-]*/)?cv\s++(?!run\b)[a-z]"
 _OWN_TOOL = r"(?:mcp_+)?(?:cv|contextvault)[_.-]"
@@ -84,7 +85,7 @@ def _inside(root: str, path: str) -> str:
 
 
 def _head_and_tail(text: str, limit: int) -> str:
-    if len(text) <= limit:
+    if len(text) <= limit + _CLIP_NOTE_LENGTH:  # so that an imported event is not clipped twice
         return text
     half = limit // 2
     return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"

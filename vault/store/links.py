@@ -20,10 +20,16 @@ Link = dict[str, str]
 def read_links(project: Project) -> list[Link]:
     """Each has `from`, `to`, `relationship` and `createdAt`."""
     path = project.file(LINKS_FILE)
-    links = files.read_json(path, {}).get("links", [])
-    if not isinstance(links, list) or not all(isinstance(link, dict) and {"from", "to"} <= set(link) for link in links):
+    return checked_links(files.read_json(path, {}), path)
+
+
+def checked_links(content: object, path: str) -> list[Link]:
+    links = content.get("links", []) if isinstance(content, dict) else None
+    if not isinstance(links, list) or not all(
+        isinstance(link, dict) and all(isinstance(link.get(end), str) for end in ("from", "to")) for link in links
+    ):
         raise DamagedFileError(path, 'each of its "links" needs a "from" and a "to"')
-    return [link | {"relationship": link.get("relationship") or "related"} for link in links]
+    return [link | {"relationship": str(link.get("relationship") or "related")} for link in links]
 
 
 def add_link(project: Project, origin: str, target: str, relationship: str) -> bool:
