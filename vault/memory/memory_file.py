@@ -1,0 +1,63 @@
+"""`memory.md`: the user's own text, and one block that `cv memory` writes."""
+
+from __future__ import annotations
+
+from vault import files, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from vault.projects.registry import Project
+
+MEMORY_FILE = "memory.md"
+HEADING = "# ContextVault Project Memory"
+START = "<!-- contextvault:generated-memory:start -->"
+END = "<!-- contextvault:generated-memory:end -->"
+
+
+def around_block(text: str) -> tuple[str, str]:
+    """What stands before and after the generated block. With a marker missing, all of it is the user's."""
+    end = text.find(END, max(text.find(START), 0))
+    start = text.rfind(START, 0, max(end, 0))
+    return (text, "") if start < 0 else (text[:start], text[end + len(END) :])
+
+
+def users_part(text: str) -> str:
+    before, after = around_block(text.replace("\r\n", "\n"))
+    return f"{before.strip().removeprefix(HEADING).strip()}\n\n{after.strip()}".strip()
+
+
+def read_users_part(project: Project) -> str:
+    return users_part(files.read_text(project.file(MEMORY_FILE)))
+
+
+def add_users_text(project: Project, added: str) -> None:
+    def with_added(text: str) -> str:
+        before, _ = around_block(text)
+        return f"{before.rstrip()}\n\n{added}\n\n{text[len(before) :]}".rstrip() + "\n"
+
+    change(project, with_added)
+
+
+def write_block(project: Project, block: str) -> None:
+    def with_block(text: str) -> str:
+        before, after = around_block(text)
+        if before == text:
+            before, after = text + "\n" * (2 - text[-2:].count("\n")), "\n"
+        return f"{before}{START}\n\n{block}\n\n{END}{after}"
+
+    change(project, with_block)
+
+
+def change(project: Project, edit: Callable[[str], str]) -> None:
+    """Creates the file if need be. The user's bytes stay as they are, whatever their encoding."""
+    path = project.file(MEMORY_FILE)
+    with files.Lock(paths.vaults(), shared=True), files.Lock(project.path):
+        try:
+            with open(path, "rb") as file:
+                before = file.read().decode(errors="surrogateescape")
+        except FileNotFoundError:
+            before = ""
+        if (after := edit(before or HEADING + "\n")) != before:
+            files.write_atomically(path, after.encode(errors="surrogateescape"))
