@@ -19,7 +19,10 @@ Link = dict[str, str]
 
 def read_links(project: Project) -> list[Link]:
     """Each has `from`, `to`, `relationship` and `createdAt`."""
-    path = project.file(LINKS_FILE)
+    return read_links_file(project.file(LINKS_FILE))
+
+
+def read_links_file(path: str) -> list[Link]:
     return checked_links(files.read_json(path, {}), path)
 
 

@@ -1,0 +1,59 @@
+"""Putting projects right: renaming, merging, and moving sessions between them."""
+
+import os
+import shutil
+
+from vault import files, paths
+from vault.errors import CvError, UsageError
+from vault.model import Session
+from vault.projects import merging, registry
+from vault.projects.registry import PERSONAL_ID, Project
+from vault.store import links
+
+LONGEST_NAME = 100
+
+
+def rename(project: Project, name: str) -> None:
+    name = name.strip()
+    if not name or not name.isprintable() or os.sep in name or len(name) > LONGEST_NAME:
+        raise UsageError(f"A project's name is one line of up to {LONGEST_NAME} characters, without '{os.sep}'.")
+    if PERSONAL_ID in (project.id, name.casefold()):
+        raise CvError("The name 'personal' belongs to the personal vault, which keeps it.")
+    with files.Lock(paths.state("locks", "projects")):
+        if any(
+            other.name.casefold() == name.casefold() and other.id != project.id for other in registry.all_projects()
+        ):
+            raise CvError(f"A project is already called '{name}'. Choose another name, or use `cv projects merge`.")
+        project.update(name)
+
+
+def merge(source: Project, target: Project) -> None:
+    """Move all of `source` into `target`, which also takes its folders. If cut short, it can be run again."""
+    if source.id == target.id:
+        raise UsageError(f"Both are the project '{source.name}'. Name two different ones.")
+    if source.id == PERSONAL_ID:
+        raise CvError("The personal vault cannot be merged away. `cv move` takes single sessions out of it.")
+    with files.Lock(paths.state("locks", "projects")), files.Lock(paths.vaults()):
+        merging.merge_vault(source.path, target)
+        target.update(merged=[source.id])
+        for folder in source.known("trees") + source.known("folders"):
+            link = os.path.join(folder, ".contextvault")
+            if os.path.islink(link) and os.readlink(link) == source.path:
+                os.unlink(link)
+                os.symlink(target.path, link)
+        shutil.rmtree(source.path)
+
+
+def move(sessions: list[Session], target: Project) -> list[Session]:
+    """Move these sessions, and the links that name them. Returns those that were elsewhere."""
+    moved = [session for session in sessions if registry.vault_of(session.path) != target.path]
+    with files.Lock(paths.vaults()):
+        for session in moved:
+            source = Project(os.path.basename(registry.vault_of(session.path)))
+            links.add_links(
+                target, [link for link in links.read_links(source) if session.id in (link["from"], link["to"])]
+            )
+            merging.merge_session(session.path, target.file(os.path.relpath(session.path, source.path)), set())
+            files.remove(session.path)
+            files.remove(source.file("index", "context-index.json"))  # ContextVault would go on listing the session
+    return moved

@@ -1,0 +1,31 @@
+"""Every project, with how much it holds."""
+
+from __future__ import annotations
+
+from vault.projects import registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+    from typing import Any
+
+
+def overview(index: Connection) -> list[dict[str, Any]]:
+    """The most recently active first."""
+    rows = index.execute("SELECT project, count(*), max(ended_at) FROM sessions WHERE NOT shadowed GROUP BY project")
+    activity = {project_id: (sessions, last_active) for project_id, sessions, last_active in rows}
+    projects = []
+    for project in registry.all_projects():
+        sessions, last_active = activity.get(project.id, (0, None))
+        projects.append(
+            {
+                "id": project.id,
+                "name": project.name,
+                "sessions": sessions,
+                "last_active": last_active,
+                "folders": project.known("trees") + project.known("folders"),
+                "remotes": project.known("remotes"),
+                "path": project.path,
+            }
+        )
+    return sorted(projects, key=lambda project: project["last_active"] or "", reverse=True)
