@@ -1,0 +1,156 @@
+"""Which projects' agents are captured without the wrapper, and from when."""
+
+from __future__ import annotations
+
+import os
+
+from vault import files, paths, times
+from vault.errors import CvError, DamagedFileError
+from vault.projects import checkout, registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+
+def rules_file() -> str:
+    return paths.state("follow.json")
+
+
+class Rules:
+    """Times are in the stored form, and empty for never."""
+
+    def __init__(self) -> None:
+        saved = files.read_json(rules_file(), {})
+        try:
+            self.all_since = saved.get("all") and times.iso(saved["all"])
+            self.projects = {project: times.iso(since) for project, since in saved.get("projects", {}).items()}
+            # One that was lifted stays, with `until`, so that what happened under it is never captured.
+            self.exclusions = [
+                {key: str(exclusion[key]) for key in ("folder", "project", "until")}
+                for exclusion in saved.get("exclusions", [])
+            ]
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise DamagedFileError(rules_file(), repr(error)) from None
+
+    @property
+    def earliest(self) -> str:
+        """When following first began, or nothing if no project is followed."""
+        return min(filter(None, [self.all_since, *self.projects.values()]), default="")
+
+    @property
+    def excluded_folders(self) -> list[str]:
+        return [exclusion["folder"] for exclusion in self.exclusions if not exclusion["until"]]
+
+    def since(self, folder: str) -> str:
+        """From when an agent that works in this folder is captured, or nothing if it is not."""
+        if not folder:  # it could be an excluded one
+            return ""
+        names = _project_ids(folder)
+        starts = [self.all_since, *(self.projects.get(name) for name in names)]
+        ends = [exclusion["until"] for exclusion in self.covering(folder, names)]
+        start = min(filter(None, starts), default="")
+        return max([start, *ends]) if start and all(ends) else ""
+
+    def covering(self, folder: str, project_ids: list[str]) -> list[dict[str, str]]:
+        """The exclusions of this folder, of one above it, or of its project in another worktree or clone."""
+        places = [os.path.realpath(folder), checkout.find(folder).common_dir]
+        return [
+            exclusion
+            for exclusion in self.exclusions
+            if exclusion["project"] in project_ids
+            or any(f"{place}/".startswith(exclusion["folder"].rstrip("/") + "/") for place in places if place)
+        ]
+
+    def exclude(self, folder: str) -> None:
+        folder = os.path.realpath(os.path.expanduser(folder))
+        if not os.path.isdir(folder):  # a typo must not leave the real folder followed
+            raise CvError(f"There is no folder {folder}, so nothing was changed. Check the path.")
+        whole_project = checkout.find(folder).root == folder and not checkout.is_shared_folder(folder)
+        project = registry.find(folder) if whole_project else None
+        self.exclusions = [exclusion for exclusion in self.exclusions if exclusion["folder"] != folder]
+        self.exclusions.append({"folder": folder, "project": project.id if project else "", "until": ""})
+        if project:
+            self.projects.pop(project.id, None)
+
+
+def follow(folder: str) -> registry.Project:
+    """Follow the folder's project from now on, lifting an exclusion of just that folder or project."""
+    place = checkout.find(folder)
+    if checkout.is_shared_folder(place.root):
+        raise CvError(f"{place.root} is not a project. Run `cv follow` inside one, or `cv follow --all`.")
+
+    def add(rules: Rules) -> None:
+        names = _project_ids(folder)
+        for exclusion in rules.covering(folder, names):
+            if exclusion["folder"] in (place.root, os.path.realpath(folder)) or exclusion["project"] in names:
+                exclusion["until"] = exclusion["until"] or times.now()
+            elif not exclusion["until"]:
+                above = exclusion["folder"]
+                raise CvError(f"All of {above} is excluded. `cv follow --include {above}` lifts that.")
+        rules.projects.setdefault(registry.register(folder).id, times.now())
+
+    _change(add)
+    return registry.register(folder)
+
+
+def follow_all(excluded: Iterable[str] = ()) -> None:
+    """Follow every project from now on, but for these folders and earlier exclusions."""
+
+    def add(rules: Rules) -> None:
+        for folder in excluded:
+            rules.exclude(folder)
+        rules.all_since = rules.all_since or times.now()
+
+    _change(add)
+
+
+def exclude(folders: Iterable[str]) -> None:
+    _change(lambda rules: [rules.exclude(folder) for folder in folders])
+
+
+def include(folder: str) -> None:
+    """Lift the exclusion of this folder, from now on."""
+    folder = os.path.realpath(os.path.expanduser(folder))
+
+    def lift(rules: Rules) -> None:
+        if folder not in rules.excluded_folders:
+            raise CvError(f"{folder} is not excluded. `cv follow --list` shows what is.")
+        next(exclusion for exclusion in rules.exclusions if exclusion["folder"] == folder)["until"] = times.now()
+
+    _change(lift)
+
+
+def stop(folder: str) -> None:
+    """Stop following the folder's project, by excluding it if every project is followed."""
+
+    def remove(rules: Rules) -> None:
+        for name in _project_ids(folder):
+            rules.projects.pop(name, None)
+        if rules.all_since:
+            rules.exclude(checkout.find(folder).root)
+
+    _change(remove)
+
+
+def stop_all() -> None:
+    """Follow nothing. The exclusions are kept for the next time."""
+
+    def clear(rules: Rules) -> None:
+        rules.all_since, rules.projects = None, {}
+
+    if os.path.exists(rules_file()):
+        _change(clear)
+
+
+def _project_ids(folder: str) -> list[str]:
+    project = registry.find(folder)
+    return [project.id, *project.known("merged")] if project else []
+
+
+def _change(edit: Callable[[Rules], object]) -> None:
+    with files.Lock(paths.state("locks", "follow-rules")):
+        rules = Rules()
+        edit(rules)
+        saved = {"all": rules.all_since, "projects": rules.projects, "exclusions": rules.exclusions}
+        files.write_json(rules_file(), saved)

@@ -1,0 +1,270 @@
+"""Having the system keep the service running: a systemd user unit on Linux, a launchd agent on macOS."""
+
+import os
+import plistlib
+import shutil
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from service import instance, notifications
+from vault import files, paths
+from vault.errors import CvError
+
+NO_MANAGER = (
+    "Neither a systemd user session nor launchd is available here, so nothing can start the service for you. "
+    "Run `cv service run` in a spare terminal, or from your own supervisor. "
+    "cv also works without it: each command first stores what is waiting."
+)
+# The service reads no shell's rc file, so its unit carries the variables that say where things are.
+CARRIED_VARIABLES = (
+    *("CV_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "RCLONE_CONFIG"),
+    *("CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME", "COPILOT_HOME", "QWEN_HOME", "QWEN_RUNTIME_DIR"),
+    "OPENCODE_DB",
+)
+PROGRAMS = ("git", "rclone", notifications.PROGRAM)
+USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin", "/usr/bin", "/bin")
+STOP_SECONDS = 15
+
+
+def cv_script() -> str:
+    beside_python = Path(sys.executable).with_name("cv")
+    return str(beside_python) if beside_python.exists() else os.path.abspath(shutil.which("cv") or sys.argv[0])
+
+
+def environment() -> dict[str, str]:
+    """PATH names only the folders that matter, so that the unit is the same from whichever shell it is made."""
+    usual = [os.path.expanduser(folder) for folder in USUAL_FOLDERS]
+    found = [os.path.dirname(os.path.abspath(path)) for path in map(shutil.which, PROGRAMS) if path]
+    folders = dict.fromkeys([*(folder for folder in found if folder not in usual), *usual])
+    carried = {name: value for name in CARRIED_VARIABLES if (value := os.environ.get(name))}
+    # The XDG specification has a relative path ignored; the others mean the current folder.
+    return {"PATH": os.pathsep.join(folders)} | {
+        name: value if name.startswith("XDG_") else os.path.abspath(os.path.expanduser(value))
+        for name, value in carried.items()
+    }
+
+
+class Manager(ABC):
+    name: str
+    file: Path
+
+    @abstractmethod
+    def content(self) -> bytes: ...
+
+    @abstractmethod
+    def available(self) -> bool: ...
+
+    @abstractmethod
+    def register(self) -> None:
+        """Have it start at login, from the file as it is now."""
+
+    @abstractmethod
+    def unregister(self) -> None:
+        """Undo that, and delete the file."""
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    def installed(self) -> bool:
+        return self.file.exists()
+
+    def current(self) -> bool:
+        """Whether the installed file is the one that would be written now."""
+        return self.installed() and self.file.read_bytes() == self.content()
+
+
+class Systemd(Manager):
+    name = "systemd"
+    UNIT = "contextvault.service"
+
+    def __init__(self) -> None:
+        configured = os.environ.get("XDG_CONFIG_HOME", "")
+        base = Path(configured) if os.path.isabs(configured) else Path.home() / ".config"
+        self.file = base / "systemd" / "user" / self.UNIT
+
+    def content(self) -> bytes:
+        variables = environment()
+        lines = [
+            "# Written by `cv service install`. To change it, use `systemctl --user edit contextvault`.",
+            "[Unit]",
+            "Description=ContextVault capture service",
+            "",
+            "[Service]",
+            "Type=exec",
+            f"ExecStart=:{_quoted(cv_script())} service run",  # the colon keeps `$` literal
+            *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()),
+            f"UnsetEnvironment={' '.join(name for name in CARRIED_VARIABLES if name not in variables)}",
+            "Restart=on-failure",
+            "RestartSec=5",
+            "KillMode=mixed",
+            f"TimeoutStopSec={STOP_SECONDS}",
+            "UMask=0077",
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+        ]
+        return os.fsencode("\n".join(lines) + "\n")
+
+    def available(self) -> bool:
+        # Under another HOME, as with `sudo -E`, the manager that answers is not this home's.
+        result = _attempt("systemctl", "--user", "show-environment")
+        homes = [line.removeprefix("HOME=") for line in result.stdout.splitlines() if line.startswith("HOME=")]
+        return result.returncode == 0 and all(
+            home.startswith("$'") or os.path.realpath(home) == os.path.realpath(Path.home()) for home in homes
+        )
+
+    def register(self) -> None:
+        # By path, which also links the file in if the manager has another XDG_CONFIG_HOME.
+        _run("systemctl", "--user", "enable", str(self.file))
+
+    def unregister(self) -> None:
+        _run("systemctl", "--user", "disable", self.UNIT)
+        files.remove(str(self.file))
+        _run("systemctl", "--user", "daemon-reload")
+
+    def start(self) -> None:
+        _attempt("systemctl", "--user", "reset-failed", self.UNIT)  # else a sixth start in ten seconds is refused
+        _run("systemctl", "--user", "start", self.UNIT)
+
+    def stop(self) -> None:
+        _attempt("systemctl", "--user", "stop", self.UNIT)  # fails if it was never loaded
+
+
+class Launchd(Manager):
+    name = "launchd"
+    LABEL = "org.contextvault.service"
+
+    def __init__(self) -> None:
+        self.file = Path.home() / "Library" / "LaunchAgents" / f"{self.LABEL}.plist"
+        self._domain = f"gui/{os.getuid()}"
+        self._target = f"{self._domain}/{self.LABEL}"
+
+    def content(self) -> bytes:
+        return plistlib.dumps(
+            {
+                "Label": self.LABEL,
+                "ProgramArguments": [cv_script(), "service", "run"],
+                "EnvironmentVariables": environment(),
+                "RunAtLoad": True,
+                "KeepAlive": {"SuccessfulExit": False},
+                "ExitTimeOut": STOP_SECONDS,
+                "Umask": 0o077,
+                "StandardErrorPath": paths.state("logs", "launchd.log"),
+            }
+        )
+
+    def available(self) -> bool:
+        return _attempt("launchctl", "print", self._domain).returncode == 0
+
+    def register(self) -> None:
+        _run("launchctl", "enable", self._target)
+
+    def unregister(self) -> None:
+        files.remove(str(self.file))
+
+    def start(self) -> None:
+        files.make_folder(paths.state("logs"))
+        if self._loaded():
+            _run("launchctl", "kickstart", self._target)
+        else:
+            _run("launchctl", "bootstrap", self._domain, str(self.file))
+
+    def stop(self) -> None:
+        _attempt("launchctl", "bootout", self._target)  # fails if it is not loaded
+
+    def _loaded(self) -> bool:
+        return _attempt("launchctl", "print", self._target).returncode == 0
+
+
+def native() -> Manager:
+    """This system's kind of manager, whether or not it is running."""
+    return Launchd() if sys.platform == "darwin" else Systemd()
+
+
+def manager() -> Manager | None:
+    """The manager that can run the service here, if any."""
+    found = native()
+    return found if found.available() else None
+
+
+def install() -> bool:
+    """Write the unit and start the service. Returns whether that changed anything."""
+    chosen = _required_manager()
+    if chosen.current() and instance.running_pid():
+        return False
+    stop()
+    files.write_atomically(str(chosen.file), chosen.content())
+    chosen.register()
+    return start()
+
+
+def uninstall() -> bool:
+    """Stop the service and remove its unit. Returns whether there was either."""
+    chosen, stopped = native(), stop()
+    if not chosen.installed():
+        return stopped
+    if chosen.available():
+        chosen.unregister()
+    else:
+        files.remove(str(chosen.file))
+    return True
+
+
+def start() -> bool:
+    """Returns once the service is ready, with whether it had to be started."""
+    if instance.running_pid():
+        return False
+    _installed_manager().start()
+    instance.await_start()
+    return True
+
+
+def stop() -> bool:
+    """Returns whether it was running."""
+    running = bool(instance.running_pid())
+    if (chosen := native()).installed() and chosen.available():
+        chosen.stop()
+    return instance.terminate() or running
+
+
+def restart() -> None:
+    _installed_manager()  # or a service that was started by hand would stay stopped
+    stop()
+    start()
+
+
+def _required_manager() -> Manager:
+    if not (chosen := manager()):
+        raise CvError(NO_MANAGER)
+    return chosen
+
+
+def _installed_manager() -> Manager:
+    if not (chosen := _required_manager()).installed():
+        raise CvError("The service is not installed. Run `cv service install`.")
+    return chosen
+
+
+def _quoted(word: str) -> str:
+    """As one word of a unit file."""
+    escaped = word.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("%", "%%")
+    return f'"{escaped}"'
+
+
+def _attempt(*command: str) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, "", str(error))
+
+
+def _run(*command: str) -> None:
+    if (result := _attempt(*command)).returncode:
+        raise CvError(f"`{' '.join(command)}` failed: {result.stderr.strip()} `cv service run` works without it.")

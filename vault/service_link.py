@@ -1,0 +1,59 @@
+"""Asking the running service one short question. Every look-up does, so this imports next to nothing."""
+
+from __future__ import annotations
+
+import _socket  # `socket` would import enum and selectors
+import os
+
+from vault import paths
+
+SOCKET_NAME = "service.sock"
+TOKENS, PING = b"T", b"P"
+END = b".\n"
+# A service that is suspended or busy costs a look-up this long, and then the scan.
+PATIENCE_SECONDS = 0.006
+_LONGEST_ADDRESS = 100
+
+
+def vault_tokens() -> dict[str, str]:
+    """For each project that the service watches, a token that changes whenever a file in its vault does.
+
+    Ask first, then scan and index, then keep the token with the index: while the service gives that token again,
+    the index is current. A project that is left out, as all are without a service, must be scanned.
+    """
+    lines = os.fsdecode(_ask(TOKENS) or b"").split("\n")
+    return {project: token for token, _, project in (line.partition(" ") for line in lines) if project}
+
+
+def answers() -> bool:
+    """Whether a service is running, and awake."""
+    return _ask(PING) is not None
+
+
+def address(state_folder: int) -> str:
+    """A socket's address is short, so a long path goes through a descriptor of its folder."""
+    path = paths.state(SOCKET_NAME)
+    return path if len(os.fsencode(path)) <= _LONGEST_ADDRESS else f"/proc/self/fd/{state_folder}/{SOCKET_NAME}"
+
+
+def _ask(question: bytes) -> bytes | None:
+    folder = connection = None
+    try:
+        folder = os.open(paths.state(), os.O_RDONLY)
+        connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        connection.settimeout(PATIENCE_SECONDS)
+        connection.connect(address(folder))
+        connection.sendall(question)
+        answer = b""
+        while not (b"\n" + answer).endswith(b"\n" + END):
+            if not (received := connection.recv(65536)):
+                return None
+            answer += received
+        return answer.removesuffix(END)
+    except OSError:  # no service, a silent one, or a sandbox that allows no socket
+        return None
+    finally:
+        if connection is not None:
+            connection.close()
+        if folder is not None:
+            os.close(folder)
