@@ -1,7 +1,11 @@
 """Every setting, with its default and its limits."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from vault.settings import hotkeys
 
 
 class Section(BaseModel):
@@ -18,11 +22,31 @@ class Brief(Section):
     budget: int = Field(default=2000, ge=200, description="Tokens in a brief, at four bytes each.")
 
 
+Hotkey = Annotated[str, AfterValidator(hotkeys.normalise)]
+
+
+class Shell(Section):
+    decision_key: Hotkey = Field(default="ctrl-x y", description="Logs a decision. `none` binds no key.")
+    problem_key: Hotkey = Field(default="ctrl-x p", description="Logs a problem, with the last command.")
+    task_key: Hotkey = Field(default="ctrl-x k", description="Logs a task.")
+    note_key: Hotkey = Field(default="ctrl-x o", description="Logs a note.")
+    log_commands: list[str] = Field(default=[], description="Projects whose shell commands are logged.")
+    aliases: list[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")]] = Field(
+        default=[], description="Agents that start through `cv run` when typed plainly."
+    )
+
+    @model_validator(mode="after")
+    def _keys_differ(self) -> Self:
+        hotkeys.check_distinct([self.decision_key, self.problem_key, self.task_key, self.note_key])
+        return self
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(extra="forbid")
 
     capture: Capture = Capture()
     brief: Brief = Brief()
+    shell: Shell = Shell()
 
     @classmethod
     def settings_customise_sources(

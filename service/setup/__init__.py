@@ -1,0 +1,1 @@
+"""`cv setup` and `cv uninstall`."""

@@ -1,0 +1,126 @@
+"""The small file that each shell loads: the settings as shell variables, then the hook that ships with cv.
+
+A running shell compares the file's first line at every prompt, and loads it again when that has changed.
+"""
+
+import os
+import shlex
+import shutil
+import sys
+from typing import Any
+
+from shellhooks.command_log import projects_named
+from vault import __version__, files, ids, paths, times
+from vault.errors import CvError
+from vault.model import ENTRY_TYPES
+from vault.projects import registry
+from vault.settings import settings
+from vault.store import exclusions
+
+SHELLS = ("bash", "zsh", "fish")
+
+Variables = dict[str, str | list[str]]
+
+
+def path(shell: str) -> str:
+    return paths.state("shell", f"cv.{shell}")
+
+
+def install() -> None:
+    files.make_folder(paths.state("shell"))
+    refresh()
+
+
+def uninstall() -> None:
+    """Running shells let go of their keys and aliases at the next prompt."""
+    with files.Lock(paths.state("locks", "shell")):
+        if os.path.isdir(paths.state("shell")):
+            shutil.rmtree(paths.state("shell"))
+
+
+def refresh() -> None:
+    """Pass a change of settings, pause or version on to the shells. Does nothing where no hook is installed."""
+    if not os.path.isdir(paths.state("shell")):
+        return
+    with files.Lock(paths.state("locks", "shell")):
+        files.make_folder(paths.spool())
+        inputs = [paths.config_file(), paths.vaults(registry.PERSONAL_ID, exclusions.PAUSES_FILE)]
+        # A loader is dated like its inputs, so that a hook knows a hand edit by its being newer.
+        newest = max((os.stat(name).st_mtime_ns for name in inputs if os.path.exists(name)), default=0)
+        chosen = _last_good_settings()
+        variables = {"inputs": inputs, "spool": paths.spool(), "aliases": chosen["aliases"], **_logging(chosen)}
+        for shell in SHELLS:
+            text = _render(shell, {**variables, **_keys(shell, chosen)})
+            if text != files.read_text(path(shell)):
+                files.write_atomically(path(shell), text)
+            os.utime(path(shell), ns=(newest, newest))
+
+
+def quote(shell: str, text: str) -> str:
+    if shell == "fish":
+        return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    return shlex.quote(text)
+
+
+def _last_good_settings() -> dict[str, Any]:
+    """A mistake in `config.toml` must not keep a pause from the shells."""
+    copy = paths.state("shell", "settings.json")
+    try:
+        chosen = dict(vars(settings().shell))
+    except CvError:
+        if saved := files.read_json(copy, {}):
+            return dict(saved)
+        raise
+    files.write_json(copy, chosen, durable=False)
+    return chosen
+
+
+def _logging(chosen: dict[str, Any]) -> Variables:
+    projects = [] if exclusions.paused_since() else projects_named(chosen["log_commands"])
+    resumed = max((times.seconds(pause["to"]) for pause in exclusions.pauses() if "to" in pause), default=0)
+    return {
+        "projects": [name for project in projects for name in (project.id, *project.known("merged"))],
+        "trees": [folder for project in projects for folder in project.known("trees")],
+        "folders": [folder for project in projects for folder in project.known("folders")],
+        "resumed": str(int(resumed * 1_000_000)),
+    }
+
+
+def _keys(shell: str, chosen: dict[str, Any]) -> Variables:
+    bound = {name: key.split() for name in ENTRY_TYPES if (key := chosen[f"{name}_key"])}
+    if shell == "fish":  # fish 4 names keys, where fish 3 takes their bytes
+        return {
+            "types": list(bound),
+            "keys": [",".join(presses) for presses in bound.values()],
+            "key_bytes": [_spell(presses, "\\c") for presses in bound.values()],
+        }
+    return {"types": list(bound), "keys": [_spell(presses, "\\C-") for presses in bound.values()]}
+
+
+def _spell(presses: list[str], control: str) -> str:
+    return "".join(presses).replace("ctrl-", control).replace("alt-", "\\e")
+
+
+def _render(shell: str, variables: Variables) -> str:
+    program = os.path.join(os.path.dirname(sys.executable), "cv")
+    script = os.path.join(os.path.dirname(os.path.abspath(__file__)), f"hook.{shell}")
+    variables = {**variables, "program": program, "loader": path(shell)}
+    stamp = "# " + ids.stable_id(__version__, os.stat(script).st_mtime_ns, script, variables)
+    lines = [_assignment(shell, f"_cv_{name}", value) for name, value in {**variables, "stamp": stamp}.items()]
+    script, program = quote(shell, script), quote(shell, program)
+    # An upgrade to another Python moves the script. Only then does a shell start cv, once.
+    if shell == "fish":
+        lines.append(
+            f"if test -r {script}; source {script}; else if test -x {program}; {program} hook fish | source; end"
+        )
+    else:
+        renew = f'eval "$({program} hook {shell})"'
+        lines.append(f"if [ -r {script} ]; then . {script}; elif [ -x {program} ]; then {renew}; fi")
+    return "\n".join([stamp, "# Written by cv. Change it with `cv config`.", *lines, ""])
+
+
+def _assignment(shell: str, name: str, value: str | list[str]) -> str:
+    words = " ".join(quote(shell, word) for word in ([value] if isinstance(value, str) else value))
+    if shell == "fish":
+        return f"set -g {name} {words}"
+    return f"{name}={words}" if isinstance(value, str) else f"{name}=({words})"

@@ -1,0 +1,99 @@
+"""Storing the commands that the shell hooks leave in the spool, one file each.
+
+A file holds `exit status, start (Unix seconds), duration (ms), folder, command`, each ended by a NUL, and then
+`end`. A shell gives the start or the duration; the file's time is the command's end.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from vault import files, paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.model import Event
+
+END = b"\0end"
+BATCH = 2000
+ABANDONED_AFTER_SECONDS = 3600
+
+
+def drain() -> int:
+    """Store what is waiting, and return how many events were new.
+
+    A file goes only once its event is stored, and gives the same id whoever reads it. So any number of processes
+    may drain at once, and be killed anywhere.
+    """
+    names = sorted(files.names_in(paths.spool()))
+    stored = 0
+    failures: list[Exception] = []
+    for start in range(0, len(names), BATCH):
+        stored += _store([paths.spool(name) for name in names[start : start + BATCH]], failures)
+    if failures:
+        raise failures[0]
+    return stored
+
+
+def _store(batch: list[str], failures: list[Exception]) -> int:
+    from vault import entries, ids, times
+    from vault.errors import CvError
+    from vault.projects import registry
+    from vault.store.capture import capture
+
+    machine = ids.machine_id()
+    groups: dict[tuple[str, str], dict[str, Event]] = {}
+    for path in batch:
+        if event := _read(path, machine):
+            groups.setdefault((event.data["cwd"], times.local(event.time)[:10]), {})[path] = event
+    stored = 0
+    for (folder, _), by_path in groups.items():
+        events = sorted(by_path.values(), key=lambda event: event.time)
+        try:
+            project = registry.register(folder)
+            stored += len(capture(entries.log_session(project, folder, events[0].time), events, project))
+        except (CvError, OSError) as error:  # these files wait, and other projects go on
+            failures.append(error)
+            continue
+        for path in by_path:
+            files.remove(path)
+    return stored
+
+
+def _read(path: str, machine: str) -> Event | None:
+    from vault import ids
+
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+            status = os.fstat(file.fileno())
+    except (FileNotFoundError, IsADirectoryError):
+        return None
+    try:
+        return _parse(content, ids.stable_id(machine, os.path.basename(path), status.st_mtime_ns), status.st_mtime)
+    except ValueError:  # its shell is still writing, or died doing so
+        if time.time() - status.st_mtime > ABANDONED_AFTER_SECONDS:
+            files.remove(path)
+        return None
+
+
+def _parse(content: bytes, event_id: str, ended: float) -> Event:
+    from vault import times
+    from vault.model import command_event
+
+    if not content.endswith(END):
+        raise ValueError("unfinished")
+    status, start, milliseconds, folder, command = content.removesuffix(END).split(b"\0", 4)
+    started = float(start) if start else ended - float(milliseconds) / 1000
+    duration = max(ended - started, 0)
+    return command_event(
+        event_id,
+        times.iso(started),
+        command.decode(errors="replace"),
+        "",
+        int(status),
+        by="user",
+        cwd=os.fsdecode(folder),
+        duration=int(duration) if start.isdigit() else round(duration, 3),  # old bash knows whole seconds
+    )
