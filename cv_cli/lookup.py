@@ -103,6 +103,16 @@ def project_to_write(args: Namespace) -> Project:
     return registry.named_or_registered(args.project) if args.project else registry.register(os.getcwd())
 
 
+def project_if_any(args: Namespace) -> Project | None:
+    """What `project_to_write` would give, without registering a new one."""
+    try:
+        return next(iter(chosen_projects(args)), None)
+    except CvError:
+        if os.path.isdir(os.path.expanduser(args.project or "")):
+            return None
+        raise
+
+
 def filter_from(args: Namespace) -> Filter:
     if args.all and args.project:
         raise UsageError("Give --all or --project, not both.")

@@ -1,0 +1,20 @@
+"""One module for each format that `cv import` reads."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from vault.importing.formats import contextvault_extras, contextvault_session
+from vault.importing.items import Item
+from vault.importing.walking import Entry
+
+
+class Format(Protocol):
+    def recognises(self, entry: Entry) -> bool:
+        """Judged by content: `entry.head`."""
+
+    def read(self, entry: Entry) -> Iterable[Item]:
+        """Yields `Skipped` for one bad record, and raises `CvError` for a bad file."""
+
+
+# The first that recognises a file reads it.
+FORMATS: list[Format] = [contextvault_session, contextvault_extras]

@@ -1,0 +1,45 @@
+"""The files of a ContextVault vault that are not sessions: links and memory, and those made from the rest."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from vault.errors import CvError
+from vault.importing.items import Item, Links, MemoryText
+from vault.importing.walking import Entry
+from vault.memory import memory_file
+from vault.store.links import checked_links
+
+_LINKS = re.compile(r'\s*\{\s*(?:"version"\s*:\s*1\s*,\s*"links"|"links"\s*:\s*\[\s*\{\s*"(?:from|to|createdAt)")')
+_DERIVED = re.compile(
+    r'\s*(?:# ContextVault (?:Timeline|Prepared Context|Terminal Export)\b|\{[^{]*"(?:sessions_dir|sessionCount)")'
+)
+_OF_CV = ("project.json", "forgotten.txt", "pauses.json")
+
+
+def recognises(entry: Entry) -> bool:
+    return _is_links(entry) or _is_memory(entry) or bool(_DERIVED.match(entry.head)) or _in_a_vault(entry, *_OF_CV)
+
+
+def read(entry: Entry) -> Iterator[Item]:
+    if _is_memory(entry):
+        yield MemoryText(memory_file.users_part(entry.read().decode("utf-8-sig", "replace")))
+    elif _is_links(entry):
+        try:
+            yield Links(checked_links(json.loads(entry.read()), entry.name))
+        except (ValueError, RecursionError) as error:
+            raise CvError(f"It is not valid JSON ({error}). Mend it, then import it again.") from None
+    elif entry.given:
+        raise CvError("It was made from a vault's sessions. Import the vault's folder instead.")
+
+
+def _is_links(entry: Entry) -> bool:
+    return bool(_LINKS.match(entry.head)) or _in_a_vault(entry, "links.json")
+
+
+def _is_memory(entry: Entry) -> bool:
+    return entry.head.lstrip().startswith(memory_file.HEADING) or _in_a_vault(entry, memory_file.MEMORY_FILE)
+
+
+def _in_a_vault(entry: Entry, *names: str) -> bool:
+    return entry.base_name in names and "sessions" in entry.neighbours
