@@ -1,6 +1,20 @@
 """Storing what is waiting, when no service has: every command that reads the vault calls this first."""
 
+import os
+
+from shellhooks import outbox, spool
+from vault import paths
+from vault.errors import CvError, explain
+
 
 def catch_up() -> list[str]:
     """Returns notices for the user. With nothing waiting it must cost next to nothing, and it never fails."""
-    return []
+    notices: list[str] = []
+    if os.path.exists(paths.data()) and not os.access(paths.data(), os.W_OK):  # inside an agent's sandbox
+        return notices
+    for drain in (spool.drain, outbox.drain):
+        try:
+            drain()
+        except (CvError, OSError) as error:
+            notices.append(f"Some shell commands or entries still wait to be stored: {explain(error)}")
+    return notices
