@@ -6,7 +6,7 @@ from vault import ids, times
 from vault.errors import CvError, UsageError
 from vault.model import Event, Session
 from vault.projects import checkout
-from vault.store import exclusions
+from vault.store import exclusions, session_file
 from vault.store.capture import capture
 
 TYPE_CHECKING = False
@@ -20,16 +20,15 @@ def log_session(project: Project, folder: str, time: str) -> Session:
     """Where entries and shell commands go: one session for each machine, worktree and day."""
     day = times.local(time)[:10]
     place = checkout.find(folder)
-    session_id = ids.stable_id("log", ids.machine_id(), project.id, place.root, day)
-    return Session(
-        session_id,
-        "terminal",
-        title=f"Log of {day}",
-        kind="log",
-        cwd=folder,
-        root=place.root,
-        git_branch=place.branch(),
-    )
+    session = Session("", "terminal", title=f"Log of {day}", kind="log", cwd=folder, root=place.root)
+    session.git_branch = place.branch()
+    forgotten, attempt = exclusions.forgotten_ids(), 0
+    while True:  # the day's log may have been forgotten, or moved to another project
+        session.id = ids.stable_id("log", ids.machine_id(), project.id, place.root, day, attempt)
+        path = session_file.locate(session)
+        if session.id not in forgotten and (not path or path.startswith(project.file(""))):
+            return session
+        attempt += 1
 
 
 def log_entry(project: Project, folder: str, entry_type: str, text: str, **data: Any) -> Event:
