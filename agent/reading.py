@@ -1,0 +1,278 @@
+"""Turning an agent's transcript into sessions and events, a little at a time."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from io import BufferedIOBase, BufferedReader
+from typing import Any, cast
+
+import orjson
+
+from vault import ids, times
+from vault.errors import CvError
+from vault.model import Event, Session
+from vault.store.cleaning import BRIEF_START, clean_text
+
+Batch = tuple[Session, list[Event]]
+Record = dict[str, Any]
+
+# What a record of the wrong shape raises in code that trusts the shape.
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+BATCH_CHARACTERS = 4_000_000
+LONGEST_LINE = 128 * 1024 * 1024
+UNKNOWN_KEPT_PER_KIND = 20
+EXCERPT_CHARACTERS = 1000
+_MARK_BYTES = 256
+
+
+class Reader:
+    """Reads one file, which may hold many sessions, and remembers how far it got.
+
+    A subclass sets up its state in `reset` and implements `read`. Event ids must not depend on when or how often
+    the file is read, so repeating an event is always harmless: a store that cannot be read in part is read whole.
+    """
+
+    source: str  # the agent's name
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all that was read, so that the next `read` starts from the top."""
+        self.unknown: Counter[str] = Counter()
+        self.damaged = 0
+        self.remote_url = ""  # identifies the project if its folder is gone
+        self._batches: dict[str, Batch] = {}
+        self._characters = 0
+
+    def read(self) -> Iterator[Batch]:
+        """What is new since the last call. A caller that does not use every batch must `reset`."""
+        raise NotImplementedError
+
+    def peek(self) -> Session | None:
+        """The file's session, with its `cwd`, at as little cost as the format allows. Leaves the reader reset."""
+        try:
+            return next((session for session, _ in self.read()), None)
+        finally:
+            self.reset()
+
+    def stamp(self) -> str:
+        """Changes whenever there may be more to read."""
+        status = os.stat(self.path)
+        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+
+    def new_session(self, native_id: str, *, parent: str = "", **details: Any) -> Session:
+        """`parent` is the agent's own id, too."""
+        parent = parent and ids.stable_id(self.source, parent)
+        return Session(
+            ids.stable_id(self.source, native_id), self.source, native_id=native_id, parent=parent, **details
+        )
+
+    def emit(self, session: Session, event: Event) -> None:
+        self._characters += len(string(event.text)) + 500
+        if session.id not in self._batches:
+            self._batches[session.id] = (session, [])
+        self._batches[session.id][1].append(event)
+
+    def take(self) -> list[Batch]:
+        """All that was emitted since the last call."""
+        batches, self._batches, self._characters = list(self._batches.values()), {}, 0
+        return batches
+
+    def unknown_event(self, id: str, time: str, kind: str, record: object) -> Event | None:
+        """Count a record of a kind that we do not know. The first few of each kind become events."""
+        kind = excerpt(kind, 80)
+        self.unknown[kind] += 1
+        if self.unknown[kind] > UNKNOWN_KEPT_PER_KIND:
+            return None
+        return Event(id, "unknown", time, excerpt("\n".join(flattened(record))), {"record": kind})
+
+
+class LineReader(Reader):
+    """For JSON Lines that the agent appends to. A subclass implements `handle`, and `own_session` for `peek`."""
+
+    record_start = b""  # how a record begins, to find one that was written straight after half of another
+
+    def reset(self) -> None:
+        super().reset()
+        self.borrowed: list[Iterator[Batch]] = []  # from other files, to come before what is emitted
+        self._offset = 0
+        self._mark = (b"", b"")
+
+    def handle(self, record: Record) -> None:
+        """Emit the record's events. It may trust the record's shape: what it raises counts as damage."""
+        raise NotImplementedError
+
+    def own_session(self, record: Record) -> Session | None:
+        """The file's session, if this record tells it."""
+        raise NotImplementedError
+
+    def earlier_files(self) -> list[str]:
+        """Finished files that this one continues, oldest first."""
+        return []
+
+    def begin_file(self, path: str) -> None:
+        """Called before each file's first record."""
+
+    def caught_up(self) -> None:
+        """Called when there is no more to read for now."""
+
+    def read(self) -> Iterator[Batch]:
+        with open_transcript(self.path) as file:
+            if self._offset and (not file.seekable() or self._mark != _mark(file, self._offset)):
+                self.reset()
+            if not self._offset:
+                for path in self.earlier_files():
+                    self.begin_file(path)
+                    with open_transcript(path) as earlier:
+                        yield from self._handle_all(earlier)
+                self.begin_file(self.path)
+            start = file.seek(self._offset) if file.seekable() else 0
+            yield from self._handle_all(file)
+            self._offset = start + self._consumed
+            if file.seekable():
+                self._mark = _mark(file, self._offset)
+        self.caught_up()
+        yield from self._drain()
+
+    def peek(self) -> Session | None:
+        try:
+            with open_transcript(self.path) as file:
+                for record in self._records(file):
+                    try:
+                        if session := self.own_session(record):
+                            return session
+                    except MALFORMED:
+                        continue
+            return None
+        finally:
+            self.reset()
+
+    def _handle_all(self, file: BufferedIOBase) -> Iterator[Batch]:
+        for record in self._records(file):
+            try:
+                self.handle(record)
+            except MALFORMED:
+                self.damaged += 1
+            if self._characters > BATCH_CHARACTERS:
+                yield from self._drain()
+
+    def _drain(self) -> Iterator[Batch]:
+        while self.borrowed:
+            yield from self.borrowed.pop(0)
+        yield from self.take()
+
+    def _records(self, file: BufferedIOBase) -> Iterator[Record]:
+        """Leaves in `_consumed` the bytes used, which exclude a last line that is still being written."""
+        self._consumed = 0
+        while line := file.readline(LONGEST_LINE):
+            record = _parse(line)
+            if record is None:
+                if not line.endswith(b"\n") and len(line) < LONGEST_LINE:
+                    return
+                if line.strip():
+                    self.damaged += 1
+                    record = _parse(line[line.rfind(self.record_start) :])
+            self._consumed += len(line)
+            if record is not None:
+                yield record
+
+
+def _parse(line: bytes) -> Record | None:
+    try:
+        record = orjson.loads(line)
+    except ValueError:
+        try:  # orjson refuses half an emoji, a byte order mark and invalid UTF-8
+            record = json.loads(line.decode("utf-8-sig", "replace"), strict=False)
+        except (ValueError, RecursionError):
+            return None
+    return record if isinstance(record, dict) else None
+
+
+def _mark(file: BufferedIOBase, offset: int) -> tuple[bytes, bytes]:
+    """The first and last bytes that were read. They differ once the file is replaced, rewritten or cut."""
+    length = min(offset, _MARK_BYTES)
+    return os.pread(file.fileno(), length, 0), os.pread(file.fileno(), length, offset - length)
+
+
+def open_transcript(path: str) -> BufferedIOBase:
+    if not path.endswith(".zst"):
+        return open(path, "rb", buffering=1 << 16)
+    import zstandard
+
+    class Decompressed(BufferedReader):
+        def readline(self, size: int | None = -1, /) -> bytes:
+            try:
+                return super().readline(size)
+            except zstandard.ZstdError as error:
+                raise CvError(f"{path} cannot be decompressed ({error}).") from None
+
+    return Decompressed(cast(Any, zstandard.open(path, "rb")))
+
+
+def until(reader: Reader, time: str) -> Iterator[Batch]:
+    """What another transcript held at that time: a fork's history. A fork is read even if its parent cannot be."""
+    try:
+        for session, events in reader.read():
+            if earlier := [event for event in events if event.time <= time]:
+                yield session, earlier
+    except (OSError, CvError, RecursionError):
+        return
+
+
+def modified(path: str) -> str:
+    """The time for records that have none."""
+    return times.iso(os.path.getmtime(path))
+
+
+def string(value: object) -> str:
+    """A field that must be text."""
+    if not isinstance(value, str):
+        raise TypeError("text was expected")
+    return value
+
+
+def optional(value: object) -> str:
+    """A field that we can do without."""
+    return value if isinstance(value, str) else ""
+
+
+def text_of(content: object) -> str:
+    """The text of a message or result, which is a string or a list of parts."""
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if isinstance(part, dict) and optional(part.get("text")))
+    return "" if content is None else string(content)
+
+
+def excerpt(text: str, length: int = EXCERPT_CHARACTERS) -> str:
+    """The start of a text. Secrets and briefs go first, because half of one is not recognised."""
+    if len(text) <= length:
+        return text
+    return clean_text(text.partition(BRIEF_START)[0])[:length].rstrip() + " […]"
+
+
+def flattened(value: object, name: str = "") -> Iterator[str]:
+    """JSON as `name: value` lines, in which search and redaction see the text unescaped."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from flattened(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from flattened(item, name)
+    elif value not in (None, ""):
+        yield f"{name}: {value}" if name else str(value)
+
+
+def tool_event(id: str, time: str, tool: str, arguments: object, result: str, **data: Any) -> Event:
+    """A call that is neither a command nor a successful edit, in brief."""
+    text = f"{tool} {excerpt(', '.join(flattened(arguments)), 400)}\n{excerpt(result)}"
+    return Event(id, "tool", time, text.rstrip(), {"tool": tool, **data})
+
+
+def signed(sign: str, text: str) -> list[str]:
+    """Text as the added or removed lines of a diff."""
+    return [sign + line for line in text.removesuffix("\n").split("\n")] if text else []
