@@ -1,7 +1,38 @@
-"""Masking secrets in text."""
+"""Masking secrets in text.
 
-import re
+Python's regular expressions are too slow to run over everything that is captured. So each rule is tried only where
+a plain substring search has found its cue.
+"""
+
+from __future__ import annotations
+
+from vault.redaction.assignments import assigned_secrets
+from vault.redaction.private_keys import private_keys
+from vault.redaction.spans import Span
+from vault.redaction.tokens import vendor_tokens
+from vault.redaction.usage import credentials_in_use
+
+SHORTEST_SECRET_TEXT = 6
 
 
 def redact(text: str) -> str:
-    return re.sub(r"gh[pousr]_[A-Za-z0-9]{36,}", "[redacted:github-token]", text)
+    """The text with each secret replaced by `[redacted:KIND]`."""
+    if len(text) < SHORTEST_SECRET_TEXT:
+        return text
+    cues = text.encode("ascii", "replace").lower()  # one byte for each character, so positions agree
+    spans = [
+        *private_keys(text, cues),
+        *vendor_tokens(text, cues),
+        *credentials_in_use(text, cues),
+        *assigned_secrets(text, cues),
+    ]
+    return _masked(text, spans) if spans else text
+
+
+def _masked(text: str, spans: list[Span]) -> str:
+    parts, position = [], 0
+    for start, end, kind in sorted(spans, key=lambda span: span[0]):
+        if start >= position:
+            parts += [text[position:start], f"[redacted:{kind}]"]
+        position = max(position, end)
+    return "".join(parts) + text[position:]
