@@ -1,0 +1,145 @@
+"""The rows of one Claude Code conversation as events."""
+
+import re
+from collections.abc import Iterator
+
+from agent.agents.claude import prompts
+from agent.agents.claude.tools import Tools
+from agent.reading import Record, optional, string, text_of, tool_event
+from vault import ids, times
+from vault.model import Event, command_event, limit_event, rewind_event
+
+_LIMIT = re.compile(r"API Error: 429|usage limit reached|hit your [\w -]{0,30}limit|credit balance is too low", re.I)
+
+
+class Conversation:
+    """Rows form a tree. A prompt that does not descend from the one before it has rewound the conversation."""
+
+    def __init__(self, *, delegated: bool) -> None:
+        self.parents: dict[str, str | None] = {}
+        self._delegated = delegated
+        self._tools = Tools()
+        self._turns: dict[str, list[str]] = {}  # each live prompt's row, with the events of its turn
+        self._prompts: set[str] = set()
+        self._shell_command = ""
+        self._expansion_due = False
+
+    def events(self, row: Record, key: str, time: str) -> list[Event]:
+        """`key` is the row's uuid. A fork keeps it, so that a copied row gives the same ids."""
+        self.parents[key] = optional(row.get("parentUuid") or row.get("logicalParentUuid")) or None
+        events: list[Event] = []
+        if row["type"] == "user":
+            events += self._user(row, key, time)
+        elif row["type"] == "assistant":
+            events += self._assistant(row, key, time)
+        elif row.get("subtype") == "compact_boundary":
+            events.append(Event(ids.stable_id("claude", key), "compaction", time, "The conversation was compacted."))
+        elif row["type"] == "attachment" and (queued := row["attachment"])["type"] == "queued_command":
+            if _from_a_person(queued) and queued.get("commandMode", "prompt") == "prompt":
+                events += self._words(ids.stable_id("claude", key), time, text_of(queued["prompt"]))
+        if events and self._turns:
+            self._turns[next(reversed(self._turns))] += [event.id for event in events if event.type != "rewind"]
+        return events
+
+    def disown(self) -> None:
+        """What came so far belongs to the session that this one was forked from, where it cannot be rewound."""
+        for turn in reversed(self._turns.values()):
+            if not turn:
+                break
+            turn.clear()
+
+    def _assistant(self, row: Record, key: str, time: str) -> Iterator[Event]:
+        message, self._expansion_due = row["message"], False
+        content, model = message["content"], optional(message.get("model"))
+        if row.get("isApiErrorMessage") or model == "<synthetic>":
+            text = text_of(content)
+            if row.get("error") in ("rate_limit", "billing_error") or _LIMIT.search(text):
+                stated = (row.get("quotaLimits") or {}).get("resetsAt") or text.partition("limit reached|")[2]
+                resets_at = times.iso_or(int(stated), "") if str(stated).isdecimal() else ""
+                event_id = ids.stable_id("claude", key)
+                yield limit_event(event_id, time, reached=True, resets_at=resets_at or None, used_percent=None)
+            return
+        if text := text_of(content).strip():
+            yield Event(ids.stable_id("claude", key), "agent", time, text, {"model": model} if model else None)
+        for block in content if isinstance(content, list) else ():
+            if block["type"] == "tool_use":
+                self._tools.call(block)
+
+    def _user(self, row: Record, key: str, time: str) -> Iterator[Event]:
+        content = row["message"]["content"]
+        if isinstance(content, list):
+            for number, block in enumerate(content):
+                if block["type"] == "tool_result":
+                    yield from self._tools.result(ids.stable_id("claude", key, number), time, block, row)
+            texts = [string(block["text"]) for block in content if block["type"] == "text"]
+            content = "\n".join(text for text in texts if len(texts) == 1 or prompts.typed_words(text)[0])
+        if text := string(content).strip():
+            yield from self._user_text(row, key, time, text)
+
+    def _user_text(self, row: Record, key: str, time: str, text: str) -> Iterator[Event]:
+        event_id = ids.stable_id("claude", key)
+        expansion, self._expansion_due = self._expansion_due and "origin" not in row, False
+        said: list[Event] = []
+        if text.startswith(("<command-name>", "<command-message>")):
+            self._expansion_due = text.startswith("<command-message>")
+            if (command := prompts.slash_command(text)) and not row.get("isMeta"):
+                said = [Event(event_id, "delegation" if self._delegated else "user", time, command, {"slash": True})]
+            if not self._expansion_due:  # a local command starts no turn
+                yield from said
+                return
+        elif text.startswith("<bash-input>"):
+            self._shell_command = prompts.inside("bash-input", text)
+        elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            output = "\n".join(filter(None, (prompts.inside(tag, text) for tag in ("bash-stdout", "bash-stderr"))))
+            yield command_event(event_id, time, self._shell_command, output, None, by="user")
+        elif text.startswith("<task-notification>"):
+            summary, result = prompts.inside("summary", text), prompts.inside("result", text)
+            yield tool_event(event_id, time, "task-notification", summary, result)
+        elif not (expansion or row.get("isMeta") or row.get("isCompactSummary")) and (
+            self._delegated or _from_a_person(row)
+        ):
+            said = self._words(event_id, time, text)
+        if said:
+            unfinished = list(self._tools.abandon("claude", time))
+            yield from unfinished
+            if abandoned := self._rewind(row, key):
+                abandoned += [event.id for event in unfinished]
+                yield rewind_event(ids.stable_id("claude", key, "rewind"), time, abandoned)
+            self._turns[key] = []
+            self._prompts.add(key)
+            yield from said
+
+    def _words(self, id: str, time: str, text: str) -> list[Event]:
+        words, pasted = prompts.typed_words(text)
+        event_type = "delegation" if self._delegated else "user"
+        return [Event(id, event_type, time, words, {"pasted": True} if pasted else None)] if words else []
+
+    def _rewind(self, row: Record, key: str) -> list[str]:
+        """Drop the turns that this prompt does not descend from, and return their events."""
+        ancestor = self._ancestor(key)
+        if ancestor not in self._turns:
+            # A broken chain proves nothing. Going back to the very start shows in a shared root, or in the count.
+            first = next(iter(self._turns), None)
+            position = row.get("turnPosition")
+            counted_first = isinstance(position, dict) and position.get("promptIndex") == 1
+            if not first or not (ancestor == self._ancestor(first) or (counted_first and ancestor == key)):
+                return []
+        abandoned: list[str] = []
+        while self._turns and next(reversed(self._turns)) != ancestor:
+            abandoned[:0] = self._turns.popitem()[1]
+        return abandoned
+
+    def _ancestor(self, key: str) -> str:
+        """The nearest prompt above a row, else the top of its chain."""
+        for _ in self.parents:  # bounds a cycle
+            if not (parent := self.parents.get(key)):
+                break
+            key = parent
+            if key in self._prompts:
+                break
+        return key
+
+
+def _from_a_person(row: Record) -> bool:
+    origin = row.get("origin")
+    return not isinstance(origin, dict) or origin.get("kind", "human") == "human"

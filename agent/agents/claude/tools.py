@@ -1,0 +1,107 @@
+"""Claude Code's tool calls as events."""
+
+import re
+from collections.abc import Iterator
+
+from agent.agents.claude import prompts
+from agent.reading import Record, optional, signed, string, text_of, tool_event
+from vault import ids
+from vault.model import Event, command_event, edit_event, plan_event
+
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_FILE_READERS = ("Read", "NotebookRead")
+_REJECTED = "The user doesn't want to "
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,9})\n?")
+_TASK_CREATED = re.compile(r"Task #(\w+) created successfully: (.*)")
+
+
+class Tools:
+    """Joins one conversation's calls to their results."""
+
+    def __init__(self) -> None:
+        self._calls: dict[str, tuple[str, Record]] = {}
+        self._tasks: dict[str, tuple[str, str]] = {}
+
+    def call(self, block: Record) -> None:
+        self._calls[string(block["id"])] = (string(block["name"]), dict(block["input"]))
+
+    def abandon(self, scope: str, time: str) -> Iterator[Event]:
+        """Commands that never got a result, as when the agent was killed."""
+        calls, self._calls = self._calls, {}
+        for call_id, (name, arguments) in calls.items():
+            if name == "Bash" and (command := optional(arguments.get("command"))):
+                event_id = ids.stable_id(scope, call_id, "abandoned")
+                yield command_event(event_id, time, command, "", None, by="agent", interrupted=True)
+
+    def result(self, id: str, time: str, block: Record, row: Record) -> Iterator[Event]:
+        name, arguments = self._calls.pop(block["tool_use_id"], ("unknown tool", {}))
+        text, failed = text_of(block.get("content")), bool(block.get("is_error"))
+        details = row["toolUseResult"] if isinstance(row.get("toolUseResult"), dict) else {}
+        rejected = failed and text.startswith(_REJECTED)
+        path = optional(arguments.get("file_path") or arguments.get("notebook_path"))
+        if name in ("Bash", "PowerShell"):
+            yield _command(id, time, arguments, "" if rejected else text, failed, rejected, details)
+        elif failed:
+            about = {"path": path} if path and name in _EDITORS else {}
+            outcome = "Rejected by the user." if rejected else prompts.inside("tool_use_error", text) or text
+            yield tool_event(id, time, name, path or arguments, outcome, failed=True, **about)
+        elif name in _EDITORS and path:
+            yield edit_event(id, time, path, "\n".join(_diff(arguments, details)))
+        elif name == "AskUserQuestion":
+            yield Event(id, "user", time, prompts.answers(text, details) or text, {"answer": True})
+        elif name == "ExitPlanMode" and (plan := optional(arguments.get("plan") or details.get("plan"))):
+            yield Event(id, "agent", time, plan)
+        elif name == "TodoWrite":
+            yield plan_event(
+                id, time, [(string(todo["content"]), string(todo["status"])) for todo in arguments["todos"]]
+            )
+        elif name in ("TaskCreate", "TaskUpdate"):
+            if self._change_tasks(arguments, text):
+                yield plan_event(id, time, list(self._tasks.values()))
+        elif name in _FILE_READERS or (name == "Grep" and arguments.get("output_mode") == "content"):
+            yield tool_event(id, time, name, path or arguments, "")
+        else:
+            yield tool_event(id, time, name, arguments, "" if details.get("isAsync") else text)
+        if rejected and (reason := prompts.rejection_reason(text)):
+            yield Event(ids.stable_id(id, "reason"), "user", time, reason, {"answer": True})
+
+    def _change_tasks(self, arguments: Record, result: str) -> bool:
+        before = dict(self._tasks)
+        if created := _TASK_CREATED.match(result):
+            self._tasks[created[1]] = (optional(arguments.get("subject")) or created[2], "pending")
+        elif (number := str(arguments.get("taskId"))) in self._tasks:
+            subject, status = self._tasks[number]
+            self._tasks[number] = (string(arguments.get("subject", subject)), string(arguments.get("status", status)))
+            if arguments.get("status") == "deleted":
+                del self._tasks[number]
+        return self._tasks != before
+
+
+def _command(
+    id: str, time: str, arguments: Record, output: str, failed: bool, rejected: bool, details: Record
+) -> Event:
+    interrupted = rejected or bool(details.get("interrupted"))
+    exit_code: int | None = 0
+    if failed and (stated := _EXIT_CODE.match(output)):
+        exit_code, output = int(stated[1]), output[stated.end() :]
+    elif details.get("returnCodeInterpretation"):  # grep, diff and test answering no
+        exit_code = 1
+    elif failed or interrupted or arguments.get("run_in_background") or details.get("backgroundTaskId"):
+        exit_code = None
+    event = command_event(id, time, string(arguments["command"]), output, exit_code, by="agent")
+    if interrupted:
+        event.data["interrupted"] = True
+    elif failed and exit_code is None:
+        event.data["failed"] = True
+    return event
+
+
+def _diff(arguments: Record, details: Record) -> Iterator[str]:
+    if hunks := details.get("structuredPatch"):
+        for hunk in hunks:
+            yield "@@ -{oldStart},{oldLines} +{newStart},{newLines} @@".format_map(hunk)
+            yield from hunk["lines"]
+        return
+    for edit in arguments.get("edits") or [arguments]:
+        yield from signed("-", optional(edit.get("old_string")))
+        yield from signed("+", optional(edit.get("new_string") or edit.get("content") or edit.get("new_source")))

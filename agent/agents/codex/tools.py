@@ -1,0 +1,215 @@
+"""Codex's tool calls as events.
+
+A command or edit may be recorded as a call with its output, as a finished item, or as both in either order.
+"""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from agent.agents.codex import scripts
+from agent.reading import Record, flattened, optional, signed, string, text_of, tool_event
+from vault import ids
+from vault.model import Event, command_event, edit_event, plan_event
+
+_SHELLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
+_POLLS = ("write_stdin", "wait", "wait_agent")
+_HEADER = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Process|Exit code|Original token|Total output|Script)\b.*\n)+Output:\n?"
+)
+_EXIT_CODE = re.compile(r"(?:exited with code|Exit code:) (-?\d{1,9})")
+_RUNNING = re.compile(r"running with (?:session|cell) ID (\w+)")
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
+_ABORTED = re.compile(r"(?:Wall time.*\n)?aborted(?: by user|$)")
+
+
+class Result:
+    """A call's output, in any of the forms that versions of Codex have used."""
+
+    def __init__(self, text: str) -> None:
+        self.output, self.exit_code, self.process = text, None, ""
+        self.aborted = bool(_ABORTED.match(text))
+        if header := _HEADER.match(text):
+            self.output = text[header.end() :]
+            if stated := _EXIT_CODE.search(header[0]):
+                self.exit_code = int(stated[1])
+            elif running := _RUNNING.search(header[0]):
+                self.process = running[1]
+        elif isinstance((fields := _json_object(text)).get("output"), str):
+            code = (fields.get("metadata") or fields).get("exit_code")
+            self.output, self.exit_code = fields["output"], code if isinstance(code, int) else None
+            self.process = str(fields.get("session_id") or "") if self.exit_code is None else ""
+
+
+class Step:
+    """One use of a tool. A script may hold several."""
+
+    def __init__(self, id: str, name: str, arguments: Any) -> None:
+        self.id, self.name, self.arguments = id, name, arguments
+        self.command = ""
+        if name in _SHELLS and isinstance(arguments, dict):
+            self.command = command_line(arguments.get("cmd") or arguments.get("command"))
+        self.output = self.process = ""
+        self.provisional = ""  # the event that stood for it while it ran
+        self.done = self.itemised = False
+
+
+class Tools:
+    def __init__(self, session_id: str) -> None:
+        self.cwd = ""
+        self._session_id = session_id
+        self._calls: dict[str, tuple[str, list[Step]]] = {}  # a script's source, and the steps
+        self._commands: list[Step] = []  # that an item or a poll may yet be about
+        self._items_during: set[str] = set()  # open calls during which an item was recorded
+
+    def call(self, call: Record) -> None:
+        call_id, name = string(call["call_id"]), string(call.get("name", "local_shell"))
+        raw = call.get("arguments", call.get("input", call.get("action")))
+        script = string(raw) if name == "exec" else ""
+        uses = scripts.calls(script) if script else [(name, _json_object(optional(raw)) or raw)]
+        steps = [Step(self._id(call_id, number), *use) for number, use in enumerate(uses)]
+        self._calls[call_id] = (script, steps)
+        self._commands += [step for step in steps if step.command]
+
+    def output(self, record: Record, time: str) -> Iterator[Event]:
+        call_id, output = string(record["call_id"]), record["output"]
+        script, steps = self._calls.pop(call_id, ("", [Step(self._id(call_id, 0), "unknown tool", None)]))
+        itemised = call_id in self._items_during
+        self._items_during.discard(call_id)
+        text = text_of(output.get("content") if isinstance(output, dict) else output)
+        whole = Result(text)
+        if not script:
+            yield from self._finish(steps[0], whole, time, itemised)
+            return
+        failed = text.startswith("Script failed")
+        printed = [Result(line) for line in whole.output.split("\n") if line.startswith('{"chunk_id"')]
+        shells = [step for step in steps if step.name in (*_SHELLS, "write_stdin")]
+        results = dict(zip(shells, printed, strict=True)) if len(shells) == len(printed) else {}
+        whole.process = whole.process and f"cell {whole.process}"
+        for step in steps:
+            if step.arguments is None or (itemised and step.command and step not in results and not whole.aborted):
+                step.done = step.done or not whole.process  # the items tell which of them really ran
+            elif step.name == "apply_patch":
+                yield from () if itemised else self._patch(step, whole.output, not (failed or whole.aborted), time)
+            elif not (failed and step.name == "update_plan"):
+                yield from self._finish(step, results.get(step, whole), time, itemised)
+        if not itemised and (not steps or any(step.arguments is None for step in steps)):
+            yield tool_event(self._id(call_id, "script"), time, "exec", script, whole.output)
+
+    def command_item(self, item: Record, time: str) -> Iterator[Event]:
+        command, own_id = command_line(item["command"]), self._id(item.get("id") or item.get("call_id") or time, 0)
+        by = "user" if item.get("source") == "user_shell" else "agent"
+        waiting = [step for step in self._commands if not step.itemised and by == "agent"]
+        same = [step for step in waiting if step.id == own_id] or [step for step in waiting if step.command == command]
+        step = min(same, key=lambda step: (step.done, bool(step.provisional)), default=Step(own_id, "", None))
+        step.command, step.itemised = command, True
+        step.output = optional(item.get("aggregated_output"))
+        self._items_during.update(call_id for call_id, (script, _) in self._calls.items() if script)
+        if not step.done:
+            exit_code = item.get("exit_code")
+            yield self._command(step, time, exit_code if isinstance(exit_code, int) else None, by=by)
+
+    def change_item(self, item: Record, time: str) -> Iterator[Event]:
+        key = item.get("id") or item.get("call_id") or time
+        self._items_during.update([key] if key in self._calls else self._calls)
+        diffs = {change.get("move_path") or path: _change_diff(change) for path, change in item["changes"].items()}
+        succeeded = item.get("status", "completed") == "completed" and item.get("success", True)
+        yield from self._edits(self._id(key, 0), diffs, optional(item.get("stderr")), succeeded, time)
+
+    def end_turn(self, time: str, *, interrupted: bool) -> Iterator[Event]:
+        """Record the commands that have no result. One that comes later still replaces the record."""
+        self._commands = [step for step in self._commands if not step.done]
+        for step in self._commands:
+            if not step.provisional:
+                step.provisional = ids.stable_id(step.id, "unfinished")
+                data = {"interrupted": True} if interrupted else {}
+                yield command_event(step.provisional, time, step.command, step.output, None, by="agent", **data)
+
+    def _finish(self, step: Step, result: Result, time: str, itemised: bool) -> Iterator[Event]:
+        if step.name == "apply_patch" or (step.command.startswith("apply_patch") and "*** Begin" in step.command):
+            step.done = True
+            yield from () if itemised else self._patch(step, result.output, "Success" in result.output[:40], time)
+        elif step.command:
+            yield from self._progress(step, result, time)
+        elif step.name in _POLLS:
+            arguments = step.arguments if isinstance(step.arguments, dict) else {}
+            process = str(arguments.get("session_id") or f"cell {arguments.get('cell_id')}")
+            for polled in [running for running in self._commands if running.process == process]:
+                yield from self._progress(polled, result, time)
+        elif step.name == "update_plan":
+            items = [(string(item["step"]), string(item["status"])) for item in step.arguments["plan"]]
+            yield plan_event(step.id, time, items)
+        elif step.name == "request_user_input" and (answers := _answers(step.arguments, result.output)):
+            yield Event(step.id, "user", time, answers, {"answer": True})
+        else:
+            yield tool_event(
+                step.id, time, step.name, step.arguments, "" if step.name == "read_file" else result.output
+            )
+
+    def _progress(self, step: Step, result: Result, time: str) -> Iterator[Event]:
+        if step.done:
+            return
+        if result.aborted:
+            yield self._command(step, time, None, by="agent", interrupted=True)
+            return
+        step.output += result.output
+        step.process = step.process or result.process
+        if not result.process:
+            yield self._command(step, time, result.exit_code, by="agent")
+
+    def _command(self, step: Step, time: str, exit_code: int | None, **data: Any) -> Event:
+        if step.provisional:
+            data["ends"] = [step.provisional]
+        output, step.output, step.done = step.output, "", True
+        return command_event(step.id, time, step.command, output, exit_code, **data)
+
+    def _patch(self, step: Step, output: str, succeeded: bool, time: str) -> Iterator[Event]:
+        arguments = step.arguments
+        patch = arguments if isinstance(arguments, str) else "\n".join(flattened(list(arguments.values())))
+        _, *parts = _PATCHED_FILE.split(patch.partition("\n*** End Patch")[0])
+        folder = optional(arguments.get("workdir")) if isinstance(arguments, dict) else ""
+        files = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+        diffs = {os.path.join(folder, (moved or path).strip()): diff for path, moved, diff in files}
+        return self._edits(step.id, diffs, output, succeeded, time)
+
+    def _edits(self, id: str, diffs: dict[str, str], error: str, succeeded: bool, time: str) -> Iterator[Event]:
+        located = sorted((os.path.join(self.cwd, path), diff) for path, diff in diffs.items())
+        if succeeded:
+            for number, (path, diff) in enumerate(located):
+                yield edit_event(ids.stable_id(id, number), time, path, diff)
+        else:
+            about = {"path": located[0][0]} if located else {}
+            yield tool_event(id, time, "apply_patch", list(diffs), error, failed=True, **about)
+
+    def _id(self, call_id: object, part: object) -> str:
+        return ids.stable_id(self._session_id, call_id, part)
+
+
+def command_line(command: object) -> str:
+    """As the model wrote it, without the shell that ran it."""
+    if not isinstance(command, list):
+        return optional(command)
+    if len(command) >= 3 and command[-2] in ("-lc", "-c", "-Command") and "sh" in os.path.basename(command[0]):
+        return string(command[-1])
+    return shlex.join(command)
+
+
+def _change_diff(change: Record) -> str:
+    whole_file = signed("-" if change.get("type") == "delete" else "+", optional(change.get("content")))
+    return optional(change.get("unified_diff")) or "\n".join(whole_file)
+
+
+def _answers(arguments: Record, output: str) -> str:
+    questions = {question["id"]: question["question"] for question in arguments["questions"]}
+    given = _json_object(output).get("answers", {})
+    return "\n".join(f"{questions.get(key, key)} → {'; '.join(answer['answers'])}" for key, answer in given.items())
+
+
+def _json_object(text: str) -> Record:
+    try:
+        return dict(json.loads(text)) if text.startswith("{") else {}
+    except (ValueError, RecursionError):
+        return {}
