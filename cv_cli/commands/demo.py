@@ -1,0 +1,20 @@
+"""Print the brief of a bundled Codex session that ran out of credits. Your own vault is not touched.
+
+Example:
+  cv demo
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import output
+from service.demo import demo_brief
+
+
+def configure(parser: ArgumentParser) -> None:
+    """It takes no arguments."""
+
+
+def run(args: Namespace) -> None:
+    output.notice("A sample Codex session hit its usage limit. `cv switch claude` would start Claude Code with this:\n")
+    output.say(demo_brief())
+    output.notice("To capture your own work, start your agent with `cv run codex` or `cv run claude`.")
