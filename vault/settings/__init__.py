@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 
 from vault import __version__, files, paths
+from vault.errors import CvError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vault.settings.schema import Settings
 
 _loaded: dict[str, Settings] = {}
+_forgiving = False
 
 
 def settings() -> Settings:
@@ -22,6 +24,12 @@ def settings() -> Settings:
 
         _loaded[stamp] = json.loads(_validated_copy(stamp), object_hook=lambda fields: SimpleNamespace(**fields))
     return _loaded[stamp]
+
+
+def keep_last_good() -> None:
+    """From now on, in this process, a wrong `config.toml` leaves the last good settings in force."""
+    global _forgiving
+    _forgiving = True
 
 
 def _stamp() -> str:
@@ -38,7 +46,12 @@ def _validated_copy(stamp: str) -> str:
 
         from vault.settings.config_file import load
 
-        copy = load().model_dump_json()
+        try:
+            copy = load().model_dump_json()
+        except CvError:
+            if _forgiving and copy.endswith("}"):
+                return copy
+            raise
         with suppress(OSError):  # look-ups work with the data folder read-only
             files.write_atomically(path, f"{stamp}\n{copy}", durable=False)
     return copy

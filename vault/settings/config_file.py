@@ -1,10 +1,11 @@
 """Reading, checking and changing `config.toml`."""
 
 import difflib
+import os
 import tomllib
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
 
-import tomli_w
 from pydantic import ValidationError
 
 from vault import files, paths
@@ -13,7 +14,8 @@ from vault.settings.schema import Settings
 
 
 def load() -> Settings:
-    return validate(_read(), paths.config_file())
+    path = paths.config_file()
+    return validate(parse(files.read_text(path), path), path)
 
 
 def keys() -> list[str]:
@@ -22,36 +24,61 @@ def keys() -> list[str]:
 
 def save(changes: dict[str, object]) -> None:
     """Set these dotted keys, or with None return them to their defaults. Nothing is written unless all is valid."""
+    import tomlkit
+
     with files.Lock(paths.state("locks", "config")):
-        table = _read()
+        text = files.read_text(paths.config_file())
+        table, document = parse(text, paths.config_file()), tomlkit.parse(text)
         for key, value in changes.items():
-            if key not in keys():
-                raise CvError(unknown_key(key))
             section, _, name = key.partition(".")
-            table[section] = {**table.get(section, {}), name: value}
-            if value is None:
-                del table[section][name]
-        checked = validate(table, "That value").model_dump(mode="json", exclude_unset=True)
-        files.write_atomically(paths.config_file(), tomli_w.dumps(checked))
+            if not isinstance(table.get(section, {}), dict):
+                del table[section], document[section]
+            fields = table.setdefault(section, {})
+            if value is None and name in fields:  # also a misspelt key, which this mends
+                del fields[name], cast(Any, document[section])[name]
+            elif key not in keys():
+                raise CvError(unknown_key(key))
+            elif value is not None:
+                fields[name] = value
+            if not fields and section not in Settings.model_fields:
+                del table[section], document[section]
+        checked = validate(table, "That value", changed=changes).model_dump(mode="json")
+        for key in (key for key, value in changes.items() if value is not None):
+            section, _, name = key.partition(".")
+            document.setdefault(section, tomlkit.table())[name] = checked[section][name]
+        write(tomlkit.dumps(document))
 
 
-def validate(table: dict[str, Any], origin: str) -> Settings:
+def write(text: str) -> None:
+    """Replace the file, or the one in a dotfiles folder that it links to. The caller holds the lock."""
+    files.write_atomically(os.path.realpath(paths.config_file()), text)
+
+
+def validate(table: dict[str, Any], origin: str, changed: Iterable[str] = ()) -> Settings:
+    """With `changed` keys, `origin` is blamed only for those, and the file for any other."""
     try:
         return Settings(**table)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         cause = unknown_key(key) if problem["type"] == "extra_forbidden" else f"{key}: {problem['msg']}."
-        raise CvError(f"{origin} is wrong. {cause}") from None
+        if changed and not any(f"{key}.".startswith(f"{name}.") or name.startswith(f"{key}.") for name in changed):
+            origin = paths.config_file()
+        raise CvError(f"{origin} is wrong. {cause.replace('Value error, ', '')}{_mend(origin)}") from None
 
 
 def unknown_key(key: str) -> str:
-    nearest = difflib.get_close_matches(key.lower(), [*keys(), *Settings.model_fields], n=1, cutoff=0)
+    named = [known for known in keys() if known.partition(".")[2] == key.lower().rpartition(".")[2]]
+    nearest = named or difflib.get_close_matches(key.lower(), keys(), n=1, cutoff=0)
     return f"There is no setting '{key}'; the nearest is '{nearest[0]}'."
 
 
-def _read() -> dict[str, Any]:
+def parse(text: str, origin: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(files.read_text(paths.config_file()))
-    except tomllib.TOMLDecodeError as error:
-        raise CvError(f"{paths.config_file()} is not valid TOML: {error}. Mend it with `cv config edit`.") from None
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise CvError(f"{origin} is not valid TOML: {error}.{_mend(origin)}") from None
+
+
+def _mend(origin: str) -> str:
+    return " Mend it with `cv config edit`." if origin == paths.config_file() else ""

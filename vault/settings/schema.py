@@ -41,12 +41,19 @@ class Shell(Section):
         return self
 
 
+class Service(Section):
+    notify: bool = Field(default=True, description="Shows a desktop notification when an agent runs out of usage.")
+    index_check_hours: int = Field(default=24, ge=1, description="Hours between checks of the index.")
+    index_rebuild_days: int = Field(default=30, ge=1, description="Days between rebuilds of an undamaged index.")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(extra="forbid")
 
     capture: Capture = Capture()
     brief: Brief = Brief()
     shell: Shell = Shell()
+    service: Service = Service()
 
     @classmethod
     def settings_customise_sources(
