@@ -2,6 +2,7 @@
 
 import os
 
+from service import follow
 from shellhooks import outbox, spool
 from vault import paths
 from vault.errors import CvError, explain
@@ -17,4 +18,5 @@ def catch_up() -> list[str]:
             drain()
         except (CvError, OSError) as error:
             notices.append(f"Some shell commands or entries still wait to be stored: {explain(error)}")
+    notices += follow.catch_up()
     return notices

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from service.follow import rules_file
 from vault import files, paths, times
 from vault.errors import CvError, DamagedFileError
 from vault.projects import checkout, registry
@@ -11,10 +12,6 @@ from vault.projects import checkout, registry
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-
-
-def rules_file() -> str:
-    return paths.state("follow.json")
 
 
 class Rules:
@@ -41,6 +38,18 @@ class Rules:
     @property
     def excluded_folders(self) -> list[str]:
         return [exclusion["folder"] for exclusion in self.exclusions if not exclusion["until"]]
+
+    def followed_projects(self) -> list[tuple[registry.Project, str]]:
+        """Those that were opted in one by one, each with its time."""
+        return [
+            (project, min(starts))
+            for project in registry.all_projects()
+            if (
+                starts := [
+                    self.projects[name] for name in (project.id, *project.known("merged")) if name in self.projects
+                ]
+            )
+        ]
 
     def since(self, folder: str) -> str:
         """From when an agent that works in this folder is captured, or nothing if it is not."""

@@ -1,0 +1,97 @@
+"""Capturing agents that were started without the wrapper. A look-up calls this, so the idle path imports little."""
+
+from __future__ import annotations
+
+import os
+
+from vault import files, paths
+from vault.errors import CvError, explain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from service.follow_capture import FollowedCapture
+
+
+def rules_file() -> str:
+    return paths.state("follow.json")
+
+
+def catch_up() -> list[str]:
+    """What a running service does by itself. Returns notices."""
+    if not os.path.exists(rules_file()):
+        return []
+    from vault import service_link
+
+    try:
+        if not service_link.answers():
+            store_all()
+    except (CvError, OSError) as error:
+        return [explain(error)]
+    return []
+
+
+def store_all() -> None:
+    """Store what is new in every transcript."""
+    from agent.agents import all_agents
+    from service.follow_rules import Rules
+    from vault import times
+
+    if not (earliest := Rules().earliest):
+        return
+    # A file's time comes from a coarser clock than an event's.
+    oldest = (times.seconds(earliest) - 2) * 1e9
+    marks = _marks(((agent.name, path) for agent in all_agents() for path in agent.transcripts()), oldest)
+    seen = set(_read_seen())
+    if len(seen) > len(marks) + 100:
+        files.write_atomically(_seen_file(), _joined(seen & marks.keys()), durable=False)
+    if unseen := {mark: transcript for mark, transcript in marks.items() if mark not in seen}:
+        from service.follow_capture import FollowedCapture
+
+        _store(FollowedCapture(), unseen)
+
+
+def store(capture: FollowedCapture, transcripts: Iterable[tuple[str, str]]) -> None:
+    """Store what is new in these transcripts, each given with its agent's name."""
+    _store(capture, _marks(transcripts, 0))
+
+
+def _store(capture: FollowedCapture, marked: dict[str, tuple[str, str]]) -> None:
+    failures = capture.store(list(marked.values()))
+    done = [mark for mark, (_, path) in marked.items() if path not in failures]
+    files.make_folder(paths.cache())
+    with open(_seen_file(), "ab", opener=files.private) as file:
+        file.write(_joined(done))
+    for path, cause in failures.items():
+        raise CvError(f"A followed session is not stored yet, from {path}: {cause}")
+
+
+def _marks(transcripts: Iterable[tuple[str, str]], oldest: float) -> dict[str, tuple[str, str]]:
+    """For each transcript that was written to since then, a text that changes when it does."""
+    marks = {}
+    for agent, path in transcripts:
+        try:
+            status = os.stat(path)
+        except OSError:  # just archived or deleted
+            continue
+        if status.st_mtime_ns >= oldest:
+            marks[f"{status.st_size} {status.st_mtime_ns} {path}"] = (agent, path)
+    return marks
+
+
+def _seen_file() -> str:
+    """The marks that need no second look. A change of rules spoils none, since each rule starts from its own time."""
+    return paths.cache("followed")
+
+
+def _read_seen() -> list[str]:
+    try:
+        with open(_seen_file(), "rb") as file:
+            return os.fsdecode(file.read()).split("\0")
+    except FileNotFoundError:
+        return []
+
+
+def _joined(marks: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{mark}\0" for mark in marks))

@@ -1,0 +1,91 @@
+"""Scheduled jobs: when each last ran, whether it is due, and running one. Also what the service has failed at."""
+
+import os
+import signal
+import sys
+import time
+import traceback
+from dataclasses import asdict, dataclass
+
+from service import parts
+from vault import files, paths
+from vault.errors import CvError, explain
+from vault.settings import keep_last_good
+
+RETRY_SECONDS = 15 * 60
+
+
+@dataclass
+class Record:
+    """Times are Unix seconds, or 0 for never."""
+
+    succeeded: float = 0
+    failed: float = 0
+    failure: str = ""
+
+    def is_due(self, every: float) -> bool:
+        """By the wall clock, so that what sleep or shutdown made it miss is due at once."""
+        last, wait = (self.failed, min(every, RETRY_SECONDS)) if self.failure else (self.succeeded, every)
+        return not 0 <= time.time() - last < wait  # a time in the future means that the clock was wrong
+
+
+def record(name: str) -> Record:
+    try:
+        saved = Record(**files.read_json(_record_file(name), {}))
+        return Record(float(saved.succeeded), float(saved.failed), str(saved.failure))
+    except (CvError, TypeError, ValueError):  # the job just runs again
+        return Record()
+
+
+def note_failure(name: str, failure: str) -> None:
+    files.write_json(_record_file(name), asdict(Record(record(name).succeeded, time.time(), failure)))
+
+
+def scheduled(failures: list[str]) -> list[parts.Job]:
+    """The jobs of every part. Why a part could not list its own is added to `failures`."""
+
+    def note(_: str, error: Exception) -> tuple[()]:
+        failures.append(describe(error))
+        return ()
+
+    return list(parts.gather("jobs", note))
+
+
+def main(name: str) -> None:
+    """Run the job, as a child of the service."""
+    os.nice(10)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it can clear up
+    keep_last_good()
+    failures = [f"There is no job '{name}' any more."]
+    if not (job := next((job for job in scheduled(failures) if job.name == name), None)):
+        return note_failure(name, failures[-1])
+    try:
+        # The job of a service that was killed may still be running.
+        with files.Lock(paths.state("locks", f"job-{name}")):
+            job.run()
+    except Exception as error:
+        return note_failure(name, describe(error))
+    return files.write_json(_record_file(name), asdict(Record(time.time())))
+
+
+def describe(error: Exception) -> str:
+    """For the log. The message of an error that we did not expect could quote captured text, so it is left out."""
+    if isinstance(error, CvError) or (isinstance(error, OSError) and error.errno):
+        return explain(error)
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = ", called from ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames))
+    return f"{type(error).__name__} at {places}. This is a fault in cv: please report it."
+
+
+def failures() -> dict[str, str]:
+    """Each step of the running service that failed the last time, with the cause."""
+    saved: dict[str, str] = files.read_json(paths.state("service-failures.json"), {})
+    return saved
+
+
+def save_failures(failures: dict[str, str]) -> None:
+    files.write_json(paths.state("service-failures.json"), failures, durable=False)
+
+
+def _record_file(name: str) -> str:
+    return paths.state("jobs", f"{name}.json")
