@@ -88,7 +88,13 @@ def _run(arguments: list[str]) -> int:
 
 def _parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
     """A command with a `words` argument takes them before, between and after its flags."""
+    if any(action.dest == "words" for action in parser._actions):
+        # argparse would read `-hook` as `-h`. No argument can hold a NUL, so one can hide the dash.
+        arguments = [f"\0{word}" if _is_dashed_word(word, parser) else word for word in arguments]
     args, extra = parser.parse_known_args(arguments)
+    for name, value in vars(args).items():
+        setattr(args, name, _unhidden(value))
+    extra = _unhidden(extra)
     if extra and "words" in args:
         end_of_flags = extra.index("--") if "--" in extra else len(extra)
         if not any(word.startswith("--") and " " not in word for word in extra[:end_of_flags]):
@@ -97,6 +103,16 @@ def _parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
     if extra:
         parser.error(f"unknown argument {extra[0]}")
     return args
+
+
+def _is_dashed_word(word: str, parser: Parser) -> bool:
+    return word[:1] == "-" and word[1:2] not in ("", "-") and word not in parser._option_string_actions
+
+
+def _unhidden(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unhidden(item) for item in value]
+    return value.removeprefix("\0") if isinstance(value, str) else value
 
 
 def _overview() -> str:

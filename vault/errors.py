@@ -13,6 +13,10 @@ class UsageError(CvError):
     exit_status = 2
 
 
+class BusyError(CvError):
+    """Another process holds a lock."""
+
+
 class DamagedFileError(CvError):
     def __init__(self, path: str, cause: object) -> None:
         super().__init__(path, str(cause))

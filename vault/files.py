@@ -6,7 +6,7 @@ import fcntl
 import os
 import time
 
-from vault.errors import CvError, DamagedFileError
+from vault.errors import BusyError, DamagedFileError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,20 +92,23 @@ def write_json(path: str, value: object, *, durable: bool = True) -> None:
 class Lock:
     """Locks a folder between processes and threads. The kernel frees it when its holder dies."""
 
-    def __init__(self, folder: str, *, shared: bool = False) -> None:
+    def __init__(self, folder: str, *, shared: bool = False, patience: float | None = None) -> None:
         self._folder = folder
+        self._patience = LOCK_PATIENCE_SECONDS if patience is None else patience
         self._mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
 
     def __enter__(self) -> None:
         self._descriptor = os.open(make_folder(self._folder), os.O_RDONLY)
-        deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
-        while time.monotonic() < deadline:
+        deadline = time.monotonic() + self._patience
+        while True:
             try:
                 return fcntl.flock(self._descriptor, self._mode | fcntl.LOCK_NB)
             except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    break
                 time.sleep(0.002)
         os.close(self._descriptor)
-        raise CvError(f"Another cv process keeps {self._folder} locked. Let it finish or end it, then try again.")
+        raise BusyError(f"Another cv process keeps {self._folder} locked. Let it finish or end it, then try again.")
 
     def __exit__(self, *_: object) -> None:
         os.close(self._descriptor)

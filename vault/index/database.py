@@ -1,62 +1,126 @@
-"""Opening the index, brought up to date with the files."""
+"""Opening the index as the files now are, whatever state it is in."""
 
 from __future__ import annotations
 
 import os
 import sqlite3
 
-from vault import files, paths
-from vault.index import freshness
+from vault.errors import BusyError
+from vault.index import freshness, storage
+from vault.index.freshness import Survey
+from vault.index.schema import SCHEMA
+from vault.service_link import vault_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
     from vault.projects.registry import Project
 
-# Raise it whenever the tables, or what goes into them, change: the old file is then left behind.
-VERSION = 1
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS vaults (project TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS damaged (file TEXT PRIMARY KEY, project TEXT NOT NULL, cause TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS sessions (
-    key INTEGER PRIMARY KEY, file TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, project TEXT NOT NULL,
-    id TEXT NOT NULL, source TEXT NOT NULL, title TEXT NOT NULL, started_at TEXT NOT NULL, ended_at TEXT NOT NULL,
-    event_count INTEGER NOT NULL, interactive INTEGER NOT NULL, kind TEXT, native_id TEXT, parent TEXT, cwd TEXT,
-    root TEXT, git_branch TEXT, git_commit TEXT, model TEXT, url TEXT, machine TEXT,
-    shadowed INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX IF NOT EXISTS sessions_by_id ON sessions (id);
-CREATE INDEX IF NOT EXISTS sessions_by_parent ON sessions (parent);
-CREATE INDEX IF NOT EXISTS sessions_by_time ON sessions (project, ended_at);
-CREATE TABLE IF NOT EXISTS events (
-    key INTEGER PRIMARY KEY, session INTEGER NOT NULL, position INTEGER NOT NULL,
-    id TEXT NOT NULL, type TEXT NOT NULL, time TEXT NOT NULL
-);
-CREATE INDEX IF NOT EXISTS events_by_session ON events (session, position);
-CREATE INDEX IF NOT EXISTS events_by_id ON events (id);
-CREATE INDEX IF NOT EXISTS events_by_type ON events (type, time);
-CREATE TABLE IF NOT EXISTS bodies (key INTEGER PRIMARY KEY, text TEXT NOT NULL, data TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS endings (target TEXT NOT NULL, event INTEGER NOT NULL, state TEXT NOT NULL);
-CREATE INDEX IF NOT EXISTS endings_by_target ON endings (target);
-CREATE INDEX IF NOT EXISTS endings_by_event ON endings (event);
-"""
+    Lookup = TypeVar("Lookup", bound=Callable[..., Any])
+
+# Long enough for another process to index an append. Nobody waits for a rebuild.
+PATIENCE_SECONDS = 1.0
 
 
-def index_file() -> str:
-    return paths.cache(f"index-{VERSION}.sqlite")
+class Index(sqlite3.Connection):
+    """A snapshot of the shared index or, if that is stale and cannot be written now, a private one."""
+
+    def __init__(self, projects: list[Project] | None) -> None:
+        super().__init__(":memory:")
+        self.projects = projects
+        self.build = ""
+        self.in_lookup = False
+
+    def open(self, damaged: str = "") -> None:
+        """`damaged` names a build that must not be used again."""
+        tokens = vault_tokens()  # before the scan, so that a change during it outdates them
+        survey = self._open_shared(storage.current(), damaged, tokens)
+        if survey and not survey.stale and not survey.confirmed:
+            return
+        from vault.index import maintenance
+
+        if survey and not survey.stale:
+            maintenance.remember_tokens(survey.confirmed)
+            return
+        self._connect(":memory:")  # our snapshot would keep the log from being emptied
+        known, damaged = ({self.build: survey.stale}, damaged) if survey else ({}, self.build)
+        try:
+            self._begin(maintenance.update_shared(self.projects, known, tokens, damaged, PATIENCE_SECONDS))
+        except (BusyError, OSError, sqlite3.OperationalError):  # being rebuilt, read-only or out of space
+            survey = self._open_shared(storage.current(), damaged, tokens)
+            if not survey or survey.stale:
+                self._open_private(copy=bool(survey))
+
+    def _connect(self, address: str) -> None:
+        """In place, so that whoever holds this index goes on with the new database."""
+        attributes = dict(vars(self))  # which sqlite3 clears, as it closes the old one
+        try:
+            super().__init__(address, uri=True, isolation_level=None)
+        finally:
+            vars(self).update(attributes)
+
+    def _begin(self, build: str) -> None:
+        self.build = build
+        self._connect(storage.address(build, "ro"))
+        self.executescript("BEGIN; SELECT count(*) FROM vaults;")
+
+    def _open_shared(self, build: str, damaged: str, tokens: dict[str, str]) -> Survey | None:
+        """Returns None if it cannot be read."""
+        self.build = build
+        if build in ("", damaged):
+            return None
+        try:
+            self._begin(build)
+            return Survey(self, self.projects, tokens)
+        except sqlite3.DatabaseError:
+            return None
+
+    def _open_private(self, *, copy: bool) -> None:
+        from vault.index.updating import update
+
+        # SQLite keeps a nameless database in memory, and spills it to a temporary file that it unlinks at once.
+        folders = (os.environ.get("TMPDIR", ""), "/var/tmp", "/tmp")
+        address = "" if any(os.access(folder, os.W_OK) for folder in folders) else ":memory:"
+        if copy and freshness.is_worth_copying(self, self.projects):
+            try:
+                self._connect(address)
+                shared = sqlite3.connect(storage.address(self.build, "ro"), uri=True)
+                shared.backup(self)
+                shared.close()
+                update(self, Survey(self, self.projects, {}).stale, {})
+                return
+            except sqlite3.DatabaseError:  # damaged or removed meanwhile; the files still say it all
+                pass
+        self._connect(address)
+        self.executescript(f"PRAGMA temp_store = MEMORY; {SCHEMA}")
+        update(self, Survey(self, self.projects, {}).stale, {})
 
 
 def open_index(projects: list[Project] | None = None) -> sqlite3.Connection:
-    """A connection that knows the files of these projects, or of all, as they are now."""
-    path = index_file()
-    new = not os.path.exists(path)
-    files.make_folder(os.path.dirname(path))
-    if new:
-        os.close(files.private(path, os.O_CREAT))
-    index = sqlite3.connect(path, timeout=60, isolation_level=None)
-    if not index.execute("PRAGMA user_version").fetchone()[0]:
-        index.executescript(f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = 1; COMMIT;")
-    if stale := freshness.stale_projects(index, projects):
-        from vault.index.updating import update
-
-        update(index, stale)
+    """A snapshot that knows the files of these projects, or of all, as they are now."""
+    index = Index(projects)
+    index.open()
     return index
+
+
+def healing(lookup: Lookup) -> Lookup:
+    """Run a look-up, whose first argument is the index, again on a new index if this one proves damaged."""
+
+    def healed(index: Index, *arguments: Any, **options: Any) -> Any:
+        if index.in_lookup:  # keys differ in the new index, so only the outermost look-up can start again
+            return lookup(index, *arguments, **options)
+        index.in_lookup = True
+        try:
+            return lookup(index, *arguments, **options)
+        except sqlite3.DatabaseError as error:
+            if not storage.is_damage(error):
+                raise
+            index.open(damaged=index.build)
+            return lookup(index, *arguments, **options)
+        finally:
+            index.in_lookup = False
+
+    healed.__doc__ = lookup.__doc__
+    return healed  # type: ignore[return-value]

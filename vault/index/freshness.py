@@ -1,45 +1,86 @@
-"""Whether the index still matches the files."""
+"""Whether the index still matches the files. Without the service, every look-up runs this first."""
 
 from __future__ import annotations
 
 import os
 from zlib import crc32
 
-from vault import files, paths
+from vault import paths
 from vault.projects.registry import Project, all_projects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+    # The names in each session folder, and their stamps.
+    Listing = dict[str, tuple[list[str], list[int]]]
 
-def stale_projects(index: Connection, projects: list[Project] | None) -> list[str]:
-    indexed = dict(index.execute("SELECT project, fingerprint FROM vaults"))
-    wanted = {project.id for project in (all_projects() if projects is None else projects)}
-    wanted |= {project for project in indexed if not os.path.isdir(paths.vaults(project))}
-    return [
-        project for project in sorted(wanted) if indexed.get(project, fingerprint({})) != fingerprint(scan(project))
-    ]
+# Copying an indexed event is about this many times faster than indexing it.
+COPYING_ADVANTAGE = 20
 
 
-def scan(project_id: str) -> dict[str, str]:
-    """Each session file, relative to the vaults folder, with a stamp that changes when the file does."""
-    stamps = {}
+class Survey:
+    """`stale` projects need an update. `confirmed` holds (token, project, fingerprint) where only the token is new."""
+
+    def __init__(self, index: Connection, projects: list[Project] | None, tokens: dict[str, str]) -> None:
+        indexed = {row[0]: row[1:] for row in index.execute("SELECT project, fingerprint, token FROM vaults")}
+        present = {project.id for project in all_projects()}
+        self.stale = sorted(indexed.keys() - present)
+        self.confirmed: list[tuple[str, str, str]] = []
+        for project in sorted(present if projects is None else present & {project.id for project in projects}):
+            known, known_token = indexed.get(project, ("", ""))
+            if (token := tokens.get(project)) == known_token:
+                continue
+            if known != fingerprint(scan(project)):
+                self.stale.append(project)
+            elif token:
+                self.confirmed.append((token, project, known))
+
+
+def is_worth_copying(index: Connection, projects: list[Project] | None) -> bool:
+    """Whether a private index is made sooner from this one than from the files."""
+    counts = dict(index.execute("SELECT project, sum(events) FROM hours GROUP BY project"))
+    total = sum(counts.values())
+    wanted = total if projects is None else sum(counts.get(project.id, 0) for project in projects)
+    return bool(wanted * COPYING_ADVANTAGE > total)
+
+
+def scan(project_id: str) -> Listing:
+    listing, vault = {}, paths.vaults(project_id)
     for folder in paths.SESSION_FOLDERS:
-        for name in files.names_in(paths.vaults(project_id, folder)):
-            if name.lower().endswith(".md") and not name.startswith("."):
-                file = f"{project_id}/{folder}/{name}"
-                try:
-                    status = os.stat(paths.vaults(file))
-                except FileNotFoundError:
-                    continue
-                stamps[file] = stamp(status.st_size, status)
+        try:
+            descriptor = os.open(f"{vault}/{folder}", os.O_RDONLY | os.O_DIRECTORY)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        try:
+            names = sorted([name for name in os.listdir(descriptor) if name[-3:].lower() == ".md" and name[0] != "."])
+            listing[folder] = names, _stamps(names, descriptor)
+        finally:
+            os.close(descriptor)
+    return listing
+
+
+def _stamps(names: list[str], folder: int) -> list[int]:
+    stamps, stat = [], os.stat
+    for name in names:
+        try:
+            status = stat(name, dir_fd=folder)
+            stamps.append(status.st_ctime_ns + status.st_size)  # `stamp`, without the cost of a call
+        except OSError:  # just removed, or a link to nothing
+            stamps.append(0)
     return stamps
 
 
-def stamp(size: int, status: os.stat_result) -> str:
-    return f"{size} {status.st_ctime_ns}"
+def stamp(status: os.stat_result) -> int:
+    """Changes when the file does. Unlike the time of modification, the time of change cannot be set back."""
+    return status.st_ctime_ns + status.st_size
 
 
-def fingerprint(stamps: dict[str, str]) -> str:
-    return f"{len(stamps)} {crc32(repr(sorted(stamps.items())).encode())}"
+def fingerprint(listing: Listing) -> str:
+    return (
+        " ".join(
+            f"{folder} {crc32(os.fsencode('/'.join(names)))} {hash(tuple(stamps))}"
+            for folder, (names, stamps) in listing.items()
+        )
+        or "empty"
+    )

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from vault import paths
 from vault.errors import CvError
+from vault.index import matching
+from vault.index.database import healing
 from vault.model import REWOUND, Event, Session
 from vault.projects.registry import Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Collection, Iterable, Sequence
     from sqlite3 import Connection
     from typing import Any
 
 SESSION_COLUMNS = ("id", "source", "title", "started_at", "ended_at", "event_count", "interactive", *Session.DETAILS)
 SHORTEST_PREFIX = 4
-_STATE = "coalesce((SELECT max(state) FROM endings WHERE target = e.id), '')"
-_EVENTS = f"""SELECT e.id, e.type, e.time, b.text, b.data, s.id, s.project, s.source, {_STATE}
+STATE = "coalesce((SELECT max(state) FROM endings WHERE target = e.id AND project = s.project), '')"
+_EVENTS = f"""SELECT e.id, e.type, e.time, b.text, b.data, s.id, s.project, s.source, {STATE}, e.key
               FROM events e JOIN sessions s ON s.key = e.session JOIN bodies b ON b.key = e.key"""
 
 
@@ -40,6 +44,11 @@ class Filter:
         self.until = until
         self.limit = limit
 
+    def limited(self, limit: int | None) -> Filter:
+        return Filter(
+            self.projects, types=self.types, sources=self.sources, since=self.since, until=self.until, limit=limit
+        )
+
     def where(self, *, events: bool) -> tuple[str, list[Any]]:
         """A condition on sessions `s` and, with `events`, on events `e`."""
         conditions, values = ["NOT s.shadowed"], list[str]()
@@ -51,7 +60,7 @@ class Filter:
             conditions.append(f"(lower(s.source) IN ({_marks(self.sources)}){browser})")
             values += self.sources
         if self.types:
-            typed = f"e.type IN ({_marks(self.types)}) AND {_STATE} != '{REWOUND}'"
+            typed = f"e.type IN ({_marks(self.types)}) AND {STATE} != '{REWOUND}'"
             conditions.append(
                 typed if events else f"EXISTS (SELECT 1 FROM events e WHERE e.session = s.key AND {typed})"
             )
@@ -65,24 +74,28 @@ class Filter:
         return " AND ".join(conditions), values
 
 
+@healing
 def sessions(index: Connection, wanted: Filter) -> list[Session]:
     """The most recently active first."""
     where, values = wanted.where(events=False)
-    return select_sessions(index, f"{where} ORDER BY s.ended_at DESC, s.id LIMIT ?", [*values, wanted.limit or -1])
+    return select_sessions(
+        index, f"{where} ORDER BY s.ended_at DESC, s.id, s.project LIMIT ?", [*values, wanted.limit or -1]
+    )
 
 
+@healing
 def events(index: Connection, wanted: Filter) -> list[Event]:
     """The newest first."""
-    where, values = wanted.where(events=True)
-    order = "e.time DESC, s.id, e.position DESC"
-    return select_events(index, f"{where} ORDER BY {order} LIMIT ?", [*values, wanted.limit or -1])
+    return list(events_by_key(index, list(islice(matching.newest(index, "", wanted), wanted.limit or None))).values())
 
 
+@healing
 def session_events(index: Connection, session: Session) -> list[Event]:
     """In the order written."""
     return select_events(index, "s.file = ? ORDER BY e.position", [session.path[len(paths.vaults()) + 1 :]])
 
 
+@healing
 def resolve(index: Connection, reference: str, near: Sequence[Project] = ()) -> Session | Event:
     """What an id, a citation or the start of one names. Where several match, one in the projects `near` wins."""
     typed = reference.strip().strip("[]")
@@ -91,14 +104,18 @@ def resolve(index: Connection, reference: str, near: Sequence[Project] = ()) -> 
         for prefix in dict.fromkeys((typed, typed.lower())):
             span = [prefix, prefix + "\U0010ffff"]
             found = found or [
-                *select_sessions(index, "NOT s.shadowed AND s.id BETWEEN ? AND ?", span),
-                *select_events(index, "NOT s.shadowed AND e.id BETWEEN ? AND ? LIMIT 50", span),
+                *select_sessions(index, "NOT s.shadowed AND s.id BETWEEN ? AND ? ORDER BY s.id, s.project", span),
+                *select_events(
+                    index, "NOT s.shadowed AND e.id BETWEEN ? AND ? ORDER BY e.id, s.id, s.project LIMIT 50", span
+                ),
             ]
     # Slower, so tried last: an agent's own session id, or part of a file's name.
     found = found or [
         session
         for session in select_sessions(
-            index, "NOT s.shadowed AND (s.id = ?1 OR instr(lower(s.native_id || ' ' || s.file), lower(?1)))", [typed]
+            index,
+            "NOT s.shadowed AND (s.id = ?1 OR instr(lower(s.native_id || ' ' || s.file), lower(?1))) ORDER BY s.file",
+            [typed],
         )
         if session.id == typed
         or (
@@ -116,24 +133,29 @@ def resolve(index: Connection, reference: str, near: Sequence[Project] = ()) -> 
     return found[0]
 
 
+@healing
 def events_around(index: Connection, event: Event, reach: int) -> list[Event]:
     """The event and up to `reach` on each side of it."""
-    sql = "SELECT session, position FROM events e JOIN sessions s ON s.key = session WHERE e.id = ? AND NOT shadowed"
-    session, position = index.execute(f"{sql} AND s.id = ?", (event.id, event.session)).fetchone()
+    sql = """SELECT session, position FROM events e CROSS JOIN sessions s ON s.key = session
+             WHERE e.id = ? AND s.id = ? AND NOT shadowed ORDER BY s.project, position"""
+    session, position = index.execute(sql, (event.id, event.session)).fetchone()
     where = "e.session = ? AND e.position BETWEEN ? AND ? ORDER BY e.position"
     return select_events(index, where, [session, position - reach, position + reach])
 
 
+@healing
 def children(index: Connection, session: Session) -> list[Session]:
     """Its forks and sub-agents."""
-    return select_sessions(index, "NOT s.shadowed AND s.parent = ? ORDER BY s.started_at, s.id", [session.id])
+    return select_sessions(index, "NOT s.shadowed AND s.parent = ? ORDER BY s.started_at, s.file", [session.id])
 
 
+@healing
 def session_of(index: Connection, event: Event) -> Session:
     candidates = select_sessions(index, "NOT s.shadowed AND s.id = ?", [event.session])
     return next(session for session in candidates if session.project == event.project)
 
 
+@healing
 def damaged_files(index: Connection) -> list[tuple[str, str]]:
     """Each file that could not be read, with the cause."""
     return [
@@ -141,6 +163,7 @@ def damaged_files(index: Connection) -> list[tuple[str, str]]:
     ]
 
 
+@healing
 def select_sessions(index: Connection, where: str, values: Sequence[object]) -> list[Session]:
     """`where` is SQL over sessions `s`."""
     rows = index.execute(
@@ -156,16 +179,32 @@ def select_sessions(index: Connection, where: str, values: Sequence[object]) -> 
     return found
 
 
+@healing
 def select_events(index: Connection, where: str, values: Sequence[object]) -> list[Event]:
     """`where` is SQL over events `e`, their sessions `s` and their bodies `b`."""
+    return list(_keyed_events(index, where, values).values())
+
+
+def events_by_key(index: Connection, keys: Collection[int]) -> dict[int, Event]:
+    """In the order of the keys, which hold for this snapshot alone."""
+    found = _keyed_events(index, f"e.key IN {listed(keys)}", ())
+    return {key: found[key] for key in keys}
+
+
+def listed(keys: Iterable[int]) -> str:
+    """As an SQL list, which may be longer than one of parameters."""
+    return f"({','.join(map(str, keys))})"
+
+
+def _keyed_events(index: Connection, where: str, values: Sequence[object]) -> dict[int, Event]:
     import json
 
     rows = index.execute(f"{_EVENTS} WHERE {where}", values).fetchall()
-    names, found = _project_names(row[6] for row in rows), []
-    for event_id, event_type, time, text, data, session, project, source, state in rows:
+    names, found = _project_names(row[6] for row in rows), {}
+    for event_id, event_type, time, text, data, session, project, source, state, key in rows:
         event = Event(event_id, event_type, time, text, json.loads(data) if data else None)
         event.session, event.project, event.source, event.state = session, names[project], source, state
-        found.append(event)
+        found[key] = event
     return found
 
 

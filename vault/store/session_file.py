@@ -17,6 +17,7 @@ from vault.store import markdown
 _UNFINISHED = re.compile(rb"\0(?:## |#{0,2}\Z)")
 _HINTS = re.compile(rb'^ended_at: "(.{24})"\nevent_count: (?=[\d ]{9}\n)(\d+) *\n', re.MULTILINE)
 _EVENT_ID = re.compile(rb'\n<!-- context-event: \{"createdAt":"[^"]*","metadata":\{"id":"([^"]+)"')
+_APPEND = re.compile(rb"\n## \w+\n" + _EVENT_ID.pattern)
 _FRONT_MATTER_BYTES = 4096
 
 
@@ -50,6 +51,23 @@ def parse(content: bytes, path: str, modified: float) -> tuple[Session, list[Eve
     session, events = markdown.parse_session(text, os.path.basename(path)[:-3], modified)
     session.path = path
     return session, events
+
+
+def parse_addition(content: bytes, start: int, path: str) -> tuple[Session, list[Event]] | None:
+    """The events that `append` wrote from `start` on. None if anything else was written there, or to another format."""
+    front, closed, _ = content[: min(start, _FRONT_MATTER_BYTES)].partition(b"\n---\n")
+    added = content[start:]
+    if not closed or b"\ncv_format: " not in front or (added and not _APPEND.match(added)):
+        return None
+    session, events = parse(front + closed + added, path, 0)
+    # An event written by hand takes its id and time from those before it.
+    return (session, events) if len(events) == len(_EVENT_ID.findall(added)) else None
+
+
+def hints_span(content: bytes) -> tuple[int, int]:
+    """The part of a file that an append changes in place."""
+    hints = _HINTS.search(content, 0, _FRONT_MATTER_BYTES)
+    return hints.span() if hints else (0, 0)
 
 
 def write(path: str, session: Session, events: list[Event]) -> None:

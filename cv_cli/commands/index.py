@@ -1,0 +1,26 @@
+"""Build the search index anew from the vaults' files. It keeps itself up to date, so this is seldom needed.
+
+Example:
+  cv index
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import lookup, output
+from vault.index import maintenance
+
+
+def configure(parser: ArgumentParser) -> None:
+    lookup.add_json(parser)
+
+
+def run(args: Namespace) -> None:
+    lookup.store_waiting()
+    sessions, events = maintenance.rebuild()
+    lookup.open_checked(None).close()
+    if args.json:
+        output.print_json({"sessions": sessions, "events": events})
+    else:
+        output.say(f"Indexed {output.count(sessions, 'session')} and {output.count(events, 'event')}.")

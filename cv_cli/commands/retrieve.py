@@ -1,0 +1,36 @@
+"""Rank the evidence for a question, using the conversation around each match. No model is involved.
+
+Example:
+  cv retrieve why did we drop redis for the queue
+"""
+
+from __future__ import annotations
+
+from cv_cli import hit_view, lookup, output
+from vault.errors import UsageError
+from vault.search.retrieval import retrieve
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+EXCERPT_LENGTH = 600
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="QUESTION", help="a question, or a few words")
+    lookup.add_filters(parser, limit=20)
+
+
+def run(args: Namespace) -> None:
+    if not (question := " ".join(args.words)).strip():
+        raise UsageError("Give a question, as in `cv retrieve why did we drop redis`.")
+    index, wanted = lookup.begin(args)
+    hits = retrieve(index, question, wanted)
+    if args.json:
+        output.print_json(hits)
+    else:
+        for hit in hits:
+            hit_view.print_hit(hit, EXCERPT_LENGTH, project=args.all, one_line=False)
+    if not hits and wanted.projects != []:
+        output.notice("Nothing bears on that." + " --all looks in every project." * (not args.all))

@@ -1,0 +1,130 @@
+"""Writing to the shared index: refreshing, rebuilding, checking and erasing it."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from vault import files, paths
+from vault.errors import BusyError
+from vault.index import storage, updating
+from vault.index.freshness import Survey
+from vault.service_link import vault_tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from vault.projects.registry import Project
+
+FOREVER = float("inf")
+FIRST_BATCH_BYTES = 1_000_000
+
+
+def refresh(projects: list[Project] | None = None) -> None:
+    """Bring these projects, or all, up to date. Waits for other writers."""
+    update_shared(projects, {}, vault_tokens(), "", FOREVER)
+
+
+def update_shared(
+    projects: list[Project] | None, known: dict[str, list[str]], tokens: dict[str, str], damaged: str, patience: float
+) -> str:
+    """Returns the build. `known` has the stale projects of a build that was just surveyed; `damaged` is replaced."""
+
+    def change(index: sqlite3.Connection) -> None:
+        stale = known.get(storage.current()) or Survey(index, projects, tokens).stale
+        updating.update(index, stale, tokens)
+
+    return _write(change, damaged, patience)
+
+
+def remember_tokens(confirmed: list[tuple[str, str, str]]) -> None:
+    """Spare the next look-up a scan, if the index can be written at once."""
+    try:
+        with storage.lock(0), storage.Writer(storage.current()) as index:
+            index.executemany("UPDATE vaults SET token = ? WHERE project = ? AND fingerprint = ?", confirmed)
+    except (BusyError, OSError, sqlite3.DatabaseError):
+        return
+
+
+def index_files(session_paths: Iterable[str]) -> None:
+    """Index session files in batches, as the iterator yields them, so that indexing overlaps whatever writes them."""
+    start, batch, size, limit = len(paths.vaults()) + 1, list[str](), 0, FIRST_BATCH_BYTES
+    for path in session_paths:
+        if path and os.path.exists(path):
+            batch.append(path[start:])
+            size += os.path.getsize(path)
+        if size >= limit:
+            _write(lambda index: updating.update_files(index, batch))
+            batch.clear()
+            # Small batches start the work early, and large ones do it with less merging.
+            size, limit = 0, min(limit * 2, updating.BATCH_BYTES * 2 // 3)
+    refresh()
+
+
+def rebuild() -> tuple[int, int]:
+    """Build the index anew while the old one goes on answering. Returns the numbers of sessions and events."""
+    with _rebuilding():
+        _write(lambda _: None)  # with a build in use, no look-up starts one and clears ours away
+        build = storage.create()
+        with storage.Writer(build) as index:
+            _update(index)
+            with storage.lock():
+                _update(index)
+                storage.put_in_use(build)
+            sql = "SELECT count(*), coalesce(sum(event_count), 0) FROM sessions WHERE NOT shadowed"
+            sessions, events = index.execute(sql).fetchone()
+    return sessions, events
+
+
+def erase() -> None:
+    """Remove every file of the index: deleted rows leave their words behind. Call it after changing the vault."""
+    with _rebuilding(), storage.lock():
+        storage.remove_all()
+
+
+def check() -> str:
+    """What is damaged in the index, or nothing. It reads all of it."""
+    if not (build := storage.current()):
+        return ""
+    index = sqlite3.connect(storage.address(build, "ro"), uri=True)
+    try:
+        (verdict,) = index.execute("PRAGMA integrity_check(1)").fetchone()
+        # FTS5's own check needs the right to write. Counting the vocabulary walks every list of matches too.
+        index.execute("SELECT sum(cnt) FROM vocabulary").fetchone()
+    except sqlite3.DatabaseError as error:
+        verdict = str(error) if storage.current() == build else "ok"
+    finally:
+        index.close()
+    return "" if verdict == "ok" else str(verdict)
+
+
+def size() -> int:
+    """Bytes on disk."""
+    folder = storage.folder(storage.current() or "none")
+    return sum(os.path.getsize(os.path.join(folder, name)) for name in files.names_in(folder))
+
+
+def _update(index: sqlite3.Connection) -> None:
+    updating.update(index, Survey(index, None, {}).stale, {})
+
+
+def _write(change: Callable[[sqlite3.Connection], object], damaged: str = "", patience: float = FOREVER) -> str:
+    """Change the build in use, or a new one if that is missing or damaged."""
+    with storage.lock(patience):
+        if (build := storage.current()) not in ("", damaged):
+            try:
+                with storage.Writer(build) as index:
+                    change(index)
+                return build
+            except sqlite3.DatabaseError as error:
+                if not storage.is_damage(error):
+                    raise
+        storage.put_in_use(build := storage.create())
+        with storage.Writer(build) as index:
+            change(index)
+        return build
+
+
+def _rebuilding() -> files.Lock:
+    return files.Lock(paths.state("locks", "index-rebuild"), patience=FOREVER)

@@ -1,0 +1,85 @@
+"""Listing the events that match a full-text expression, in an order that no rebuild changes."""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+from vault.index.schema import HOUR_SHIFT, VOICE_OF_TYPE, hour_of, tag
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from sqlite3 import Connection
+
+    from vault.index.queries import Filter
+
+LAST_KEY = (1 << 62) - 1
+
+
+def any_tag(kind: str, values: Iterable[str]) -> str:
+    return "(" + " OR ".join(f'"{tag(kind, value)}"' for value in list(values) or [""]) + ")"
+
+
+def narrowed(expression: str, wanted: Filter) -> str:
+    """The expression, for the filter's projects, types and sources only. An empty one matches every event."""
+    parts = [f"({expression})"] if expression else []
+    if wanted.projects is not None:
+        parts.append(any_tag("project", [project.id for project in wanted.projects]))
+    if wanted.sources:
+        parts.append(any_tag("source", wanted.sources))
+    if wanted.types or not parts:
+        parts.append(any_tag("type", wanted.types or VOICE_OF_TYPE))
+    return " AND ".join(parts)
+
+
+def key_range(wanted: Filter) -> tuple[int, int]:
+    """The first and last key of the hours that the filter's dates touch."""
+    first = hour_of(wanted.since) << HOUR_SHIFT if wanted.since else 0
+    return first, (hour_of(wanted.until) + 1 << HOUR_SHIFT) - 1 if wanted.until else LAST_KEY
+
+
+def newest(
+    index: Connection, expression: str, wanted: Filter, condition: str = "1", values: Sequence[object] = ()
+) -> Iterator[int]:
+    """The keys of matching events, the newest first, found lazily. `condition` is SQL over events `e`."""
+    where, filter_values = wanted.where(events=True)
+    rows = index.execute(
+        f"""SELECT e.key, e.time, s.id, s.project, e.position
+            FROM words CROSS JOIN events e ON e.key = words.rowid CROSS JOIN sessions s ON s.key = e.session
+            WHERE words MATCH ? AND words.rowid BETWEEN ? AND ? AND {where} AND {condition}
+            ORDER BY words.rowid DESC""",
+        [narrowed(expression, wanted), *key_range(wanted), *filter_values, *values],
+    )
+    for _, hour in groupby(rows, lambda row: row[0] >> HOUR_SHIFT):
+        ordered = sorted(hour, key=lambda row: (row[2], row[3], -row[4]))
+        yield from (row[0] for row in sorted(ordered, key=lambda row: row[1], reverse=True))
+
+
+def recent_keys(index: Connection, expression: str, span: tuple[int, int], about: int) -> tuple[list[int], int]:
+    """The newest matches, in whole hours, until there are `about` of them; and the key from which none is left out."""
+    sql = """SELECT group_concat(rowid) FROM (
+                 SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?)"""
+
+    def keys(first: int, last: int, limit: int) -> list[int]:
+        (listed,) = index.execute(sql, (expression, first, last, limit)).fetchone()
+        return list(map(int, listed.split(","))) if listed else []
+
+    found = keys(*span, about)
+    if len(found) < about:
+        return found, span[0]
+    oldest = min(found)
+    start = oldest >> HOUR_SHIFT << HOUR_SHIFT
+    return found + keys(start, oldest - 1, -1), start
+
+
+def exists(index: Connection, expression: str) -> bool:
+    return bool(index.execute("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1", (expression,)).fetchone())
+
+
+def events_between(index: Connection, wanted: Filter, first: int, last: int) -> int:
+    """How many events the filter's projects have in the hours of these keys."""
+    sql, values = "SELECT total(events) FROM hours WHERE hour BETWEEN ? AND ?", list[object]()
+    if wanted.projects is not None:
+        values += [project.id for project in wanted.projects]
+        sql += f" AND project IN ({', '.join('?' * len(values))})"
+    return int(index.execute(sql, [first >> HOUR_SHIFT, last >> HOUR_SHIFT, *values]).fetchone()[0])

@@ -1,0 +1,74 @@
+"""The tables, and what an event's key and tags say about it."""
+
+from vault.model import ENTRY_TYPES, EVENT_TYPES, MESSAGE_TYPES
+
+# Raise it whenever the tables, or what goes into them, change: the index is then built anew.
+VERSION = 2
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+IS_MESSAGE = "type IN ('user', 'agent')"
+SCHEMA = f"""
+-- `fingerprint` is of the files as indexed, and `token` is what the service called that state.
+CREATE TABLE vaults (project TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, token TEXT NOT NULL DEFAULT '');
+CREATE TABLE damaged (file TEXT PRIMARY KEY, stamp INTEGER NOT NULL, project TEXT NOT NULL, cause TEXT NOT NULL);
+CREATE TABLE sessions (
+    key INTEGER PRIMARY KEY, file TEXT NOT NULL UNIQUE, project TEXT NOT NULL,
+    stamp INTEGER NOT NULL, size INTEGER NOT NULL, checksum INTEGER NOT NULL,
+    id TEXT NOT NULL, source TEXT NOT NULL, title TEXT NOT NULL, started_at TEXT NOT NULL, ended_at TEXT NOT NULL,
+    event_count INTEGER NOT NULL, interactive INTEGER NOT NULL, kind TEXT, native_id TEXT, parent TEXT, cwd TEXT,
+    root TEXT, git_branch TEXT, git_commit TEXT, model TEXT, url TEXT, machine TEXT,
+    shadowed INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX sessions_by_id ON sessions (id);
+CREATE INDEX sessions_by_parent ON sessions (parent);
+CREATE INDEX sessions_by_time ON sessions (project, ended_at);
+-- `turn` counts the session's messages before this event.
+CREATE TABLE events (
+    key INTEGER PRIMARY KEY, session INTEGER NOT NULL, position INTEGER NOT NULL, turn INTEGER NOT NULL,
+    id TEXT NOT NULL, type TEXT NOT NULL, time TEXT NOT NULL
+);
+CREATE INDEX events_by_session ON events (session, position);
+CREATE INDEX events_by_turn ON events (session, turn) WHERE {IS_MESSAGE};
+CREATE INDEX events_by_id ON events (id);
+CREATE INDEX events_by_type ON events (type, time);
+CREATE TABLE bodies (key INTEGER PRIMARY KEY, text TEXT NOT NULL, data TEXT NOT NULL);
+CREATE TABLE endings (target TEXT NOT NULL, project TEXT NOT NULL, event INTEGER NOT NULL, state TEXT NOT NULL);
+CREATE INDEX endings_by_target ON endings (target);
+CREATE INDEX endings_by_event ON endings (event);
+CREATE TABLE hours (
+    project TEXT NOT NULL, hour INTEGER NOT NULL, events INTEGER NOT NULL, PRIMARY KEY (project, hour)
+) WITHOUT ROWID;
+CREATE VIRTUAL TABLE words USING fts5 (text, content = '', columnsize = 0, tokenize = '{TOKENIZER}');
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
+INSERT INTO words (words, rank) VALUES ('hashsize', 33554432), ('automerge', 8);
+"""
+
+# A key is the event's hour, a serial number within that hour, its voice and its size class. So the full-text index
+# lists matches by time, takes a range of dates, and tells enough for a first ranking. Serial numbers depend on the
+# order of indexing: no answer may.
+HOUR_SHIFT, SERIAL_SHIFT, VOICE_SHIFT = 26, 4, 2
+TRAITS = (1 << SERIAL_SHIFT) - 1
+LOGGED, SPOKEN, WRITTEN, PRINTED = VOICES = range(4)
+VOICE_OF_TYPE = (
+    dict.fromkeys(EVENT_TYPES, PRINTED)
+    | dict.fromkeys(ENTRY_TYPES, LOGGED)
+    | dict.fromkeys(MESSAGE_TYPES, SPOKEN)
+    | dict.fromkeys(("document", "plan", "delegation", "compaction"), WRITTEN)
+)
+
+
+def hour_of(time: str) -> int:
+    """A number that grows with the hour of a stored time."""
+    return ((int(time[:4]) * 12 + int(time[5:7])) * 31 + int(time[8:10])) * 24 + int(time[11:13])
+
+
+def traits(event_type: str, length: int) -> int:
+    return VOICE_OF_TYPE[event_type] << VOICE_SHIFT | (length > 250) + (length > 1000) + (length > 4000)
+
+
+def voice_of(key: int) -> int:
+    return (key & TRAITS) >> VOICE_SHIFT
+
+
+def tag(kind: str, value: str) -> str:
+    """A word that no text holds, indexed with an event so that a filter is part of the match."""
+    return f"\ue000{kind[:2]}{value.encode(errors='replace').hex()}0"

@@ -1,0 +1,110 @@
+"""The index's files.
+
+Each build has a folder of its own, and a link names the one in use. Renaming a database over another could pair a
+reader with the wrong write-ahead log.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from vault import files, paths
+from vault.index.schema import SCHEMA, VERSION
+
+FILE_NAME = "index.sqlite"
+_LINK_NAME = f"current-{VERSION}"
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_DAMAGE_MESSAGES = (
+    "no such table",
+    "vtable constructor",
+    "Could not decode",
+    "invalid fts5",
+    "unsupported file format",
+)
+
+
+def folder(*names: str) -> str:
+    return paths.cache("index", *names)
+
+
+def lock(patience: float = float("inf")) -> files.Lock:
+    """Held by whoever writes to the build in use, or changes which that is."""
+    return files.Lock(folder(), patience=patience)
+
+
+def current() -> str:
+    """The name of the build in use, or nothing."""
+    try:
+        build = os.readlink(folder(_LINK_NAME))
+    except OSError:
+        return ""
+    return build if os.path.isfile(folder(build, FILE_NAME)) else ""
+
+
+def address(build: str, mode: str) -> str:
+    path = "".join(
+        chr(byte) if 45 <= byte <= 122 and byte != 63 else f"%{byte:02x}" for byte in os.fsencode(folder(build))
+    )
+    return f"file://{path}/{FILE_NAME}?mode={mode}"
+
+
+def is_damage(error: BaseException) -> bool:
+    return isinstance(error, sqlite3.DatabaseError) and (
+        getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES
+        or isinstance(error, sqlite3.IntegrityError)
+        or str(error).startswith(_DAMAGE_MESSAGES)
+    )
+
+
+def create() -> str:
+    """A new, empty build, not yet in use."""
+    build = f"{VERSION}-{os.urandom(6).hex()}"
+    os.close(files.private(os.path.join(files.make_folder(folder(build)), FILE_NAME), os.O_CREAT))
+    index = sqlite3.connect(address(build, "rw"), uri=True, isolation_level=None)
+    try:
+        index.executescript(f"PRAGMA page_size = 8192; BEGIN; {SCHEMA} COMMIT; PRAGMA journal_mode = WAL;")
+    finally:
+        index.close()
+    return build
+
+
+def put_in_use(build: str) -> None:
+    """Also removes every other build, of any version. The caller holds the lock."""
+    os.symlink(build, folder(build, _LINK_NAME))
+    os.replace(folder(build, _LINK_NAME), folder(_LINK_NAME))
+    remove_all(but=(build, _LINK_NAME))
+
+
+def remove_all(but: tuple[str, ...] = ()) -> None:
+    """The caller holds the lock."""
+    from shutil import rmtree
+
+    for name in files.names_in(folder()):
+        if name not in but:
+            path = folder(name)
+            (files.remove if os.path.islink(path) or not os.path.isdir(path) else rmtree)(path)
+
+
+class Writer:
+    """A connection that may write to a build."""
+
+    def __init__(self, build: str) -> None:
+        self._build = build
+
+    def __enter__(self) -> sqlite3.Connection:
+        # The last connection to close deletes the log's files, unless it is read-only. Without those files, a process
+        # that cannot write to the folder cannot read the index.
+        self._keeper = sqlite3.connect(address(self._build, "ro"), uri=True)
+        self._keeper.execute("PRAGMA user_version").fetchall()
+        self._index = sqlite3.connect(address(self._build, "rw"), uri=True, isolation_level=None)
+        self._index.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;")
+        return self._index
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if not failure:  # the next process to open the index would have to read all of a log left behind
+                self._index.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);")
+        finally:
+            self._index.close()
+            self._keeper.close()

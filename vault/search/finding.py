@@ -1,0 +1,117 @@
+"""`cv search`: the events that hold all that was typed."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from vault.index import matching, queries, words
+from vault.index.database import healing
+from vault.index.schema import LOGGED, PRINTED, SPOKEN, VOICE_OF_TYPE, WRITTEN
+from vault.model import REPLACED, REWOUND
+from vault.search.hits import Hit, load_hits
+from vault.search.query import Query, has_words, parts, phrase, tokens
+from vault.search.spotting import Scratch, Spotter, folded
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from sqlite3 import Connection
+
+    from vault.index.queries import Filter
+    from vault.model import Event
+
+_IS_ENDED = f"{queries.STATE} IN ('{REWOUND}', '{REPLACED}')"
+_TEXT = "(SELECT text FROM bodies WHERE key = e.key)"
+
+
+@healing
+def search(index: Connection, text: str, wanted: Filter) -> list[Hit]:
+    """Logged entries, then messages, documents and output; close matches first, then the newest. Ended events last."""
+    query, found = Query(text), dict[int, float]()
+    if not query.text:
+        return []
+    for rank, key in _ranked(index, query, wanted):
+        found.setdefault(key, 1 / rank)
+        if len(found) == wanted.limit:
+            break
+    spelled = [spelling for piece in (*query.words, *query.phrases) for spelling in (*parts(piece), *tokens(piece))]
+    joined = ["".join(tokens(word)) for word in query.words]
+    return load_hits(index, found, Spotter([*spelled, *joined], query.symbols)) if found else []
+
+
+@healing
+def matching_events(index: Connection, text: str, wanted: Filter) -> list[Event]:
+    """As `queries.events`, but only those that `search` would find."""
+    query = Query(text)
+    if not query.text:
+        return queries.events(index, wanted)
+    keys = _newest(index, query, query.all_words(), wanted, "1")
+    return list(queries.events_by_key(index, list(islice(keys, wanted.limit))).values())
+
+
+def text_filter(text: str) -> Callable[[str], bool]:
+    """The test of `search`, for text that is not in the index."""
+    query, scratch = Query(text), Scratch()
+    required, is_as_typed = query.all_words(), _exactness(query)
+
+    def passes(candidate: str) -> bool:
+        expression = query.without_excluded(required or "anything")
+        return scratch.matches(candidate if required else f"anything {candidate}", expression) and is_as_typed(
+            candidate
+        )
+
+    return passes
+
+
+def _ranked(index: Connection, query: Query, wanted: Filter) -> Iterator[tuple[int, int]]:
+    """Each match with the number of its tier. A later tier may repeat it."""
+    *close, loose = query.closeness()
+    order = [(LOGGED, way) for way in (*close, loose)]
+    order += [(voice, way) for voice in (SPOKEN, WRITTEN, PRINTED) for way in close]
+    order += [(voice, loose) for voice in (SPOKEN, WRITTEN, PRINTED)]
+    if query.excluded and not query.phrases:  # `rm -rf build` may be a command to look for, and no exclusion
+        as_typed = f"NOT {_IS_ENDED} AND instr(lower({_TEXT}), lower(?))"
+        yield from ((1, key) for key in matching.newest(index, phrase(query.text), wanted, as_typed, [query.text]))
+    if not matching.exists(index, matching.narrowed(loose, wanted)):
+        return
+    for rank, (voice, way) in enumerate(order, 1):
+        types = matching.any_tag("type", [name for name, its_voice in VOICE_OF_TYPE.items() if its_voice == voice])
+        expression = f"{types} AND ({way})" if way else types
+        yield from ((rank, key) for key in _newest(index, query, expression, wanted, f"NOT {_IS_ENDED}"))
+    yield from ((len(order) + 1, key) for key in _newest(index, query, loose, wanted, _IS_ENDED))
+
+
+def _newest(index: Connection, query: Query, expression: str, wanted: Filter, condition: str) -> Iterator[int]:
+    expression = query.without_excluded(expression or matching.narrowed("", wanted))
+    bare = [symbol for symbol in query.symbols if not has_words(symbol)]
+    keys = matching.newest(index, expression, wanted, condition + f" AND instr({_TEXT}, ?)" * len(bare), bare)
+    if not (query.phrases or query.symbols or query.excluded_symbols):
+        return keys
+    is_as_typed, sql = _exactness(query), "SELECT text FROM bodies WHERE key = ?"
+    return (key for key in keys if is_as_typed(index.execute(sql, (key,)).fetchone()[0]))
+
+
+def _exactness(query: Query) -> Callable[[str], bool]:
+    """The test for what the index cannot tell: symbols, and the exact form of quoted words."""
+    if not (query.phrases or query.symbols or query.excluded_symbols):
+        return lambda _: True
+    import re
+
+    quoted = [
+        re.compile(r"(?<![^\W_])" + r"[\W_]+".join(map(re.escape, tokens(_plain(text)))) + r"(?![^\W_])")
+        for text in query.phrases
+    ]
+
+    def is_as_typed(text: str) -> bool:
+        lower, plain = text.lower(), _plain(text) if quoted else ""
+        return (
+            all(symbol.lower() in lower for symbol in query.symbols)
+            and not any(symbol.lower() in lower for symbol in query.excluded_symbols)
+            and all(pattern.search(plain) for pattern in quoted)
+        )
+
+    return is_as_typed
+
+
+def _plain(text: str) -> str:
+    return folded(words.spaced(text))

@@ -1,0 +1,75 @@
+"""A near spelling for a query that finds nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from itertools import islice
+from sqlite3 import Connection
+
+from vault.index import matching, queries
+from vault.index.database import healing
+from vault.index.queries import Filter
+from vault.search.finding import matching_events
+from vault.search.query import Query, any_casing, parts, tokens
+from vault.search.spotting import Scratch, folded
+
+MOST_MISSPELT_WORDS = 3
+ENOUGH_USES = 20
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+
+
+@healing
+def near_spelling(index: Connection, text: str, wanted: Filter) -> str:
+    """The query with its unknown words mended, if that finds something. Else nothing."""
+    query = Query(text)
+    typed = dict.fromkeys(token for piece in (*query.words, *query.phrases) for token in tokens(piece))
+    unknown = [word for word in typed if not matching.exists(index, matching.narrowed(any_casing(word), wanted))]
+    if not 0 < len(unknown) <= MOST_MISSPELT_WORDS:
+        return ""
+    mended = query.text
+    for word in unknown:
+        if not (3 <= len(word) <= 40 and (nearest := _nearest(index, folded(word), wanted))):
+            return ""
+        mended = _replaced(mended, word, nearest)
+    return mended if matching_events(index, mended, wanted.limited(1)) else ""
+
+
+def _nearest(index: Connection, word: str, wanted: Filter) -> str:
+    """The most used of the words one slip away, or else the most alike of those that start the same."""
+    scratch = Scratch()
+    for candidates in (_slips(word), _same_start(index, word)):
+        uses = {stem: keys for stem in candidates if (keys := _uses(index, stem, wanted))}
+        for candidate in sorted(uses, key=lambda candidate: (-len(uses[candidate]), candidate)):
+            # The index holds stems, and a suggestion must be a word that was written.
+            stem, events = scratch.stem(candidate), queries.events_by_key(index, uses[candidate]).values()
+            written = {folded(form) for event in events for form in (*tokens(event.text), *parts(event.text))}
+            forms = [form for form in written if form[:2] == stem[:2] and scratch.stem(form) == stem]
+            if close := get_close_matches(word, sorted(forms), 1, 0.65):
+                return close[0]
+    return ""
+
+
+def _uses(index: Connection, word: str, wanted: Filter) -> list[int]:
+    if not matching.exists(index, f'"{word}"'):
+        return []
+    return list(islice(matching.newest(index, f'"{word}"', wanted), ENOUGH_USES))
+
+
+def _slips(word: str) -> set[str]:
+    """With one letter dropped, swapped, changed or added."""
+    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
+    found = {head + tail[1:] for head, tail in cuts} | {head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts}
+    return found | {head + letter + tail[skip:] for head, tail in cuts for letter in _LETTERS for skip in (0, 1)}
+
+
+def _same_start(index: Connection, word: str) -> Iterator[str]:
+    sql = "SELECT term FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)"
+    stems = [row[0] for row in index.execute(sql, (word[:3],))]
+    yield from get_close_matches(Scratch().stem(word), stems, len(stems) + 1, 0.75)
+
+
+def _replaced(text: str, word: str, mended: str) -> str:
+    import re
+
+    return re.sub(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", mended, text)

@@ -1,0 +1,100 @@
+"""Where in a text the words of a query stand, by the same rules as the index."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from vault.index import words
+from vault.index.schema import TOKENIZER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    Span = tuple[int, int]
+
+MOST_SPANS = 40
+
+
+class Scratch:
+    """A full-text table of one row, to ask SQLite how it reads a text."""
+
+    def __init__(self) -> None:
+        self._table = sqlite3.connect(":memory:", check_same_thread=False)
+        self._table.executescript(
+            f"""CREATE VIRTUAL TABLE row USING fts5 (text, content = '', columnsize = 0, tokenize = '{TOKENIZER}');
+                CREATE VIRTUAL TABLE stems USING fts5vocab (row, instance);"""
+        )
+        self._stems: dict[str, str] = {}
+
+    def stem(self, word: str) -> str:
+        if word not in self._stems:
+            self._stems[word] = " ".join(self._ask(word, "SELECT term FROM stems ORDER BY offset"))
+        return self._stems[word]
+
+    def matches(self, text: str, expression: str) -> bool:
+        return bool(self._ask(words.searchable(text), "SELECT rowid FROM row WHERE row MATCH ?", expression))
+
+    def _ask(self, text: str, sql: str, *values: str) -> list[str]:
+        self._table.execute("INSERT INTO row (rowid, text) VALUES (1, ?)", (text,))
+        found = [row[0] for row in self._table.execute(sql, values)]
+        self._table.rollback()
+        return found
+
+
+def folded(text: str) -> str:
+    """In lower case and without accents, with each character still in its place."""
+    if text.isascii():
+        return text.lower()
+    from unicodedata import normalize
+
+    plain = {
+        ord(letter): (
+            normalize("NFKD", letter) if letter.isalnum() and not words.is_unspaced(letter) else letter
+        ).lower()[0]
+        for letter in set(text)
+    }
+    return text.translate(plain)
+
+
+class Spotter:
+    """Finds `stemmed` words in any of their forms, and `literal` strings anywhere."""
+
+    def __init__(self, stemmed: Iterable[str], literal: Iterable[str] = ()) -> None:
+        self._scratch = Scratch()
+        self.terms = {folded(term): True for term in stemmed} | {folded(term): False for term in literal}
+
+    def spans(self, text: str) -> dict[str, list[Span]]:
+        """The first places of each term that the text holds."""
+        plain = folded(text)
+        return {term: found for term in self.terms if (found := self.places(term, text, plain))}
+
+    def places(self, term: str, text: str, plain: str, most: int = MOST_SPANS) -> list[Span]:
+        """`plain` is the folded text."""
+        found: list[Span] = []
+        is_word = self.terms[term] and not any(map(words.is_unspaced, term))
+        stem = self._scratch.stem(term) if is_word else term
+        # Stemming can change a word's last letters: happy, happi; hoping, hope.
+        opening = os.path.commonprefix([term, stem]) or term  # noqa: RUF071
+        if is_word and len(opening) > 3 and opening[-1] in "ei":
+            opening = opening[:-1]
+        end = 0
+        while len(found) < most and (start := plain.find(opening, end)) >= 0:
+            end = start + len(opening)
+            if is_word:
+                if start and not _is_edge(text, start):
+                    continue
+                while end < len(text) and not _is_edge(text, end):
+                    end += 1
+                if (word := plain[start:end]) != term and self._scratch.stem(word) != stem:
+                    continue
+            found.append((start, end))
+        return found
+
+
+def _is_edge(text: str, at: int) -> bool:
+    pair = text[at - 1 : at + 1]
+    if pair.isascii():
+        return not pair.isalnum() or words.starts_hump(text, at)
+    return any(words.is_unspaced(letter) or not (letter.isalnum() or "\u0300" <= letter <= "\u036f") for letter in pair)
