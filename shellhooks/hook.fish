@@ -1,0 +1,141 @@
+# cv's hotkeys, command log and completions, for fish 3.6 and later. The loader sets the _cv_ settings first.
+
+if status is-interactive
+    function _cv_check_loader --on-event fish_prompt
+        set -l stamp ''
+        test -r $_cv_loader; and read stamp <$_cv_loader
+        if test "$stamp" != "$_cv_stamp"
+            _cv_release
+            set -g _cv_stamp ''
+            set -g _cv_projects
+            set -e -g _cv_refreshing
+            test -r $_cv_loader; and source $_cv_loader
+        end
+        test -n "$_cv_stamp"; or return 0
+        if test $_cv_inputs[1] -nt $_cv_loader; or test $_cv_inputs[2] -nt $_cv_loader
+            # Through sh, so that it is no job of this shell's.
+            set -q _cv_refreshing; or command sh -c '"$0" hook fish </dev/null >/dev/null 2>&1 &' $_cv_program
+            set -g _cv_refreshing 1
+        else
+            set -e -g _cv_refreshing
+        end
+        return 0
+    end
+
+    # Whether the folder's project has opted in. It finds the project as cv does, without starting a process.
+    function _cv_is_logged --argument-names start
+        set -q _cv_projects[1]; and not set -q _cv_refreshing; or return 1
+        set -l folder $start
+        while test $folder != /; and not test $folder -ef "$HOME"
+            set -l git $folder/.git
+            if test -e $git
+                if test -f $git
+                    set git (_cv_follow $folder $git)
+                    test -r "$git/commondir"; and set git (_cv_follow $git $git/commondir)
+                end
+                test -r "$git/contextvault-project"; and read -l id <$git/contextvault-project
+                and contains -- $id $_cv_projects
+                return
+            end
+            set folder (path dirname -- $folder)
+        end
+        set folder $start
+        while test $folder != /
+            contains -- $folder $_cv_trees; and return 0
+            set folder (path dirname -- $folder)
+        end
+        contains -- $start $_cv_folders
+    end
+
+    # The path that one of git's pointer files holds, which may be relative to the folder.
+    function _cv_follow --argument-names folder file
+        test -r $file; and read -l line <$file; or return
+        set line (string replace -r '^gitdir: ' '' -- $line)
+        string match -- '/*' $line; or printf '%s\n' $folder/$line
+    end
+
+    function _cv_preexec --on-event fish_preexec
+        set -g _cv_folder
+        _cv_check_loader
+        set -q _cv_projects[1]; or return 0
+        if test -z "$fish_private_mode"; and string match -qr '^\S' -- $argv[1]
+            set -l folder (path resolve -- $PWD)
+            _cv_is_logged $folder; and set -g _cv_folder $folder
+        end
+    end
+
+    function _cv_postexec --on-event fish_postexec
+        set -g _cv_status $status
+        set -g _cv_command $argv[1]
+        set -q _cv_folder[1]; or return 0
+        _cv_check_loader
+        _cv_is_logged $_cv_folder; and test -w $_cv_spool; or return 0
+        set -g _cv_count (math $_cv_count + 1)
+        set -l users_umask $umask
+        set -g umask 077
+        printf '%s\x00%s\x00%s\x00%s\x00%s\x00end' $_cv_status '' $CMD_DURATION $_cv_folder $argv[1] \
+            2>/dev/null >$_cv_spool/$_cv_shell_id-$_cv_count
+        set -g umask $users_umask
+    end
+
+    function _cv_hotkey --argument-names type
+        set -l command ''
+        test $type = problem; and set command "$_cv_command"
+        printf '\n' >/dev/tty
+        printf %s $command | $_cv_program hook fish --ask $type --status $_cv_status
+        # The prompt has turned bracketed paste off. fish 4 turns it on again by itself.
+        functions -q __fish_enable_bracketed_paste; and __fish_enable_bracketed_paste >/dev/tty
+        # fish draws its prompt again from the line where it began, so leave it that much room.
+        string repeat -N -n (math (count (fish_prompt)) + (commandline --line) - 2) \n >/dev/tty 2>/dev/null
+        commandline -f repaint
+    end
+
+    function _cv_release
+        for key in $_cv_bound
+            bind --erase -M default $key
+            bind --erase -M insert $key
+        end
+        functions --erase $_cv_aliased
+        set -g _cv_bound
+        set -g _cv_aliased
+    end
+
+    function _cv_take_keys
+        set -g _cv_bound $_cv_keys
+        if string match -q '3.*' $version
+            set -g _cv_bound (string unescape -- $_cv_key_bytes)
+        end
+        set -l types $_cv_types
+        for key in $_cv_bound
+            bind -M default $key "_cv_hotkey $types[1]"
+            bind -M insert $key "_cv_hotkey $types[1]"
+            set -e types[1]
+        end
+    end
+
+    function _cv_take_aliases
+        for name in $_cv_aliases
+            functions -q $name; and continue
+            function $name --inherit-variable name --description "cv run $name"
+                cv run $name $argv
+            end
+            set -a _cv_aliased $name
+        end
+    end
+
+    function _cv_complete
+        set -l word (commandline -ct)
+        $_cv_program hook fish --complete (commandline -opc)[2..] "$word" 2>/dev/null | string match -r '.+'
+        or __fish_complete_path "$word"
+    end
+
+    if not set -q _cv_shell_id
+        set -g _cv_shell_id $fish_pid-(random)(random)
+        set -g _cv_count 1000000
+        set -g _cv_status 0
+        complete -c cv -f -a '(_cv_complete)'
+    end
+    _cv_release
+    _cv_take_keys
+    _cv_take_aliases
+end

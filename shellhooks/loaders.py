@@ -26,6 +26,10 @@ def path(shell: str) -> str:
     return paths.state("shell", f"cv.{shell}")
 
 
+def is_installed() -> bool:
+    return all(os.path.exists(path(shell)) for shell in SHELLS)
+
+
 def install() -> None:
     files.make_folder(paths.state("shell"))
     refresh()

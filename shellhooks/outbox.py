@@ -21,18 +21,27 @@ def folder() -> str:
     return f"/tmp/contextvault-{os.getuid()}-{zlib.crc32(os.fsencode(paths.data())):08x}"
 
 
-def leave(event: Event, cwd: str, project_id: str) -> None:
+def leave(event: Event, cwd: str, project_id: str) -> Event:
+    """Returns the entry as it will be stored."""
     from vault.store.cleaning import clean_text
 
-    if not _is_private(files.make_folder(folder())):
-        raise CvError(f"{folder()} is not yours alone, so nothing was left there. Remove it.")
-    record = {"type": event.type, "text": clean_text(event.text), "cwd": cwd, "project": project_id}
-    files.write_json(os.path.join(folder(), event.id + SUFFIX), record | {"during": event.data.get("during", "")})
+    event.text = clean_text(event.text)
+    record = {"type": event.type, "text": event.text, "cwd": cwd, "project": project_id}
+    try:
+        if not files.is_private_folder(files.make_folder(folder())):
+            raise CvError(f"{folder()} is not yours alone, so the {event.type} was not saved. Remove that folder.")
+        files.write_json(os.path.join(folder(), event.id + SUFFIX), record | {"during": event.data.get("during", "")})
+    except OSError:
+        raise CvError(
+            f"This sandbox can write neither the vault nor /tmp, so the {event.type} was not saved. "
+            "Run the command outside the sandbox, or ask the user to."
+        ) from None
+    return event
 
 
 def drain() -> int:
     """Store what is waiting, and return how many entries were new. As safe to repeat as the spool's."""
-    if not _is_private(folder()):
+    if not files.is_private_folder(folder()):
         return 0
     waiting = [os.path.join(folder(), name) for name in files.names_in(folder()) if name.endswith(SUFFIX)]
     stored = 0
@@ -40,14 +49,6 @@ def drain() -> int:
         stored += _store(path)
         files.remove(path)
     return stored
-
-
-def _is_private(path: str) -> bool:
-    try:
-        status = os.lstat(path)
-    except FileNotFoundError:
-        return False
-    return stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o077
 
 
 def _store(path: str) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from vault import ids, times
+from vault import ids, runs, times
 from vault.errors import CvError, UsageError
 from vault.model import Event, Session
 from vault.projects import checkout
@@ -31,13 +31,21 @@ def log_session(project: Project, folder: str, time: str) -> Session:
         attempt += 1
 
 
-def log_entry(project: Project, folder: str, entry_type: str, text: str, **data: Any) -> Event:
-    """Store one entry, made now in `folder`, and return it as stored."""
+def new_entry(folder: str, entry_type: str, text: str, **data: Any) -> Event:
+    """An entry made now in `folder`. Unless `data` says otherwise, it is the user's, during the session there."""
     if not text.strip():
         raise UsageError(f"The {entry_type} has no text.")
     if exclusions.paused_since():
         raise CvError(f"Capture is paused, so the {entry_type} was not saved. Run `cv resume`, then log it again.")
-    event = Event(ids.random_id(), entry_type, times.now(), text, {"by": "user", **data})
+    during = data.pop("during", None)
+    if during := runs.current_session(checkout.find(folder).root) if during is None else during:
+        data["during"] = during
+    return Event(ids.random_id(), entry_type, times.now(), text, {"by": "user", **data})
+
+
+def log_entry(project: Project, folder: str, entry_type: str, text: str, **data: Any) -> Event:
+    """Store a `new_entry`, and return it as stored."""
+    event = new_entry(folder, entry_type, text, **data)
     session = log_session(project, folder, event.time)
     stored = capture(session, [event], project)
     if not stored:

@@ -24,6 +24,15 @@ def make_folder(path: str) -> str:
     return path
 
 
+def is_private_folder(path: str) -> bool:
+    """Whether it is a real folder that only this user can enter. Anyone can take a name in /tmp."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    return status.st_uid == os.getuid() and status.st_mode & 0o170077 == 0o040000
+
+
 def private(path: str, flags: int) -> int:
     """An `opener` for `open`."""
     return os.open(path, flags, 0o600)

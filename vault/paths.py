@@ -39,3 +39,11 @@ def state(*names: str) -> str:
 def spool(*names: str) -> str:
     """Shell events that are not yet redacted and stored."""
     return data("spool", *names)
+
+
+def is_read_only() -> bool:
+    """Whether the data folder cannot be written or made, as inside an agent's sandbox."""
+    folder = data()
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return not os.access(folder, os.W_OK)

@@ -1,8 +1,12 @@
 """Log a decision, problem, task or note in the current project.
 
+Inside an agent, type `!cv log …`. What the agent logs by itself is marked as the agent's.
+`cv log commands on` also logs the shell commands that you run in this project, and `off` stops that.
+
 Example:
   cv log decision "Keep prices as integer cents"
   make 2>&1 | tail -n 20 | cv log problem -
+  cv log commands on
 """
 
 from __future__ import annotations
@@ -10,27 +14,70 @@ from __future__ import annotations
 import os
 import sys
 
+from agent import authorship
 from cv_cli import lookup, output
-from vault import entries, ids
+from vault import entries, ids, paths
+from vault.errors import CvError, UsageError
 from vault.model import ENTRY_TYPES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
+    from vault.model import Event
+
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("type", choices=ENTRY_TYPES, type=str.lower)
+    parser.add_argument("type", choices=(*ENTRY_TYPES, "commands"), type=str.lower)
     parser.add_argument("words", nargs="*", metavar="TEXT", help="what to log; - reads standard input")
     lookup.add_project(parser)
     lookup.add_json(parser)
 
 
 def run(args: Namespace) -> None:
+    if args.type == "commands":
+        _switch_command_log(args)
+        return
     piped = args.words == ["-"] or (not args.words and not sys.stdin.isatty())
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").rstrip("\r\n") if piped else " ".join(args.words)
-    event = entries.log_entry(lookup.project_to_write(args), os.getcwd(), args.type, text)
+    data = {"by": authorship.author(None if piped else sys.argv[1:]), "during": authorship.enclosing_session()}
+    if paths.is_read_only():
+        event = _leave_for_later(args, entries.new_entry(os.getcwd(), args.type, text, **data))
+        place = "as the agent's. The vault is read-only here, so the next cv outside this sandbox stores it"
+    else:
+        event = entries.log_entry(lookup.project_to_write(args), os.getcwd(), args.type, text, **data)
+        place = f"in {event.project}" + (", as the agent's" if data["by"] == "agent" else "")
     if args.json:
         output.print_json([event])
     else:
-        output.say(f"Logged {event.type} [{ids.citation(event.id)}] in {event.project}.")
+        output.say(f"Logged {event.type} [{ids.citation(event.id)}] {place}.")
+
+
+def _leave_for_later(args: Namespace, event: Event) -> Event:
+    from shellhooks import outbox
+
+    if event.data["by"] == "user":
+        raise CvError(f"{paths.data()} is read-only, so the {event.type} was not saved. Make it writable.")
+    return outbox.leave(event, os.getcwd(), lookup.chosen_projects(args)[0].id if args.project else "")
+
+
+def _switch_command_log(args: Namespace) -> None:
+    from shellhooks import command_log, loaders
+
+    wanted = " ".join(args.words).lower()
+    if wanted not in ("on", "off", ""):
+        raise UsageError("Give `cv log commands on` or `cv log commands off`.")
+    projects = [lookup.project_to_write(args)] if wanted == "on" else lookup.chosen_projects(args)
+    if wanted and projects:
+        command_log.set_logged(projects[0], wanted == "on")
+        loaders.refresh()
+    name = projects[0].name if projects else "this folder"
+    logged = any(project.id == projects[0].id for project in command_log.logged_projects() if projects)
+    if args.json:
+        output.print_json({"project": name if projects else None, "log_commands": logged})
+    elif logged:
+        output.say(f"Shell commands in {name} are logged, except those that start with a space.")
+    else:
+        output.say(f"Shell commands in {name} are not logged.")
+    if logged and not loaders.is_installed():
+        output.notice("That needs the shell hook, which `cv setup` installs.")

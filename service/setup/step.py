@@ -19,6 +19,10 @@ class Step:
         """Returns what the user should know afterwards. A CvError is reported, and the other steps go on."""
         raise NotImplementedError
 
+    def remarks(self) -> list[str]:
+        """What the user should know even though nothing changes, such as why the step has no use here."""
+        return []
+
     def removals(self) -> list[str]:
         """What `undo` would do. Writes nothing."""
         return []

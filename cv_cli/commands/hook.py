@@ -1,0 +1,41 @@
+"""Print the hotkeys, command log and completions for a shell. `cv setup` installs them for you.
+
+This starts Python each time, so in an rc file prefer the line that `cv setup` adds.
+
+Example:
+  eval "$(cv hook zsh)"
+  cv hook fish | source
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from vault.model import ENTRY_TYPES
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"), type=str.lower)
+    # The hooks' own ways in.
+    parser.add_argument("--ask", choices=ENTRY_TYPES, help=argparse.SUPPRESS)
+    parser.add_argument("--status", type=int, default=0, help=argparse.SUPPRESS)
+    parser.add_argument("--complete", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.ask:
+        from shellhooks import hotkey
+
+        hotkey.ask(args.ask, sys.stdin.buffer.read().decode(errors="replace"), args.status)
+    elif args.complete is not None:
+        from cv_cli import completion, output
+
+        for word, meaning in completion.candidates(args.complete).items():
+            output.say(f"{word}\t{meaning}" if meaning else word)
+    else:
+        from shellhooks import loaders
+
+        loaders.install()
+        with open(loaders.path(args.shell), "rb") as loader:
+            sys.stdout.buffer.write(loader.read())

@@ -1,0 +1,67 @@
+"""Install the hotkeys and the background service. It shows each change and asks first.
+
+Whatever captures more is offered separately. --yes takes no offer: each has its own flag.
+
+Example:
+  cv setup
+  cv setup --yes --aliases --import-history
+"""
+
+import shutil
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+
+from agent import agents
+from cv_cli import output
+from service.setup.plan import Attempts, all_steps
+from service.setup.step import Step
+from shellhooks import loaders, rc_files
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--yes", "-y", action="store_true", help="make the changes without asking")
+    parser.add_argument("--dry-run", action="store_true", help="only show them")
+    for step in all_steps():
+        if step.flag:
+            parser.add_argument(f"--{step.flag}", dest=step.flag, action=BooleanOptionalAction, help=step.help)
+
+
+def run(args: Namespace) -> None:
+    attempts = Attempts()
+    shells = dict.fromkeys(rc.shell for rc in rc_files.found())
+    output.say(f"Shells: {', '.join(shells) or 'none of bash, zsh and fish'}")
+    output.say(f"Agents: {', '.join(filter(shutil.which, agents.names())) or 'none found'}")
+    steps = [step for step in all_steps() if _choice(step, args) is not False]
+    pending = {step: changes for step in steps if (changes := attempts.run(step.changes))}
+    chosen = [step for step in pending if _choice(step, args)]
+    offers = [step for step in pending if step not in chosen]
+    asking = output.can_ask() and not (args.yes or args.dry_run)
+
+    _show("Setup will:", [change for step in chosen for change in pending[step]])
+    if not chosen:
+        output.say("Nothing needs changing.")
+    elif not args.dry_run and not output.confirm("Go ahead?", yes=args.yes, default=True):
+        output.say("Nothing was changed.")
+        return
+    for step in list(offers) if asking else []:
+        _show("Optional:", pending[step])
+        if output.confirm(step.question, yes=False):
+            chosen.append(step)
+            offers.remove(step)
+    if not args.dry_run:
+        attempts.run(loaders.refresh)
+    for step in steps:
+        for line in attempts.run(step.apply if step in chosen and not args.dry_run else step.remarks):
+            output.say(line)
+    _show("Also on offer:", [f"cv setup --{step.flag:<16}{step.help}" for step in offers])
+    attempts.raise_failures()
+
+
+def _choice(step: Step, args: Namespace) -> bool | None:
+    """None for an offer that no flag has answered."""
+    given: bool | None = getattr(args, step.flag) if step.flag else True
+    return True if given is None and step.on_by_default else given
+
+
+def _show(heading: str, lines: list[str]) -> None:
+    if lines:
+        output.say("\n", output.styled(heading, output.BOLD), *(f"\n  {line}" for line in lines))

@@ -1,0 +1,32 @@
+"""Undo `cv setup`. Your vaults and backups stay.
+
+Example:
+  cv uninstall
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import output
+from service.setup.plan import Attempts, all_steps
+from vault import paths
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--yes", "-y", action="store_true", help="make the changes without asking")
+    parser.add_argument("--dry-run", action="store_true", help="only show them")
+
+
+def run(args: Namespace) -> None:
+    attempts = Attempts()
+    pending = {step: removals for step in reversed(all_steps()) if (removals := attempts.run(step.removals))}
+    lines = [f"\n  {line}" for removals in pending.values() for line in removals]
+    output.say("Uninstall will:" if lines else "There is nothing to undo.", *lines)
+    if pending and not args.dry_run:
+        if not output.confirm("Go ahead?", yes=args.yes):
+            output.say("Nothing was changed.")
+            return
+        for step in pending:
+            attempts.run(step.undo)
+        output.say(f"Your vaults stay in {paths.vaults()}.")
+        output.say("To remove cv itself: `uv tool uninstall contextvault-agent`, or the same with pipx.")
+    attempts.raise_failures()

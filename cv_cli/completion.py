@@ -1,0 +1,62 @@
+"""Completions for every shell, read from the commands' own parsers when Tab is pressed."""
+
+from __future__ import annotations
+
+import argparse
+
+from cv_cli.commands import NAMES
+from cv_cli.dispatch import parser_for
+from vault.model import EVENT_TYPES
+
+
+def candidates(words: list[str]) -> dict[str, str]:
+    """What the last of the words after `cv` may become, each with its meaning. With none, shells offer files."""
+    *typed, current = words or [""]
+    if typed in ([], ["help"]):
+        found = dict.fromkeys(["--help", "--version"] if current.startswith("-") else NAMES, "")
+    else:
+        found = _in_parser(parser_for(typed[0]), typed[1:], current) if typed[0] in NAMES else {}
+    return {word: meaning for word, meaning in found.items() if word.startswith(current)}
+
+
+def _in_parser(parser: argparse.ArgumentParser, typed: list[str], current: str) -> dict[str, str]:
+    # argparse has no public view of a parser's arguments.
+    actions = [action for action in parser._actions if action.help != argparse.SUPPRESS]
+    flags = {flag: action for action in actions for flag in action.option_strings}
+    places = [action for action in actions if not action.option_strings]
+    awaited = None
+    for position, word in enumerate(typed):
+        if awaited:
+            awaited = None
+        elif word.startswith("-"):
+            awaited = flags[word] if word in flags and flags[word].nargs != 0 else None
+        elif places and isinstance(places[0].choices, dict) and word in places[0].choices:
+            return _in_parser(places[0].choices[word], typed[position + 1 :], current)
+        elif places and places[0].nargs == argparse.REMAINDER:
+            return {}
+        elif places and places[0].nargs not in ("*", "+"):
+            del places[0]
+    if not awaited and current.startswith("-"):
+        return {flag: " ".join((action.help or "").split()) for flag, action in flags.items() if flag[1] == "-"}
+    wanted = awaited or next(iter(places), None)
+    return dict.fromkeys(_values(parser.prog, wanted), "") if wanted else {}
+
+
+def _values(command: str, action: argparse.Action) -> list[str]:
+    if action.choices:
+        return [str(choice) for choice in action.choices]
+    if action.dest == "type":
+        return list(EVENT_TYPES)
+    if action.dest == "project":
+        from vault.projects import registry
+
+        return [project.name for project in registry.all_projects()]
+    if action.dest in ("source", "agent") or (command in ("cv run", "cv switch") and not action.option_strings):
+        from agent import agents
+
+        return agents.names()
+    if action.dest == "key" and command.startswith("cv config"):
+        from vault.settings import settings
+
+        return [f"{section}.{name}" for section, fields in vars(settings()).items() for name in vars(fields)]
+    return []

@@ -1,0 +1,35 @@
+import shutil
+
+from agent import agents
+from service.setup.step import Step
+from shellhooks import loaders
+from vault.settings import config_file, settings
+
+
+class Aliases(Step):
+    order = 30
+    flag = "aliases"
+    help = "start agents through `cv run` when you type their plain names"
+    question = "Capture agents when you type their plain names?"
+
+    def changes(self) -> list[str]:
+        return [f"Make `{name}` mean `cv run {name}`" for name in _wanting()]
+
+    def apply(self) -> list[str]:
+        added = _wanting()
+        config_file.save({"shell.aliases": [*settings().shell.aliases, *added]})
+        loaders.refresh()
+        return [f"`command {name}` starts it without capture." for name in added[:1]]
+
+    def removals(self) -> list[str]:
+        return [f"Remove the alias `{name}`" for name in settings().shell.aliases]
+
+    def undo(self) -> None:
+        config_file.save({"shell.aliases": None})
+
+
+def _wanting() -> list[str]:
+    return [name for name in agents.names() if shutil.which(name) and name not in settings().shell.aliases]
+
+
+STEP = Aliases()

@@ -1,0 +1,51 @@
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from service.setup.step import Step
+from shellhooks import loaders, rc_files, spool
+from vault.errors import CvError, explain
+from vault.model import ENTRY_TYPES
+from vault.settings import settings
+
+
+class Hooks(Step):
+    order = 10
+    flag = "hooks"
+    help = "hotkeys and completions in your shells"
+    on_by_default = True
+
+    def changes(self) -> list[str]:
+        lines = [
+            f"{'Update the line in' if rc.is_marked() else 'Add one line to'} {rc}, for hotkeys and completions"
+            for rc in rc_files.found()
+            if not rc.is_current()
+        ]
+        return lines or ([] if loaders.is_installed() else ["Write the files that your shells load"])
+
+    def apply(self) -> list[str]:
+        loaders.install()
+        _for_each([partial(rc_files.add, rc) for rc in rc_files.found()])
+        keys = [f"{key} logs a {name}" for name in ENTRY_TYPES if (key := getattr(settings().shell, f"{name}_key"))]
+        return [f"In a new terminal, {', '.join(keys)}."] if keys else []
+
+    def removals(self) -> list[str]:
+        lines = [f"Remove cv's line from {rc}" for rc in rc_files.marked()]
+        return lines or (["Remove the files that your shells load"] if loaders.is_installed() else [])
+
+    def undo(self) -> None:
+        removals = [partial(rc_files.remove, rc) for rc in rc_files.marked()]
+        _for_each([loaders.uninstall, *removals, spool.drain])
+
+
+def _for_each(actions: Iterable[Callable[[], object]]) -> None:
+    failures = []
+    for action in actions:
+        try:
+            action()
+        except (CvError, OSError) as error:
+            failures.append(explain(error))
+    if failures:
+        raise CvError("\n  ".join(failures))
+
+
+STEP = Hooks()

@@ -1,0 +1,47 @@
+"""What a hotkey does: ask for one line, and log it as the user's."""
+
+from __future__ import annotations
+
+import os
+
+from shellhooks.line_editor import Terminal, fitted, read_line
+from vault import ids
+from vault.errors import CvError, explain
+from vault.store import exclusions
+
+
+def ask(entry_type: str, command: str, exit_code: int) -> None:
+    """`command` is the shell's last, for a problem. One that starts with a space is left out."""
+    about: dict[str, object] = {"command": command, "exit_code": exit_code} if command[:1].strip() else {}
+    label = f"{entry_type} ({fitted(command, 18)}, exit {exit_code})> " if about else f"{entry_type}> "
+    with Terminal() as terminal:
+        if exclusions.paused_since():
+            terminal.write("\rcv: Capture is paused. `cv resume` turns it on again.\r\n")
+            return
+        try:
+            text = read_line(terminal, label)
+        except EOFError:
+            return
+        if text and text.strip():
+            terminal.write(_save(entry_type, text, about) + "\r\n")
+
+
+def _save(entry_type: str, text: str, about: dict[str, object]) -> str:
+    from vault import entries
+    from vault.projects import registry
+
+    try:
+        folder = _current_folder()
+        event = entries.log_entry(registry.register(folder), folder, entry_type, text, **about)
+    except (CvError, OSError) as error:
+        # The line may have scrolled, so all of it is shown for copying.
+        lines = [f"cv: {explain(error)}", "Not saved:", *text.split("\n")]
+        return "\r\n".join(fitted(line, 2 * len(line)) for line in lines)
+    return fitted(f"Logged {event.type} [{ids.citation(event.id)}] in {event.project}.", 200)
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # a checkout has removed it, and the shell still knows where it was
+        return os.environ.get("PWD", os.sep)
