@@ -28,6 +28,10 @@ EXCERPT_CHARACTERS = 1000
 _MARK_BYTES = 256
 
 
+class UnreadableError(CvError):
+    """A whole transcript is damaged. The others can still be read."""
+
+
 class Reader:
     """Reads one file, which may hold many sessions, and remembers how far it got.
 
@@ -209,7 +213,7 @@ def open_transcript(path: str) -> BufferedIOBase:
             try:
                 return super().readline(size)
             except zstandard.ZstdError as error:
-                raise CvError(f"{path} cannot be decompressed ({error}).") from None
+                raise UnreadableError(f"It cannot be decompressed ({error}).") from None
 
     return Decompressed(cast(Any, zstandard.open(path, "rb")))
 

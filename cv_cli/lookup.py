@@ -120,8 +120,8 @@ def filter_from(args: Namespace) -> Filter:
         raise UsageError("--limit takes a number of results, or 0 for all.")
     wanted = Filter(
         None if args.all else chosen_projects(args),
-        types=[_event_type(name) for name in _listed(args.type)],
-        sources=_listed(args.source),
+        types=[_event_type(name) for name in listed(args.type)],
+        sources=listed(args.source),
         limit=args.limit or None,
     )
     if args.since or args.until:
@@ -132,7 +132,7 @@ def filter_from(args: Namespace) -> Filter:
     return wanted
 
 
-def _listed(values: list[str]) -> list[str]:
+def listed(values: list[str]) -> list[str]:
     return [name.strip().lower() for value in values for name in value.split(",") if name.strip()]
 
 

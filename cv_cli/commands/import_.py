@@ -1,8 +1,12 @@
-"""Import files, folders and ZIP archives. Importing again adds only what is new.
+"""Import your coding agents' history, or files, folders and ZIP archives. Importing again adds only what is new.
 
 It reads ContextVault's vaults and browser exports, and what `cv export --format zip` writes.
 
+With --agents it reads the transcripts on this machine, and puts each session in the project where it ran.
+--source, --since and --project then choose which.
+
 Example:
+  cv import --agents
   cv import ~/Downloads/export-2026-06-19.zip
   cv import ../old-clone/.contextvault --project shop --dry-run
 """
@@ -16,15 +20,42 @@ from vault.projects.registry import Project
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("words", nargs="*", metavar="PATH", help="a file, folder or ZIP archive")
+    parser.add_argument("--agents", action="store_true", help="import the coding agents' own transcripts")
+    parser.add_argument("--source", action="append", default=[], metavar="A,B", help="with --agents: only these")
+    parser.add_argument("--since", metavar="WHEN", help="with --agents: only sessions active since 2w, 2026-12-01, …")
     parser.add_argument("--dry-run", action="store_true", help="tell what would be imported, and store nothing")
     lookup.add_project(parser)
     lookup.add_json(parser)
 
 
 def run(args: Namespace) -> None:
-    if not args.words:
-        raise UsageError("Name a file, folder or ZIP archive to import. See `cv import --help`.")
-    _import_paths(args)
+    if args.agents == bool(args.words):
+        raise UsageError("Name a file, folder or ZIP archive to import, or else give --agents. See `cv import --help`.")
+    if not args.agents and (args.source or args.since):
+        raise UsageError("--source and --since go with --agents.")
+    (_import_agents if args.agents else _import_paths)(args)
+
+
+def _import_agents(args: Namespace) -> None:
+    from agent.backfill import import_history
+    from cv_cli import history_view
+    from vault.dates import parse_date
+
+    project = None
+    if args.project and not (project := lookup.project_if_any(args) if args.dry_run else lookup.project_to_write(args)):
+        raise CvError(f"{args.project} has no project yet, and a dry run makes none. Run `cv init` there first.")
+    report = import_history(
+        lookup.listed(args.source),
+        since=parse_date(args.since) if args.since else "",
+        project=project,
+        dry_run=args.dry_run,
+        progress=history_view.progress,
+    )
+    history_view.print_notices(report)
+    if args.json:
+        output.print_json(report)
+    else:
+        history_view.print_counts(report, dry_run=args.dry_run)
 
 
 def _import_paths(args: Namespace) -> None:

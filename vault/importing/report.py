@@ -1,4 +1,4 @@
-"""What an import did, whatever it read."""
+"""What an import of transcripts did."""
 
 from __future__ import annotations
 
@@ -14,21 +14,31 @@ class ImportReport:
     skipped: list[tuple[str, str]] = field(default_factory=list)  # path and reason
     unknown: Counter[str] = field(default_factory=Counter)  # records, by kind
     damaged: Counter[str] = field(default_factory=Counter)  # records, by path
-    failed: bool = False  # whether something was skipped because it could not be read
+    files_read: int = 0
+    written: list[str] = field(default_factory=list)  # session files
+    foreseen: set[tuple[str, str]] = field(default_factory=set)  # in a dry run, session and event ids
 
     def record(self, session_id: str, new_events: int) -> None:
         self.added[session_id] += new_events
 
-    def skip(self, path: str, reason: str, *, failed: bool = False) -> None:
+    def foresee(self, session_id: str, event_ids: list[str]) -> None:
+        """As `record`, for a dry run, where no vault tells that two files hold the same event."""
+        before = len(self.foreseen)
+        self.foreseen.update((session_id, event_id) for event_id in event_ids)
+        self.record(session_id, len(self.foreseen) - before)
+
+    def skip(self, path: str, reason: str) -> None:
         self.skipped.append((path, reason))
-        self.failed |= failed
 
     def merge(self, other: ImportReport) -> None:
         self.added.update(other.added)
         self.skipped += other.skipped
         self.unknown.update(other.unknown)
         self.damaged.update(other.damaged)
-        self.failed |= other.failed
+        self.files_read += other.files_read
+        self.written += other.written
+        self.added.subtract(session_id for session_id, _ in other.foreseen & self.foreseen)
+        self.foreseen |= other.foreseen
 
     @property
     def kept(self) -> int:

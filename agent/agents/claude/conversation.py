@@ -34,9 +34,8 @@ class Conversation:
             events += self._assistant(row, key, time)
         elif row.get("subtype") == "compact_boundary":
             events.append(Event(ids.stable_id("claude", key), "compaction", time, "The conversation was compacted."))
-        elif row["type"] == "attachment" and (queued := row["attachment"])["type"] == "queued_command":
-            if _from_a_person(queued) and queued.get("commandMode", "prompt") == "prompt":
-                events += self._words(ids.stable_id("claude", key), time, text_of(queued["prompt"]))
+        elif row["type"] == "attachment" and _typed_mid_turn(row["attachment"]):
+            events += self._words(ids.stable_id("claude", key), time, text_of(row["attachment"]["prompt"]))
         if events and self._turns:
             self._turns[next(reversed(self._turns))] += [event.id for event in events if event.type != "rewind"]
         return events
@@ -138,6 +137,11 @@ class Conversation:
             if key in self._prompts:
                 break
         return key
+
+
+def _typed_mid_turn(attachment: Record) -> bool:
+    queued = attachment["type"] == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
+    return queued and _from_a_person(attachment)
 
 
 def _from_a_person(row: Record) -> bool:

@@ -38,6 +38,7 @@ class ClaudeReader(LineReader):
         self._sidechains: dict[str, Conversation] = {}
         self._title = self._time = ""
         self._rows = 0
+        self._recognised = False
         self._current = ""  # the session of the latest row that was not a sub-agent's
         self._replied = False  # whether the file's own session has had a reply, after which nothing is a copy
         self._waiting: list[tuple[Record, Event]] = []
@@ -61,6 +62,7 @@ class ClaudeReader(LineReader):
                 self._sessions[self._name].title = self._title
             return
         if kind not in _CONVERSATION and "uuid" not in record and _BOOKKEEPING.fullmatch(kind):
+            self._recognised = True
             return
         self._time = times.iso_or(record.get("timestamp"), self._time) or modified(self.path)
         key = optional(record.get("uuid")) or f"{self._name} {self._rows}"
@@ -70,8 +72,10 @@ class ClaudeReader(LineReader):
             self._handle_main(record, key)
 
     def caught_up(self) -> None:
+        if self._recognised and not self._sessions and all(event.type == "unknown" for _, event in self._waiting):
+            return  # a session that is starting has yet to tell its project
         # A prompt that another transcript has too may be the start of a copy that is still being written.
-        if self._waiting and (self._origin or not self._shared(optional(self._waiting[0][0].get("uuid")))):
+        if self._waiting and (self._origin or not self._shared(optional(self._waiting[-1][0].get("uuid")))):
             self._release("")
 
     def _events(self, conversation: Conversation, row: Record, key: str) -> list[Event]:

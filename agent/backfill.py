@@ -1,0 +1,179 @@
+"""Importing the agents' history on this machine, with every core."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from contextlib import ExitStack
+from functools import partial
+
+from agent import agents, cursors, history
+from agent.base import Agent
+from agent.following import Follower
+from agent.reading import Reader, UnreadableError
+from vault import times
+from vault.errors import CvError, UsageError, explain
+from vault.importing.report import ImportReport
+from vault.index import maintenance
+from vault.projects.registry import Project
+from vault.settings import settings
+
+Transcript = tuple[str, str]  # the agent's name, and the path
+Progress = Callable[[Iterable[None], int], Iterable[None]]
+
+CHUNK_FILES = 50
+CHUNK_BYTES = 8_000_000
+MOST_WORKERS = 4  # beyond this they only wait for the index
+
+
+def import_history(
+    sources: Sequence[str] = (),
+    *,
+    since: str = "",
+    project: Project | None = None,
+    dry_run: bool = False,
+    progress: Progress = lambda steps, total: steps,
+) -> ImportReport:
+    """Each session goes to the project of its own folder. `sources`, `since` and `project` narrow the choice."""
+    settings()  # a wrong config.toml stops the import before it starts
+    report = ImportReport()
+    chunks = _chunks(_waiting(_chosen_agents(sources), since, project, report))
+    work = partial(import_transcripts, dry_run=dry_run)
+    with ExitStack() as stack:
+        results: Iterable[ImportReport] = map(work, chunks)
+        if len(chunks) > 1:
+            pool = ProcessPoolExecutor(min(MOST_WORKERS, os.cpu_count() or 1, len(chunks)), initializer=_start_worker)
+            stack.callback(pool.shutdown, cancel_futures=True)
+            results = (future.result() for future in as_completed([pool.submit(work, chunk) for chunk in chunks]))
+        written = _merged(results, report, progress, sum(map(len, chunks)))
+        try:
+            if chunks and not dry_run:
+                maintenance.index_files(written)
+            for _ in written:
+                pass
+        except BrokenExecutor:
+            raise CvError("A worker of the import was killed. Run the import again: it keeps what it has.") from None
+    return report
+
+
+def import_transcripts(transcripts: list[Transcript], *, dry_run: bool = False) -> ImportReport:
+    """A transcript that cannot be read is skipped. A vault that cannot be written is an error."""
+    report, follower = ImportReport(), Follower(cache_projects=True)
+    for name, path in transcripts:
+        agent = agents.load(name)
+        report.files_read += 1
+        try:
+            if dry_run:
+                _count(agent.reader(path), report)
+            else:
+                _store(follower, agent, path, report)
+        except (UnreadableError, OSError) as error:
+            if isinstance(error, OSError) and not any(map(str(error.filename).startswith, agent.stores())):
+                raise
+            report.skip(path, explain(error).removeprefix(f"{path}: "))
+    return report
+
+
+def _store(follower: Follower, agent: Agent, path: str, report: ImportReport) -> None:
+    follower.sync(agent, path)
+    progress = follower.progress(path)
+    follower.drop(path)
+    stored = {session.id: session.path for session in progress.sessions.values() if session.path}
+    for session_id, file in stored.items():
+        report.record(session_id, progress.added[session_id])
+        report.written += [file] if progress.added[session_id] else []
+    report.unknown.update(progress.unknown)
+    _account(path, bool(progress.sessions), bool(stored), progress.damaged, report)
+
+
+def _count(reader: Reader, report: ImportReport) -> None:
+    met = kept = False
+    for session, events in history.missing_events(reader):
+        met = True
+        if events or session.path:
+            kept = True
+            report.foresee(session.id, [event.id for event in events])
+    report.unknown.update(reader.unknown)
+    _account(reader.path, met, kept, reader.damaged, report)
+
+
+def _account(path: str, met: bool, kept: bool, damaged: int, report: ImportReport) -> None:
+    if kept and damaged:
+        report.damaged[path] = damaged
+    elif met and not kept:
+        report.skip(path, "It was forgotten, or capture was paused at the time.")
+    elif not kept:
+        report.skip(path, "None of its conversation can be read." if damaged else "It holds no conversation.")
+
+
+def _chosen_agents(sources: Sequence[str]) -> list[Agent]:
+    if wrong := [name for name in sources if name not in agents.names()]:
+        raise UsageError(f"There is no agent '{wrong[0]}'. Choose from {', '.join(agents.names())}.")
+    return [agents.load(name) for name in dict.fromkeys(sources or agents.names())]
+
+
+def _waiting(chosen: list[Agent], since: str, project: Project | None, report: ImportReport) -> Iterator[Transcript]:
+    """The transcripts that must be read. Those known to be stored are only counted."""
+    vault_files, belongs = cursors.vault_files(), history.belonging(project)
+    for agent in chosen:
+        for path in sorted(agent.transcripts()):
+            try:
+                reader = agent.reader(path)
+                if since and not _active_since(reader, since):
+                    continue
+                if project and not ((session := reader.peek()) and belongs(session.cwd)):
+                    continue
+                stored = cursors.stored_files(path, reader.stamp(), vault_files)
+            except (UnreadableError, OSError) as error:
+                report.skip(path, explain(error).removeprefix(f"{path}: "))
+                continue
+            for file in stored or ():
+                report.record(os.path.basename(file).removesuffix(".md"), 0)
+            if not stored:
+                yield agent.name, path
+
+
+def _active_since(reader: Reader, since: str) -> bool:
+    """A copied file is newer than what it holds, so its time can only rule it out."""
+    if os.path.getmtime(reader.path) < times.seconds(since):
+        return False
+    try:
+        return any(event.time >= since for _, events in reader.read() for event in events)
+    finally:
+        reader.reset()
+
+
+def _chunks(transcripts: Iterable[Transcript]) -> list[list[Transcript]]:
+    chunks: list[list[Transcript]] = []
+    size = 0
+    for transcript in transcripts:
+        if not chunks or len(chunks[-1]) == CHUNK_FILES or size > CHUNK_BYTES:
+            chunks.append([])
+            size = 0
+        chunks[-1].append(transcript)
+        size += os.path.getsize(transcript[1])
+    return chunks
+
+
+def _merged(results: Iterable[ImportReport], report: ImportReport, progress: Progress, total: int) -> Iterator[str]:
+    """Adds each result to the report as it comes, and yields the session files that it wrote."""
+    steps = iter(progress([None] * total, total))
+    for result in results:
+        report.merge(result)
+        yield from result.written
+        for _ in range(result.files_read):
+            next(steps)
+    next(steps, None)
+
+
+def _start_worker() -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops them
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    os.nice(5)  # indexing, in the parent, is the part that cannot be shared out

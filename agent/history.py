@@ -1,0 +1,155 @@
+"""Finding a project's sessions that ran without `cv`. Every brief asks, so with nothing new it opens no transcript."""
+
+from __future__ import annotations
+
+import os
+
+from agent import agents, cursors
+from vault import files, paths, runs, times
+from vault.errors import CvError
+from vault.projects import checkout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from agent.base import Agent
+    from agent.reading import Reader
+    from vault.importing.report import ImportReport
+    from vault.model import Event, Session
+    from vault.projects.registry import Project
+
+MOST_OFFERED = 5
+
+
+class Uncaptured:
+    def __init__(self, agent: Agent, transcript: str, session: Session, modified: str) -> None:
+        self.agent = agent
+        self.transcript = transcript
+        self.session = session
+        self.modified = modified  # the time of its latest event
+        self.related: list[str] = []  # its other transcripts, and those of its sub-agents
+
+
+def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") -> list[Uncaptured]:
+    """The newest few sessions with something later than that time that the vault lacks, newest first.
+
+    They are those of `project` and of the repository around `folder`, which may have no project yet. With neither,
+    it is the current folder.
+    """
+    belongs = belonging(project, folder or ("" if project else os.getcwd()))
+    wrapped = {transcript for run in runs.all_runs() for transcript in run.transcripts}
+    candidates = [found for found in _changed_since(newer_than) if found[1] not in wrapped]
+    vault_files = cursors.vault_files() if candidates else {}
+    found: dict[str, Uncaptured] = {}
+    related: dict[str, list[str]] = {}
+    for agent, transcript in _in_folders(candidates, belongs):
+        try:
+            reader = agent.reader(transcript)
+            if cursors.stored_files(transcript, reader.stamp(), vault_files) is not None:
+                continue
+            if not (session := reader.peek()):
+                continue
+            if session.kind == "subagent" or session.id in found:
+                related.setdefault(session.id if session.id in found else session.parent, []).append(transcript)
+            elif len(found) == MOST_OFFERED:
+                break
+            elif new := _described(agent, reader, session.id, newer_than):
+                found[session.id] = new
+        except (OSError, CvError):  # `cv import --agents` tells why
+            continue
+    for session_id, each in found.items():
+        each.related = related.get(session_id, [])
+    return sorted(found.values(), key=lambda each: each.modified, reverse=True)
+
+
+def take(found: Iterable[Uncaptured]) -> ImportReport:
+    from agent.backfill import import_transcripts
+
+    return import_transcripts([(each.agent.name, path) for each in found for path in (each.transcript, *each.related)])
+
+
+def missing_events(reader: Reader) -> Iterator[tuple[Session, list[Event]]]:
+    """The reader's batches, with only what capturing them would add."""
+    from vault.store import exclusions, session_file
+
+    known: dict[str, set[str]] = {}
+    for session, events in reader.read():
+        if session.id not in known:
+            session.path = session_file.locate(session) or ""
+            known[session.id] = set(session_file.event_ids(session.path)) if session.path else set()
+        new = {event.id: event for event in exclusions.allowed(session.id, events) if event.id not in known[session.id]}
+        known[session.id].update(new)
+        yield session, list(new.values())
+
+
+def belonging(project: Project | None, folder: str = "") -> Callable[[str], bool]:
+    """A test of whether a session's folder is in the project or beside `folder`. It never starts git."""
+    here = checkout.find(folder) if folder else None
+    roots = {*project.known("trees"), *project.known("folders")} if project else set()
+    answers = {"": False}
+
+    def belongs(cwd: str) -> bool:
+        if cwd not in answers:
+            place = checkout.find(cwd)
+            near = here is not None and (place.common_dir or place.root) == (here.common_dir or here.root)
+            answers[cwd] = (
+                near or place.root in roots or (project is not None and place.stored_project_id() == project.id)
+            )
+        return answers[cwd]
+
+    return belongs
+
+
+def _changed_since(moment: str) -> list[tuple[Agent, str]]:
+    """Newest first."""
+    earliest, changed = times.seconds(moment) if moment else 0, []
+    for agent in agents.all_agents():
+        for transcript in agent.transcripts():
+            try:
+                if (modified := os.stat(transcript).st_mtime) > earliest:
+                    changed.append((modified, agent, transcript))
+            except OSError:
+                continue
+    return [(agent, transcript) for _, agent, transcript in sorted(changed, key=lambda each: -each[0])]
+
+
+def _in_folders(candidates: list[tuple[Agent, str]], belongs: Callable[[str], bool]) -> list[tuple[Agent, str]]:
+    """A transcript's folder never changes, so it is looked up once."""
+    if not candidates:
+        return []
+    cache = paths.cache("transcript-folders")
+    fields = files.read_text(cache).split("\0")
+    folders = dict(zip(fields[::2], fields[1::2], strict=False))
+    before = len(folders)
+    for agent, transcript in candidates:
+        try:
+            if transcript not in folders and (session := agent.reader(transcript).peek()) and session.cwd.isprintable():
+                folders[transcript] = session.cwd
+        except (OSError, CvError):
+            continue
+    if len(folders) > before:
+        from contextlib import suppress
+
+        with suppress(OSError):
+            content = "\0".join(field for pair in folders.items() for field in pair)
+            files.write_atomically(cache, content.encode(errors="replace"), durable=False)
+    return [(agent, transcript) for agent, transcript in candidates if belongs(folders.get(transcript, ""))]
+
+
+def _described(agent: Agent, reader: Reader, session_id: str, newer_than: str) -> Uncaptured | None:
+    from vault.store.cleaning import clean_title
+
+    stamp, found, prompt, complete, stored = reader.stamp(), None, "", True, set()
+    for session, events in missing_events(reader):
+        complete = complete and not events
+        stored.add(session.path)
+        if session.id == session_id:
+            prompt = prompt or next((event.text for event in events if event.type == "user"), "")
+            if (latest := max((event.time for event in events), default="")) > newer_than:
+                found = Uncaptured(agent, reader.path, session, latest)
+    if complete:
+        cursors.remember(reader.path, stamp, sorted(stored - {""}))
+    if found:
+        found.session.title = clean_title(found.session.title or prompt)
+    return found
