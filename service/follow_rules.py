@@ -115,7 +115,11 @@ def follow_all(excluded: Iterable[str] = ()) -> None:
 
 
 def exclude(folders: Iterable[str]) -> None:
-    _change(lambda rules: [rules.exclude(folder) for folder in folders])
+    def add(rules: Rules) -> None:
+        for folder in folders:
+            rules.exclude(folder)
+
+    _change(add)
 
 
 def include(folder: str) -> None:

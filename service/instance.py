@@ -20,6 +20,11 @@ def log_file() -> str:
     return paths.state("logs", "service.log")
 
 
+def log_lines() -> list[str]:
+    """With those of the last log that was rotated out."""
+    return (files.read_text(log_file() + ".1") + files.read_text(log_file())).splitlines()
+
+
 def claim() -> int:
     """Become the service, for as long as the returned descriptor is open."""
     files.make_folder(paths.state())

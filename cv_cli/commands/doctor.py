@@ -1,0 +1,32 @@
+"""Check the settings, shell hooks, service, agents' formats, permissions and index, and name the mend for each fault.
+
+It exits 1 if a check failed. A warning is not a failure.
+
+Example:
+  cv doctor
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import lookup, output
+from service import health
+
+COLOURS = {"ok": output.GREEN, "warning": output.YELLOW, "failed": output.RED}
+
+
+def configure(parser: ArgumentParser) -> None:
+    lookup.add_json(parser)
+
+
+def run(args: Namespace) -> int:
+    checks = health.checks()
+    if args.json:
+        fields = ("name", "state", "text", "mend")
+        output.print_json([{field: getattr(check, field) for field in fields} for check in checks])
+    else:
+        width = max(len(check.name) for check in checks) + 2
+        for check in checks:
+            output.say(output.styled(check.state.ljust(9), COLOURS[check.state]), check.name.ljust(width), check.text)
+            if check.mend:
+                output.say(" " * (9 + width), output.styled(check.mend, output.BOLD))
+    return int(any(check.state == "failed" for check in checks))

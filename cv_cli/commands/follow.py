@@ -1,0 +1,80 @@
+"""Capture agents that start without `cv run`, such as from an editor, in this project or in all.
+
+Following starts now: `cv import --agents` brings in the past. It never reaches into an excluded folder.
+
+Example:
+  cv follow
+  cv follow --all --exclude ~/clients
+  cv follow --stop
+"""
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import lookup, output
+from service import follow_rules, instance
+from service.parts.capture import following
+from vault.errors import CvError, UsageError
+from vault.projects import registry
+from vault.store import exclusions
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", nargs="?", metavar="PATH", help="this folder's project, not the current one's")
+    lookup.add_project(parser)
+    add("--all", action="store_true", help="every project, also new ones")
+    add("--exclude", action="extend", nargs="+", default=[], metavar="PATH", help="never follow these folders")
+    add("--include", metavar="PATH", help="lift this folder's exclusion")
+    add("--stop", "--off", action="store_true", help="stop following this project or, with --all, any")
+    add("--list", action="store_true", help="only show what is followed")
+    lookup.add_json(parser)
+
+
+def run(args: Namespace) -> None:
+    if not args.list:
+        _change(args)
+    lines = list(following())
+    if args.json:
+        return output.print_json([line.data for line in lines])
+    for line in lines:
+        output.say(f"Following {line.text}")
+    if not lines:
+        output.say("No project is followed.")
+        for folder in follow_rules.Rules().excluded_folders:
+            output.say(f"Excluded from `cv follow --all`: {folder}")
+    elif exclusions.paused_since():
+        output.notice("Capture is paused until `cv resume`.")
+    elif not instance.running_pid():
+        output.notice("The service is not running, so sessions are stored at the next look-up. See `cv service`.")
+    return None
+
+
+def _change(args: Namespace) -> None:
+    named = args.folder or args.project
+    if named and (args.all or args.include or args.exclude or (args.folder and args.project)):
+        raise UsageError("Give one project, or --all, --exclude and --include.")
+    if args.stop and (args.include or args.exclude):
+        raise UsageError("--stop does not go with --exclude or --include.")
+    excluded = [folder for name in args.exclude for folder in _folders(name)]
+    if args.stop:
+        lookup.store_waiting()
+    if args.include:
+        follow_rules.include(args.include)
+    if args.all and args.stop:
+        follow_rules.stop_all()
+    elif args.all:
+        follow_rules.follow_all(excluded)
+    elif excluded:
+        follow_rules.exclude(excluded)
+    elif not args.include:
+        (follow_rules.stop if args.stop else follow_rules.follow)(_folders(named or os.getcwd())[0])
+
+
+def _folders(name_or_path: str) -> list[str]:
+    if os.path.isdir(path := os.path.expanduser(name_or_path)):
+        return [path]
+    project = registry.named(name_or_path)
+    if folders := list(filter(os.path.isdir, project.known("trees") + project.known("folders"))):
+        return folders
+    raise CvError(f"{project.name} has no folder on this machine. Give the path of one.")

@@ -1,0 +1,1 @@
+"""The background service. It only watches and schedules: its children do the work, so it stays small."""

@@ -1,0 +1,240 @@
+"""`cv service run`."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC
+from logging.handlers import RotatingFileHandler
+from typing import Any
+
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.interval import IntervalTrigger
+from watchdog.events import FileSystemEvent
+from watchdog.observers import Observer
+
+import vault
+from service import follow, follow_rules, instance, jobs
+from service.daemon import children
+from service.daemon.loop import Loop
+from service.daemon.transcripts import TranscriptWatch
+from service.daemon.vouching import Vouching
+from service.daemon.watching import Watches, paths_of
+from shellhooks import outbox
+from vault import files, paths, runs, service_link
+from vault.errors import CvError
+
+log = logging.getLogger(__name__)
+LOG_BYTES, OLD_LOGS = 512 * 1024, 2
+TICK_SECONDS = 60
+# File events are only hints, so everything is also looked at this often.
+VAULT_SCAN_SECONDS = 3600
+TRANSCRIPT_SCAN_SECONDS = 300 if sys.platform == "linux" else 30  # FSEvents is silent on a file that is held open
+# Indexing waits for a lull, so as not to slow an import. Look-ups never wait for it.
+LULL_SECONDS, LONGEST_WAIT_SECONDS = 0.1, 10
+CHILDREN_GRACE_SECONDS = 5
+
+
+def main() -> None:
+    """Returns on SIGTERM or Ctrl-C. After an upgrade, the new cv takes this process over."""
+    os.umask(0o077)
+    lock = instance.claim()
+    _start_logging()
+    service = Service()
+    try:
+        service.run(lock)
+    finally:
+        service.close()
+    if service.outdated:
+        log.info("cv or its data folder was replaced. Starting again.")
+        os.execv(sys.executable, children.python(__name__))
+    log.info("Stopped.")
+
+
+class Service:
+    def __init__(self) -> None:
+        self.outdated = False
+        self._identity = _identity()
+        self._loop = loop = Loop()
+        self._observer = observer = Observer()
+        self._scheduler = BackgroundScheduler(timezone=UTC)
+        self._worker = children.Worker(loop, self._replied)
+        self._vouching = Vouching(observer, self._vault_changed)
+        self._transcripts = TranscriptWatch(observer, loop, self._transcript_changed)
+        self._spool = Watches(observer, self._spool_changed, recursive=True)
+        self._settings = Watches(observer, lambda event: loop.call(lambda: self._setting_changed(event)))
+        self._unindexed: set[str] = set()
+        self._stamps: dict[str, object] = {}
+        self._vaults_scanned_at = time.monotonic()
+        self._intervals: dict[str, float] = {}
+        self._running_jobs: dict[str, subprocess.Popen[bytes]] = {}
+        self._failures: dict[str, str] = {}
+
+    def run(self, lock: int) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: self._loop.call(self._loop.stop))
+        # In a terminal, a hang-up means that it was closed.
+        on_hang_up = self._loop.stop if sys.stderr.isatty() else self._tick
+        signal.signal(signal.SIGHUP, lambda *_: self._loop.call(on_hang_up))
+        jobs.save_failures({})
+        self._observer.start()
+        # By default, APScheduler would skip a tick that fell due during sleep.
+        trigger = IntervalTrigger(seconds=TICK_SECONDS, timezone=UTC)
+        self._scheduler.add_job(self._loop.call, trigger, args=[self._tick], misfire_grace_time=None, coalesce=True)
+        self._scheduler.start()
+        for step in (self._tick, self._vouching.serve, lambda: instance.announce(lock)):
+            self._loop.call(step)
+        self._worker.request("catch_up")
+        log.info("Started cv %s, as process %s.", vault.__version__, os.getpid())
+        self._loop.run()
+
+    def close(self) -> None:
+        files.remove(paths.state(service_link.SOCKET_NAME))
+        if self._scheduler.running:
+            self._scheduler.shutdown(wait=False)
+        self._observer.stop()
+        processes = [process for process in (self._worker.process, *self._running_jobs.values()) if process]
+        for number in (signal.SIGTERM, signal.SIGKILL):  # every write is crash-safe
+            for process in processes:
+                with suppress(OSError):
+                    if process.poll() is None:
+                        os.killpg(process.pid, number)
+            deadline = time.monotonic() + CHILDREN_GRACE_SECONDS
+            for process in processes:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(max(0, deadline - time.monotonic()))
+
+    def _tick(self) -> None:
+        identity = _identity()
+        if identity != self._identity and identity[0] and not self._running_jobs:  # not half-way through an upgrade
+            self.outdated = True
+            return self._loop.stop()
+        if afresh := time.monotonic() - self._vaults_scanned_at > VAULT_SCAN_SECONDS:
+            self._vaults_scanned_at = time.monotonic()
+            self._worker.request("plan")
+        self._vouching.watch(afresh=afresh)
+        self._spool.cover([files.make_folder(paths.spool())])
+        self._settings.cover([files.make_folder(os.path.dirname(paths.config_file())), paths.state()])
+        self._read_settings()
+        self._transcripts.check(TRANSCRIPT_SCAN_SECONDS)
+        spooled = files.names_in(paths.spool()) or files.names_in(outbox.folder())
+        if spooled or "catch_up" in self._failures or not all(run.is_attended() for run in runs.all_runs()):
+            self._worker.request("catch_up")
+        if afresh or "follow" in self._failures:
+            self._transcript_changed(None)
+        return self._start_due_jobs()
+
+    def _setting_changed(self, event: FileSystemEvent) -> None:
+        path = paths_of(event)[-1]
+        if path == follow.rules_file() or os.path.dirname(path) != paths.state():
+            self._loop.within(LULL_SECONDS, self._read_settings)
+
+    def _read_settings(self) -> None:
+        folder = os.path.dirname(paths.config_file())
+        config = {name: _stamp(os.path.join(folder, name)) for name in files.names_in(folder)}
+        if self._is_new("config", {name: stamp for name, stamp in config.items() if name.endswith((".toml", ".json"))}):
+            self._worker.request("settings")
+            self._worker.request("plan")
+        if self._is_new("follow", _stamp(follow.rules_file())):
+            try:
+                following = bool(follow_rules.Rules().earliest)
+            except CvError:
+                following = False
+                self._transcript_changed(None)  # which reports the damage
+            self._transcripts.enable(following)
+
+    def _is_new(self, name: str, stamp: object) -> bool:
+        new = name not in self._stamps or self._stamps[name] != stamp
+        self._stamps[name] = stamp
+        return new
+
+    def _spool_changed(self, event: FileSystemEvent) -> None:
+        if event.event_type != "deleted":
+            self._loop.call(lambda: self._worker.request("catch_up"))
+
+    def _transcript_changed(self, transcript: tuple[str, str] | None) -> None:
+        self._worker.request("follow", transcript)
+
+    def _vault_changed(self, project: str) -> None:
+        def note() -> None:
+            self._unindexed.add(project)
+            self._loop.postpone(LULL_SECONDS, self._index)
+            self._loop.within(LONGEST_WAIT_SECONDS, self._index_at_last)
+
+        self._loop.call(note)
+
+    def _index(self) -> None:
+        if self._unindexed:
+            self._worker.request("index", *self._unindexed)
+            self._worker.request("notify", *self._unindexed)
+            self._unindexed.clear()
+
+    def _index_at_last(self) -> None:
+        self._index()
+
+    def _replied(self, reply: dict[str, Any]) -> None:
+        """The reply has, for each step, its `result` or its `failure`."""
+        failures = dict(self._failures)
+        for step, outcome in reply.items():
+            if failure := outcome.get("failure"):
+                if failures.get(step) != failure:
+                    log.error("%s", failure)
+                failures[step] = failure
+            elif failures.pop(step, None):
+                log.info("The step %s works again.", step)
+        if failures != self._failures:
+            self._failures = failures
+            jobs.save_failures(failures)
+        if (intervals := reply.get("plan", {}).get("result")) is not None:
+            if intervals != self._intervals:
+                log.info("Scheduled: %s.", ", ".join(f"{name} every {every:g} s" for name, every in intervals.items()))
+            self._intervals = intervals
+            self._start_due_jobs()
+
+    def _start_due_jobs(self) -> None:
+        for name, every in self._intervals.items():
+            if name not in self._running_jobs and jobs.record(name).is_due(every):
+                self._running_jobs[name] = children.spawn(children.python("service.jobs", name))
+                threading.Thread(target=self._await_job, args=[name], daemon=True).start()
+
+    def _await_job(self, name: str) -> None:
+        self._running_jobs[name].wait()
+        self._loop.call(lambda: self._job_ended(name))
+
+    def _job_ended(self, name: str) -> None:
+        if status := self._running_jobs.pop(name).returncode:
+            jobs.note_failure(name, f"Its process ended with status {status}.")
+        if failure := jobs.record(name).failure:
+            log.error("The job %s failed: %s", name, failure)
+        else:
+            log.info("The job %s is done.", name)
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _identity() -> tuple[object, ...]:
+    """Changes when cv is installed again, or its lock is deleted along with the data folder."""
+    return os.path.exists(sys.executable) and _stamp(vault.__file__), _stamp(instance.lock_file())[:1]
+
+
+def _start_logging() -> None:
+    files.make_folder(os.path.dirname(instance.log_file()))
+    handlers: list[logging.Handler] = [
+        RotatingFileHandler(
+            instance.log_file(), maxBytes=LOG_BYTES, backupCount=OLD_LOGS, encoding="utf-8", errors="backslashreplace"
+        )
+    ]
+    if sys.stderr.isatty():
+        handlers.append(logging.StreamHandler())
+    logging.basicConfig(handlers=handlers, format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("service").setLevel(logging.INFO)

@@ -1,0 +1,78 @@
+"""The child that stores and indexes for the service. Each line on its input asks for a round of steps."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from service import follow, jobs, limits
+from service.catchup import catch_up
+from service.follow_capture import FollowedCapture
+from shellhooks import loaders
+from vault.errors import CvError
+from vault.index import maintenance
+from vault.projects.registry import Project
+from vault.settings import keep_last_good, settings
+
+
+def main() -> None:
+    keep_last_good()
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not pass for a reply
+    for line in sys.stdin:
+        request = json.loads(line)
+        reply = {name: _attempt(step, request[name]) for name, step in STEPS.items() if name in request}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+def _attempt(step: Callable[[Any], object], items: list[Any]) -> dict[str, object]:
+    try:
+        return {"result": step(items)}
+    except Exception as error:
+        return {"failure": jobs.describe(error)}
+
+
+def _plan(_: object) -> dict[str, float]:
+    """A part that cannot list its jobs is reported by `cv status` and `cv doctor`."""
+    return {job.name: job.every for job in jobs.scheduled([])}
+
+
+def _settings(_: object) -> None:
+    from vault.settings import config_file
+
+    settings()  # saves them as the last good ones
+    loaders.refresh()
+    try:
+        config_file.load()
+    except CvError as error:
+        raise CvError(f"{error} The service keeps its last good settings.") from None
+
+
+def _catch_up(_: object) -> None:
+    if notices := catch_up():
+        raise CvError(" ".join(notices))
+
+
+@cache
+def _capture() -> FollowedCapture:
+    """One for the worker's life, which remembers how far it has read."""
+    return FollowedCapture()
+
+
+def _follow(transcripts: list[list[str] | None]) -> None:
+    if None in transcripts:
+        follow.store_all()
+    else:
+        follow.store(_capture(), [(agent, path) for agent, path in filter(None, transcripts)])
+
+
+STEPS: dict[str, Callable[[Any], object]] = {
+    "catch_up": _catch_up,
+    "follow": _follow,
+    "index": lambda projects: maintenance.refresh([Project(name) for name in projects]),
+    "notify": lambda projects: limits.notify([Project(name) for name in projects]),
+    "settings": _settings,
+    "plan": _plan,
+}

@@ -1,0 +1,47 @@
+"""`cv status` and `cv doctor`: what every part has to say, gathered even when some of them fail."""
+
+from service import parts
+from service.catchup import catch_up
+from service.jobs import describe
+from service.parts import Check, Line
+from vault import paths
+from vault.errors import CvError, explain
+from vault.settings import keep_last_good, settings
+
+# Labels that are not named here come before the problems.
+ORDER = ("Paused", "Running", "Recording", "Project", "Vaults", "Service", "Last event", "Limits")
+
+
+def status() -> list[Line]:
+    problems = [*_wrong_settings(), *catch_up()]
+    lines = [_problem(text) for text in problems]
+    lines += parts.gather("status", lambda _, error: [_problem(describe(error))])
+    unique = {(line.label, line.text): line for line in lines}.values()
+    return sorted(unique, key=lambda line: _rank(line.label))
+
+
+def checks() -> list[Check]:
+    found = [Check("Settings", text, "Run `cv config edit`.") for text in _wrong_settings()]
+    found = found or [Check("Settings", f"They are valid ({paths.config_file()}).")]
+    found += [Check("Capture", text, "Run `cv doctor` again to see if it lasts.", True) for text in catch_up()]
+    found += parts.gather(
+        "checks", lambda part, error: [Check(part.capitalize(), "It cannot be checked.", describe(error))]
+    )
+    return found
+
+
+def _wrong_settings() -> list[str]:
+    try:
+        settings()
+    except (CvError, OSError) as error:
+        keep_last_good()
+        return [explain(error)]
+    return []
+
+
+def _problem(text: str) -> Line:
+    return Line("Problems", text, problem=True)
+
+
+def _rank(label: str) -> tuple[int, str]:
+    return ORDER.index(label) if label in ORDER else len(ORDER) + (label == "Problems"), label

@@ -1,0 +1,92 @@
+"""Whether the agents' transcripts are still in a format that we read."""
+
+import heapq
+import os
+import shutil
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from agent.agents import all_agents
+from agent.base import Agent
+from service.parts import Check, Line
+from vault import times
+from vault.errors import CvError, explain
+from vault.index import queries
+from vault.index.database import open_index
+from vault.index.queries import Filter
+
+RECENT_SECONDS = 30 * 86400
+TRANSCRIPTS_TRIED = 3
+UPGRADE = "Upgrade cv. If it is current, please report these kinds, with the agent's version."
+
+
+def status() -> Iterator[Line]:
+    for source, kinds in _stored_unknown().items():
+        text = f"{source} wrote records of unknown kinds: {_listed(kinds)}. See `cv doctor`."
+        yield Line("Problems", text, {"agent": source, "unknown": dict(kinds)}, problem=True)
+
+
+def checks() -> Iterator[Check]:
+    for source, kinds in _stored_unknown().items():
+        text = f"The vault keeps records from {source} of unknown kinds: {_listed(kinds)}."
+        yield Check("Agents", text, f"`cv history --all --type unknown` shows them. {UPGRADE}", optional=True)
+    found = [check for agent in all_agents() if (check := _try_reading(agent))]
+    yield from found or [Check("Agents", "None that cv reads is installed.", "Install Codex or Claude Code.", True)]
+
+
+def _stored_unknown() -> dict[str, Counter[str]]:
+    """By agent, in sessions that were stored or active lately."""
+    with closing(open_index()) as index:
+        events = queries.events(index, Filter(types=["unknown"]))
+        recent = {
+            session.id for session in queries.sessions(index, Filter(types=["unknown"])) if _is_recent(session.path)
+        }
+    kinds: dict[str, Counter[str]] = {}
+    for event in events:
+        if event.session in recent:
+            kinds.setdefault(event.source, Counter())[str(event.data.get("record"))] += 1
+    return kinds
+
+
+def _try_reading(agent: Agent) -> Check | None:
+    """Its newest transcripts are read, and nothing of them is kept."""
+    newest = heapq.nlargest(TRANSCRIPTS_TRIED, agent.transcripts(), key=_modified)
+    if not newest:
+        text = f"{agent.title} is installed, with no transcript yet in {agent.stores()[0]}."
+        return Check("Agents", text) if shutil.which(agent.name) else None
+    unknown, events = Counter[str](), 0
+    for path in newest:
+        reader = agent.reader(path)
+        try:
+            events += sum(event.type != "unknown" for _, batch in reader.read() for event in batch)
+        except (CvError, OSError) as error:
+            return Check("Agents", f"A transcript of {agent.title} cannot be read: {explain(error)}", f"Check {path}.")
+        unknown += reader.unknown
+        if reader.damaged:
+            unknown["(malformed)"] += reader.damaged
+    if unknown:
+        text = f"{agent.title}'s newest transcripts hold records of unknown kinds: {_listed(unknown)}."
+        return Check("Agents", text, UPGRADE, optional=bool(events))
+    if not events:
+        text = f"{agent.title}'s newest transcripts hold no message that cv can find."
+        return Check("Agents", text, "Upgrade cv, unless those sessions were empty.", optional=True)
+    return Check(
+        "Agents", f"{agent.title}'s transcripts are understood, up to {times.local(times.iso(_modified(newest[0])))}."
+    )
+
+
+def _listed(kinds: Counter[str]) -> str:
+    more = f" and {len(kinds) - 10} more" if len(kinds) > 10 else ""
+    return ", ".join(f"{kind} ({count})" for kind, count in kinds.most_common(10)) + more
+
+
+def _is_recent(path: str) -> bool:
+    return time.time() - _modified(path) < RECENT_SECONDS
+
+
+def _modified(path: str) -> float:
+    with suppress(OSError):
+        return os.path.getmtime(path)
+    return 0

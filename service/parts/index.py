@@ -1,0 +1,72 @@
+"""What the vaults hold, and the upkeep of their index."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from service.limits import in_force
+from service.parts import Check, Job, Line
+from vault import files, paths, times
+from vault.index import maintenance, queries
+from vault.index.database import open_index
+from vault.index.queries import Filter
+from vault.projects import registry
+from vault.settings import settings
+
+DAY = 86400
+
+
+def jobs() -> Iterator[Job]:
+    yield Job("index", settings().service.index_check_hours * 3600, _check_or_rebuild)
+
+
+def _check_or_rebuild() -> None:
+    marker = paths.state("jobs", "index-built")
+    if not os.path.exists(marker):
+        files.write_atomically(marker, "")
+    if time.time() - os.path.getmtime(marker) > settings().service.index_rebuild_days * DAY or maintenance.check():
+        maintenance.rebuild()
+        os.utime(marker)
+    maintenance.refresh()
+
+
+def status() -> Iterator[Line]:
+    here, projects = registry.find(os.getcwd()), registry.all_projects()
+    with closing(open_index()) as index:
+        counts = dict(index.execute("SELECT project, count(*) FROM sessions WHERE NOT shadowed GROUP BY project"))
+        # Only a session that ended last can hold the last event, which spares sorting them all.
+        newest = [queries.session_events(index, session) for session in queries.sessions(index, Filter(limit=1))]
+        damaged = queries.damaged_files(index)
+    total = sum(counts.values())
+    data = {"path": paths.vaults(), "projects": len(projects), "sessions": total}
+    yield Line("Vaults", f"{paths.vaults()} (projects: {len(projects):,}, sessions: {total:,})", data)
+    if here and os.path.isdir(here.path):
+        data = {"name": here.name, "path": here.path, "sessions": counts.get(here.id, 0)}
+        yield Line("Project", f"{here.name}, in {here.path} (sessions: {data['sessions']:,})", data)
+    if newest and newest[0]:
+        event = max(reversed(newest[0]), key=lambda event: event.time)
+        data = {name: getattr(event, name) for name in ("id", "session", "project", "type", "source", "time")}
+        yield Line(
+            "Last event", f"{times.local(event.time)}: {event.type} from {event.source}, in {event.project}", data
+        )
+    for limit in in_force():
+        data = {"agent": limit.agent, "project": limit.event.project, "time": limit.event.time, **limit.event.data}
+        yield Line("Limits", f"{limit.headline()}. {limit.advice()}", data)
+    for path, cause in damaged:
+        yield Line("Problems", _unreadable(path, cause), {"path": path}, problem=True)
+
+
+def checks() -> Iterator[Check]:
+    if damage := maintenance.check():
+        yield Check("Index", f"It is damaged: {damage}", "Run `cv index rebuild`. Nothing is lost: it is only a cache.")
+        return
+    with closing(open_index()) as index:
+        damaged = queries.damaged_files(index)
+    yield Check("Index", "It is sound, and matches the vaults.")
+    for path, cause in damaged:
+        yield Check("Vaults", _unreadable(path, cause), "Mend the file, or restore it from a backup.")
+
+
+def _unreadable(path: str, cause: str) -> str:
+    return cause if path in cause else f"{path} cannot be read: {cause}"
