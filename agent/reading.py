@@ -127,9 +127,8 @@ class LineReader(Reader):
 
     def read(self) -> Iterator[Batch]:
         with open_transcript(self.path) as file:
-            if self._offset and (not file.seekable() or self._mark != _mark(file, self._offset)):
+            if not (self._offset and file.seekable() and self._mark == _mark(file, self._offset)):
                 self.reset()
-            if not self._offset:
                 for path in self.earlier_files():
                     self.begin_file(path)
                     with open_transcript(path) as earlier:

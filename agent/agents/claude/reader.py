@@ -39,6 +39,7 @@ class ClaudeReader(LineReader):
         self._title = self._time = ""
         self._rows = 0
         self._recognised = False
+        self._piped = False  # whether the first prompt was queued, the only sign of `-p` in early versions
         self._current = ""  # the session of the latest row that was not a sub-agent's
         self._replied = False  # whether the file's own session has had a reply, after which nothing is a copy
         self._waiting: list[tuple[Record, Event]] = []
@@ -63,6 +64,7 @@ class ClaudeReader(LineReader):
             return
         if kind not in _CONVERSATION and "uuid" not in record and _BOOKKEEPING.fullmatch(kind):
             self._recognised = True
+            self._piped = self._piped or (kind == "queue-operation" and not self._main.parents)
             return
         self._time = times.iso_or(record.get("timestamp"), self._time) or modified(self.path)
         key = optional(record.get("uuid")) or f"{self._name} {self._rows}"
@@ -154,7 +156,7 @@ class ClaudeReader(LineReader):
                 parent=self._current,
                 kind="fork" if self._current else "main",
                 title=self._title if native_id == self._name else "",
-                interactive=not _scripted(row),
+                interactive=not _scripted(row, self._piped),
             )
         self._current = native_id
         return _described(self._sessions[native_id], row)
@@ -166,10 +168,10 @@ class ClaudeReader(LineReader):
         return _described(self._sessions[agent_id], row)
 
 
-def _scripted(row: Record) -> bool:
+def _scripted(row: Record, piped: bool) -> bool:
     """Editors and the desktop app send prompts through the SDK too, but name themselves."""
     entrypoint = optional(row.get("entrypoint"))
-    return entrypoint.startswith("sdk") or (not entrypoint and row.get("promptSource") == "sdk")
+    return entrypoint.startswith("sdk") or (not entrypoint and piped)
 
 
 def _described(session: Session, row: Record) -> Session:

@@ -64,7 +64,7 @@ class CodexReader(LineReader):
 
     def own_session(self, record: Record) -> Session | None:
         if record["type"] != "session_meta":
-            return self._session
+            return None
         meta = record["payload"]
         source, git = meta.get("source"), meta["git"] if isinstance(meta.get("git"), dict) else {}
         spawned = source.get("subagent") if isinstance(source, dict) else None
