@@ -177,6 +177,9 @@ _cv_hotkey() {
         _cv_split_entry "$(HISTTIMEFORMAT='%s ' builtin history 1)"
     fi
     builtin printf %s "$command" | "$_cv_program" hook bash --ask "$1" --status "${_cv_status:-0}" || :
+    if [[ ${TERM-dumb} != dumb && $(builtin bind -v) == *'enable-bracketed-paste on'* ]]; then
+        builtin printf '\e[?2004h' >/dev/tty # the prompt has turned it off
+    fi
 }
 
 _cv_complete() {

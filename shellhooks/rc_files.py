@@ -109,7 +109,7 @@ def _is_ours(line: bytes) -> bool:
 def _write(rc: RcFile, content: bytes, verb: str) -> None:
     """In place, which keeps links, owner, mode and attributes. Only what follows the first change is written."""
     old = rc.content()
-    kept = len(os.path.commonprefix([old, content]))
+    kept = len(os.path.commonprefix([old, content]))  # noqa: RUF071 (bytes, not paths)
     try:
         files.make_folder(str(rc.path.resolve().parent))
         with open(files.private(str(rc.path), os.O_WRONLY | os.O_CREAT), "wb") as file:
