@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import groupby
+from itertools import groupby, islice
 
 from vault.index.schema import HOUR_SHIFT, VOICE_OF_TYPE, hour_of, tag
 
@@ -53,6 +53,10 @@ def newest(
     for _, hour in groupby(rows, lambda row: row[0] >> HOUR_SHIFT):
         ordered = sorted(hour, key=lambda row: (row[2], row[3], -row[4]))
         yield from (row[0] for row in sorted(ordered, key=lambda row: row[1], reverse=True))
+
+
+def newest_keys(index: Connection, expression: str, wanted: Filter, limit: int | None) -> list[int]:
+    return list(islice(newest(index, expression, wanted), limit))
 
 
 def recent_keys(index: Connection, expression: str, span: tuple[int, int], about: int) -> tuple[list[int], int]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice
-
 from vault import paths
 from vault.errors import CvError
 from vault.index import matching
@@ -86,7 +84,7 @@ def sessions(index: Connection, wanted: Filter) -> list[Session]:
 @healing
 def events(index: Connection, wanted: Filter) -> list[Event]:
     """The newest first."""
-    return list(events_by_key(index, list(islice(matching.newest(index, "", wanted), wanted.limit or None))).values())
+    return list(events_by_key(index, matching.newest_keys(index, "", wanted, wanted.limit or None)).values())
 
 
 @healing

@@ -65,6 +65,10 @@ def traits(event_type: str, length: int) -> int:
     return VOICE_OF_TYPE[event_type] << VOICE_SHIFT | (length > 250) + (length > 1000) + (length > 4000)
 
 
+def types_with(voice: int) -> list[str]:
+    return [name for name, its_voice in VOICE_OF_TYPE.items() if its_voice == voice]
+
+
 def voice_of(key: int) -> int:
     return (key & TRAITS) >> VOICE_SHIFT
 

@@ -6,7 +6,7 @@ from itertools import islice
 
 from vault.index import matching, queries, words
 from vault.index.database import healing
-from vault.index.schema import LOGGED, PRINTED, SPOKEN, VOICE_OF_TYPE, WRITTEN
+from vault.index.schema import LOGGED, PRINTED, SPOKEN, WRITTEN, types_with
 from vault.model import REPLACED, REWOUND
 from vault.search.hits import Hit, load_hits
 from vault.search.query import Query, has_words, parts, phrase, tokens
@@ -75,7 +75,7 @@ def _ranked(index: Connection, query: Query, wanted: Filter) -> Iterator[tuple[i
     if not matching.exists(index, matching.narrowed(loose, wanted)):
         return
     for rank, (voice, way) in enumerate(order, 1):
-        types = matching.any_tag("type", [name for name, its_voice in VOICE_OF_TYPE.items() if its_voice == voice])
+        types = matching.any_tag("type", types_with(voice))
         expression = f"{types} AND ({way})" if way else types
         yield from ((rank, key) for key in _newest(index, query, expression, wanted, f"NOT {_IS_ENDED}"))
     yield from ((len(order) + 1, key) for key in _newest(index, query, loose, wanted, _IS_ENDED))

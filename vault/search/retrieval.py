@@ -1,5 +1,70 @@
 """`cv retrieve`: the evidence for a question, best first."""
 
-from vault.search.finding import search
+from __future__ import annotations
 
-retrieve = search
+from vault.index import matching, queries
+from vault.index.database import healing
+from vault.index.schema import IS_MESSAGE, tag
+from vault.model import REPLACED, REWOUND
+from vault.search import candidates
+from vault.search.hits import Hit, load_hits
+from vault.search.question import Question
+from vault.search.scoring import OPENING_LENGTH, REACH, Passage, Scorer
+from vault.search.spotting import Spotter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    from vault.index.queries import Filter
+    from vault.search.question import Term
+
+# A label such as `Note: ` opens a few messages. A speaker's name opens many.
+SPEAKERS_MESSAGES = 8
+
+
+@healing
+def retrieve(index: Connection, text: str, wanted: Filter) -> list[Hit]:
+    """Events that match the question or stand next to those that do. Rewound and superseded ones come last."""
+    question = Question(text)
+    if not question.terms:  # only symbols
+        from vault.search.finding import search
+
+        return search(index, text, wanted)
+    speakers = [term for term in question.terms if _is_speaker(index, term, wanted)]
+    topics = [term for term in question.terms if term not in speakers]
+    matches = candidates.matches_of(index, topics, wanted) or candidates.matches_of(index, speakers, wanted)
+    if not matches:
+        return []
+    keys = candidates.candidate_keys(index, question, matches, wanted)
+    spotter = Spotter(form for found in matches for form in found.term.forms)
+    scorer = Scorer(question, matches, {term.forms[0] for term in speakers}, spotter)
+    scores = scorer.scores(_passages(index, keys, wanted))
+    ranked = sorted(scores, key=lambda passage: passage.place)
+    ranked.sort(key=lambda passage: (not passage.is_ended, scores[passage], passage.time), reverse=True)
+    return load_hits(index, {passage.key: scores[passage] for passage in ranked[: wanted.limit]}, spotter)
+
+
+def _is_speaker(index: Connection, term: Term, wanted: Filter) -> bool:
+    """Whether the term names a person in messages of the form `Name: words`."""
+    keys = matching.newest_keys(index, f'"{tag("speaker", term.forms[0])}"', wanted, SPEAKERS_MESSAGES)
+    return len(keys) == SPEAKERS_MESSAGES
+
+
+def _passages(index: Connection, keys: set[int], wanted: Filter) -> list[Passage]:
+    """The candidates and the messages around them, in the order of their sessions."""
+    where, values = wanted.where(events=True)
+    rows = index.execute(
+        f"""WITH around (key) AS (
+                SELECT near.key FROM events e CROSS JOIN events near INDEXED BY events_by_turn
+                WHERE e.key IN {queries.listed(keys)} AND near.session = e.session AND near.{IS_MESSAGE}
+                    AND near.turn BETWEEN e.turn - {REACH} AND e.turn + {REACH}
+                UNION SELECT key FROM events WHERE key IN {queries.listed(keys)})
+            SELECT e.key, s.file, e.position, e.turn, e.type, e.time, s.source,
+                substr(b.text, 1, {OPENING_LENGTH}), length(b.text), {queries.STATE} IN ('{REWOUND}', '{REPLACED}')
+            FROM around CROSS JOIN events e USING (key) CROSS JOIN sessions s ON s.key = e.session
+                CROSS JOIN bodies b ON b.key = e.key
+            WHERE {where}""",
+        values,
+    )
+    return sorted((Passage(row, row[0] in keys) for row in rows), key=lambda passage: passage.place)

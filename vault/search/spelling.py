@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import islice
 from sqlite3 import Connection
 
 from vault.index import matching, queries
@@ -53,7 +52,7 @@ def _nearest(index: Connection, word: str, wanted: Filter) -> str:
 def _uses(index: Connection, word: str, wanted: Filter) -> list[int]:
     if not matching.exists(index, f'"{word}"'):
         return []
-    return list(islice(matching.newest(index, f'"{word}"', wanted), ENOUGH_USES))
+    return matching.newest_keys(index, f'"{word}"', wanted, ENOUGH_USES)
 
 
 def _slips(word: str) -> set[str]:

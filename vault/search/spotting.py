@@ -63,34 +63,44 @@ class Spotter:
 
     def __init__(self, stemmed: Iterable[str], literal: Iterable[str] = ()) -> None:
         self._scratch = Scratch()
-        self.terms = {folded(term): True for term in stemmed} | {folded(term): False for term in literal}
+        self._is_word = {
+            term: term.isalnum() and not any(map(words.is_unspaced, term)) for term in map(str.lower, stemmed)
+        }
+        self._is_word |= dict.fromkeys(literal, False)
+        self._openings: dict[str, tuple[str, str]] = {}
 
     def spans(self, text: str) -> dict[str, list[Span]]:
         """The first places of each term that the text holds."""
         plain = folded(text)
-        return {term: found for term in self.terms if (found := self.places(term, text, plain))}
+        return {term: found for term in self._is_word if (found := self.places(term, text, plain))}
 
     def places(self, term: str, text: str, plain: str, most: int = MOST_SPANS) -> list[Span]:
         """`plain` is the folded text."""
         found: list[Span] = []
-        is_word = self.terms[term] and not any(map(words.is_unspaced, term))
-        stem = self._scratch.stem(term) if is_word else term
-        # Stemming can change a word's last letters: happy, happi; hoping, hope.
-        opening = os.path.commonprefix([term, stem]) or term  # noqa: RUF071
-        if is_word and len(opening) > 3 and opening[-1] in "ei":
-            opening = opening[:-1]
+        opening, stem = self._openings.get(term) or self._opening(term)
         end = 0
         while len(found) < most and (start := plain.find(opening, end)) >= 0:
             end = start + len(opening)
-            if is_word:
-                if start and not _is_edge(text, start):
+            if stem:
+                if start and text[start - 1] != " " and not _is_edge(text, start):
                     continue
-                while end < len(text) and not _is_edge(text, end):
+                while end < len(text) and text[end] != " " and not _is_edge(text, end):
                     end += 1
                 if (word := plain[start:end]) != term and self._scratch.stem(word) != stem:
                     continue
             found.append((start, end))
         return found
+
+    def _opening(self, term: str) -> tuple[str, str]:
+        """How all forms of the term start, and its stem if it has one."""
+        opening = folded(term)
+        stem = self._scratch.stem(opening) if self._is_word[term] else ""
+        # Stemming can change a word's last letters: happy, happi; hoping, hope.
+        opening = os.path.commonprefix([opening, stem]) or opening  # noqa: RUF071
+        if stem and len(opening) > 3 and opening[-1] in "ei":
+            opening = opening[:-1]
+        self._openings[term] = opening, stem
+        return opening, stem
 
 
 def _is_edge(text: str, at: int) -> bool:

@@ -1,0 +1,84 @@
+"""The events worth ranking for a question, found with a bounded amount of work however large the vault.
+
+FTS5's own bm25() reads every match of every term, and counts rarity over all projects, indexed lately or not.
+"""
+
+from __future__ import annotations
+
+from math import log
+
+from vault.index import matching
+from vault.index.schema import HOUR_SHIFT, LOGGED, SPOKEN, TRAITS, types_with
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    from vault.index.queries import Filter
+    from vault.search.question import Question, Term
+
+MATCHES_READ = 40_000  # for all the terms together
+MOST_MATCHES_OF_A_TERM = 10_000
+CANDIDATES = 150
+OLDER_CANDIDATES = 25
+NAMED_DATE_GAIN = 2
+# By a key's voice, then by its size class.
+_PRIOR = [voice * size for voice in (1.5, 1.0, 0.7, 0.55) for size in (1.0, 0.9, 0.7, 0.45)]
+
+
+class Matches:
+    """A term's newest matches: all of those from the key `known_from` on."""
+
+    def __init__(self, index: Connection, term: Term, wanted: Filter, about: int, total: int) -> None:
+        span = matching.key_range(wanted)
+        keys, self.known_from = matching.recent_keys(index, matching.narrowed(term.expression, wanted), span, about)
+        self.term = term
+        self.keys = set(keys)
+        self.is_partial = self.known_from > span[0]
+        among = matching.events_between(index, wanted, self.known_from, span[1]) if self.is_partial else total
+        self.weight = term.weight * log(1 + (max(among - len(keys), 0) + 0.5) / (len(keys) + 0.5))
+
+
+def matches_of(index: Connection, terms: list[Term], wanted: Filter) -> list[Matches]:
+    total = matching.events_between(index, wanted, *matching.key_range(wanted))
+    about = min(MATCHES_READ // max(len(terms), 1), MOST_MATCHES_OF_A_TERM)
+    return [found for term in terms if (found := Matches(index, term, wanted, about, total)).keys]
+
+
+def candidate_keys(index: Connection, question: Question, matches: list[Matches], wanted: Filter) -> set[int]:
+    sums: dict[int, float] = {}
+    for found in matches:
+        weight, known = found.weight, sums.get
+        for key in found.keys:
+            sums[key] = known(key, 0.0) + weight
+    named = set(filter(question.names_hour, {key >> HOUR_SHIFT for key in sums}))
+    ranked = sorted(
+        (total * _PRIOR[key & TRAITS] * (NAMED_DATE_GAIN if key >> HOUR_SHIFT in named else 1), key)
+        for key, total in sums.items()
+    )
+    count = max(CANDIDATES, 2 * wanted.limit) if wanted.limit else len(ranked)
+    # Cut between hours, as the order within one is that of indexing.
+    least, last = ranked[-count:][0]
+    keys = {
+        key for score, key in ranked if score > least or (score == least and key >> HOUR_SHIFT >= last >> HOUR_SHIFT)
+    }
+    return keys | _older_keys(index, matches, wanted)
+
+
+def _older_keys(index: Connection, matches: list[Matches], wanted: Filter) -> set[int]:
+    """Old events, where common terms were not read: those with several of the terms, and logged entries with any."""
+    common = [found.term.expression for found in sorted(matches, key=lambda found: -found.weight) if found.is_partial]
+    if not common:
+        return set()
+    rare = " OR ".join(found.term.expression for found in matches if not found.is_partial)
+    logged, spoken = (matching.any_tag("type", types_with(voice)) for voice in (LOGGED, SPOKEN))
+    together = [" AND ".join(common[:count]) for count in sorted({2, 4, len(common)})]
+    if rare:
+        together += [f"({rare}) AND {expression}" for expression in (common[0], *together[:2])]
+    expressions = [f"{logged} AND {expression}" for expression in (f"({' OR '.join(common)})", *together)]
+    expressions += [f"{spoken} AND {together[0]}", *together]
+    return {
+        key
+        for expression in dict.fromkeys(expressions)
+        for key in matching.newest_keys(index, expression, wanted, OLDER_CANDIDATES)
+    }
