@@ -14,8 +14,8 @@ def progress(items: Iterable[tuple[str, Item]]) -> Iterable[tuple[str, Item]]:
 
 
 def print_skipped(outcome: Outcome) -> None:
-    for skipped in outcome.skipped[:SKIPS_SHOWN]:
-        output.notice(f"Skipped {skipped.name}: {skipped.reason}")
+    for name, reason in outcome.skipped[:SKIPS_SHOWN]:
+        output.notice(f"Skipped {name}: {reason}")
     if len(outcome.skipped) > SKIPS_SHOWN:
         output.notice(f"Skipped {len(outcome.skipped) - SKIPS_SHOWN:,} more. --json lists them all.")
 

@@ -13,6 +13,10 @@ def catch_up() -> list[str]:
     notices: list[str] = []
     if os.path.exists(paths.data()) and not os.access(paths.data(), os.W_OK):  # inside an agent's sandbox
         return notices
+    if os.path.exists(paths.state("forgetting.json")):
+        from service.forgetting import finish_interrupted
+
+        notices += finish_interrupted()
     for drain in (spool.drain, outbox.drain):
         try:
             drain()

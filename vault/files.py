@@ -10,7 +10,8 @@ from vault.errors import BusyError, DamagedFileError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import IO, Any
 
 TEMPORARY_SUFFIX = ".cv-tmp"
 LOCK_PATIENCE_SECONDS = 60
@@ -40,18 +41,25 @@ def private(path: str, flags: int) -> int:
 
 def write_atomically(path: str, content: str | bytes, *, durable: bool = True) -> None:
     """Replace the file, so that a reader or a crash sees all of the old content or all of the new."""
+    encoded = content.encode() if isinstance(content, str) else content
+    write_streamed(path, lambda file: file.write(encoded), durable=durable)
+
+
+def write_streamed(path: str, write: Callable[[IO[bytes]], object], *, durable: bool = True) -> None:
+    """As `write_atomically`, for content that is made piece by piece."""
     folder = make_folder(os.path.dirname(os.path.abspath(path)))
     temporary = os.path.join(folder, f".{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
     try:
         with open(temporary, "xb", opener=private) as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            write(file)
             if durable:  # else a power cut could keep the rename and lose the content
                 file.flush()
                 os.fsync(file.fileno())
         os.replace(temporary, path)
     except OSError as error:
-        remove(temporary)
         raise OSError(error.errno, error.strerror, path) from None
+    finally:
+        remove(temporary)
 
 
 def remove(path: str) -> None:

@@ -5,6 +5,7 @@ Inside an agent, type `!cv log …`. What the agent logs by itself is marked as 
 
 Example:
   cv log decision "Keep prices as integer cents"
+  cv log decision --replaces 4f7kq2m "Keep prices as decimals"
   make 2>&1 | tail -n 20 | cv log problem -
   cv log commands on
 """
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("type", choices=(*ENTRY_TYPES, "commands"), type=str.lower)
     parser.add_argument("words", nargs="*", metavar="TEXT", help="what to log; - reads standard input")
+    parser.add_argument("--replaces", metavar="ID", help="the earlier entry that this one supersedes")
     lookup.add_project(parser)
     lookup.add_json(parser)
 
@@ -41,16 +43,26 @@ def run(args: Namespace) -> None:
     piped = args.words == ["-"] or (not args.words and not sys.stdin.isatty())
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").rstrip("\r\n") if piped else " ".join(args.words)
     data = {"by": authorship.author(None if piped else sys.argv[1:]), "during": authorship.enclosing_session()}
-    if paths.is_read_only():
+    if paths.is_read_only() and not args.replaces:
         event = _leave_for_later(args, entries.new_entry(os.getcwd(), args.type, text, **data))
         place = "as the agent's. The vault is read-only here, so the next cv outside this sandbox stores it"
     else:
-        event = entries.log_entry(lookup.project_to_write(args), os.getcwd(), args.type, text, **data)
+        event = _store(args, text, data)
         place = f"in {event.project}" + (", as the agent's" if data["by"] == "agent" else "")
     if args.json:
         output.print_json([event])
     else:
         output.say(f"Logged {event.type} [{ids.citation(event.id)}] {place}.")
+
+
+def _store(args: Namespace, text: str, data: dict[str, str]) -> Event:
+    if args.replaces is None:
+        return entries.log_entry(lookup.project_to_write(args), os.getcwd(), args.type, text, **data)
+    from vault.curating import closing
+
+    lookup.store_waiting()
+    index, found = lookup.resolve(args.replaces, lookup.chosen_projects(args))
+    return closing.replace(closing.entry_named(index, found, (args.type,)), os.getcwd(), text, **data)
 
 
 def _leave_for_later(args: Namespace, event: Event) -> Event:

@@ -10,6 +10,7 @@ from vault.errors import CvError
 from vault.importing import merging, walking
 from vault.importing.formats import FORMATS
 from vault.importing.items import Conversation, Item, Links, MemoryText
+from vault.importing.report import ImportReport
 from vault.importing.walking import Entry, Skipped
 from vault.memory import memory_file
 from vault.model import Event, Session
@@ -23,21 +24,30 @@ _DRY_RUN_MEMORY = 1000  # sessions in which a dry run notices a second copy
 
 
 @dataclass
-class Outcome:
-    imported: int = 0  # sessions that are new
-    updated: int = 0  # sessions that gained events
-    unchanged: int = 0
+class Outcome(ImportReport):
+    new: set[str] = field(default_factory=set)  # ids of the sessions that the vault lacked
     forgotten: int = 0  # sessions kept out by `cv forget` or `cv pause`
-    events: int = 0
     links: int = 0
     memory_paragraphs: int = 0
     other_files: int = 0  # in folders and archives, and of no known format
-    skipped: list[Skipped] = field(default_factory=list)
     projects: list[str] = field(default_factory=list)  # the names of those that gained something
     understood: bool = False
 
+    @property
+    def imported(self) -> int:
+        return len(self.new)
+
+    @property
+    def updated(self) -> int:
+        return self.kept - self.imported
+
+    @property
+    def events(self) -> int:
+        return self.added.total()
+
     def as_json(self) -> dict[str, object]:
-        return vars(self) | {"skipped": [skipped._asdict() for skipped in self.skipped]}
+        own = ("imported", "updated", "forgotten", "links", "memory_paragraphs", "other_files", "projects")
+        return super().as_json() | {name: getattr(self, name) for name in own}
 
 
 def import_paths(
@@ -111,7 +121,7 @@ class Import:
     def finish(self) -> Outcome:
         outcome = self.outcome
         # The links and memory of a vault whose sessions are all forgotten are forgotten with them.
-        if not outcome.forgotten or outcome.imported + outcome.updated + outcome.unchanged:
+        if not outcome.forgotten or outcome.added:
             for name, add in ((links.LINKS_FILE, self._add_links), (memory_file.MEMORY_FILE, self._add_memory)):
                 try:
                     add()
@@ -144,13 +154,12 @@ class Import:
         elif added:
             added = capture(session, added, None if session_file.locate(session) else self.project)
             self._vaults.update([vault_of(session.path)] if added else [])
-        outcome.events += len(added)
-        if stored:
-            outcome.updated += bool(added)
-            outcome.unchanged += not added
-        else:
-            outcome.imported += bool(added)
-            outcome.forgotten += not added
+        if not stored and not added:
+            outcome.forgotten += 1
+            return
+        outcome.record(identity, len(added))
+        if not stored:
+            outcome.new.add(identity)
 
     def _stored(self, session: Session) -> list[Event]:
         """Its events so far. Where a file placed by hand has its name, the session becomes that file's sequel."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from vault import files, paths
+from vault import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def add_users_text(project: Project, added: str) -> None:
 
 
 def write_block(project: Project, block: str) -> None:
+    block = block.replace("<!-- contextvault:", "<!-- contextvault :")  # a quoted marker would end the block
+
     def with_block(text: str) -> str:
         before, after = around_block(text)
         if before == text:
@@ -50,10 +52,22 @@ def write_block(project: Project, block: str) -> None:
     change(project, with_block)
 
 
+def empty_block(project: Project) -> None:
+    def emptied(text: str) -> str:
+        before, after = around_block(text)
+        return text if before == text else f"{before}{START}\n{END}{after}"
+
+    change(project, emptied)
+
+
+def has_block(project: Project) -> bool:
+    return START in files.read_text(project.file(MEMORY_FILE))
+
+
 def change(project: Project, edit: Callable[[str], str]) -> None:
     """Creates the file if need be. The user's bytes stay as they are, whatever their encoding."""
     path = project.file(MEMORY_FILE)
-    with files.Lock(paths.vaults(), shared=True), files.Lock(project.path):
+    with files.Lock(project.path):
         try:
             with open(path, "rb") as file:
                 before = file.read().decode(errors="surrogateescape")

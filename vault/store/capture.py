@@ -55,10 +55,12 @@ def _new_path(session: Session, project: Project | None) -> str:
 
 def _described(session: Session, events: list[Event]) -> Session:
     opening = next((event for event in events if event.type in ("user", "delegation")), events[0])
+    # A title is often the first prompt's words, and must not bring back what was forgotten.
+    void = f"header:{session.id}" in dict(exclusions.stamps(exclusions.forgotten_ids()))
     stored = Session(
         session.id,
         cleaning.clean_title(session.source),
-        title=cleaning.clean_title(session.title or opening.text),
+        title=cleaning.clean_title(opening.text if void else session.title or opening.text),
         started_at=session.started_at or events[0].time,
         interactive=session.interactive,
     )

@@ -30,6 +30,16 @@ def add_forgotten(forgotten: Iterable[str]) -> None:
         files.write_atomically(vault.file(FORGOTTEN_FILE), "".join(f"{line}\n" for line in lines))
 
 
+def stamp(kind: str, name: str) -> str:
+    """A line of the forgotten list: copies of this `project`, `file` or session `header` made until now are void."""
+    return f"{kind}:{name}@{times.now()}"
+
+
+def stamps(forgotten: Iterable[str]) -> list[tuple[str, str]]:
+    """Each as `kind:name` and time."""
+    return [line.rpartition("@")[::2] for line in forgotten if "@" in line]
+
+
 def pauses() -> list[dict[str, str]]:
     """Each has `from`, and `to` once it has ended."""
     listed = files.read_json(paths.vaults(PERSONAL_ID, PAUSES_FILE), [])

@@ -76,7 +76,12 @@ def write(path: str, session: Session, events: list[Event]) -> None:
 
 def event_ids(path: str) -> set[str]:
     with open(path, "rb") as file:
-        return {found.decode(errors="replace") for found in _EVENT_ID.findall(committed(file.read()))}
+        return event_ids_in(file.read())
+
+
+def event_ids_in(content: bytes) -> set[str]:
+    """Of the events that cv wrote, found without parsing."""
+    return {found.decode(errors="replace") for found in _EVENT_ID.findall(committed(content))}
 
 
 def append(path: str, events: list[Event]) -> list[Event]:

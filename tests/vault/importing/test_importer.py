@@ -40,7 +40,7 @@ def test_the_sample_vault_comes_with_its_true_counts_its_link_and_the_users_memo
     before = contents(source)
     outcome = cv.json("import", source)
 
-    assert (outcome["imported"], outcome["events"], outcome["skipped"], outcome["other_files"]) == (5, 18, [], 0)
+    assert (outcome["imported"], outcome["events"], outcome["skipped"], outcome["other_files"]) == (5, 18, 0, 0)
     sessions = {session["title"]: session for session in cv.json("list")}
     assert sessions['Queue: "stuck" jobs']["event_count"] == 5
     assert sessions["Signing webhook payloads"]["event_count"] == 2

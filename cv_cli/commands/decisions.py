@@ -1,0 +1,21 @@
+"""List the decisions that stand, the newest first: those logged, and those inferred from conversations.
+
+Example:
+  cv decisions postgres --since 2w
+"""
+
+from __future__ import annotations
+
+from cv_cli import entry_lists
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    entry_lists.add_flags(parser, "decision")
+
+
+def run(args: Namespace) -> None:
+    entry_lists.show(args, "decision")

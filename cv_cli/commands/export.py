@@ -1,0 +1,55 @@
+"""Export sessions, memory and links as Markdown, JSON or a ZIP archive, and print the file's path.
+
+Markdown holds the latest 10 sessions unless --limit says otherwise. `cv import` reads the ZIP.
+
+Example:
+  cv export
+  cv export -o shop.zip
+  cv export 4f7kq2m -o - | less
+"""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import lookup, output
+from vault import files
+from vault.curating import exporting
+from vault.errors import CvError, UsageError
+from vault.projects import registry
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="SESSION", help="only these sessions")
+    choices = [*exporting.FILE_NAMES, "md"]
+    parser.add_argument("--format", choices=choices, type=str.lower, help="default: by the file's name, or markdown")
+    parser.add_argument("--output", "-o", metavar="FILE", help="- for standard output (default: the vault's exports/)")
+    lookup.add_filters(parser)
+
+
+def run(args: Namespace) -> None:
+    named = args.format or ("json" if args.json else (args.output or "").rpartition(".")[2].lower())
+    format = named if named in exporting.FILE_NAMES else "markdown"
+    index, wanted = lookup.begin(args)
+    chosen = []
+    for word in args.words:
+        index, session = lookup.resolve_session(word, wanted.projects or [])
+        chosen.append(session)
+    if wanted.projects == [] and not chosen:
+        raise CvError("There is nothing to export.")
+    if format == "markdown" and args.limit is None:
+        wanted.limit = exporting.MARKDOWN_SESSIONS
+    export = exporting.Export(index, wanted, chosen[::-1])
+    if args.output == "-" or (args.json and not args.output):
+        if format == "zip" and sys.stdout.isatty():
+            raise UsageError("A ZIP archive is not for a terminal. Give -o a file's name.")
+        export.write(format, sys.stdout.buffer)
+        return
+    path = args.output or (wanted.projects or [registry.personal()])[0].file("exports", "")
+    if os.path.isdir(path) or path.endswith(os.sep):
+        path = os.path.join(path, exporting.FILE_NAMES[format])
+    elif os.path.exists(path) and not os.path.isfile(path):
+        raise UsageError(f"{path} is not a plain file. Give `-o -` for standard output.")
+    files.write_streamed(path, lambda file: export.write(format, file))
+    output.notice(f"Exported {output.count(len(export.sessions), 'session')}.")
+    output.say(path)

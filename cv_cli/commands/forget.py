@@ -1,0 +1,104 @@
+"""Erase an event, a session, a project or a piece of text from all that cv keeps, for good.
+
+It shows what will go, and asks. Importing or restoring does not bring it back.
+
+Example:
+  cv forget 4f7kq2m          an event or a session
+  cv forget --project shop   a project's whole vault
+  cv forget --text           asks for a leaked password, which so stays out of your shell's history
+"""
+
+import getpass
+import sys
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import event_view, lookup, output
+from service import forgetting
+from vault import paths, times
+from vault.errors import UsageError
+from vault.forgetting.erasing import Change, Target
+from vault.forgetting.masking import LONGEST_TEXT, Mask
+from vault.model import FORGOTTEN_MARK
+from vault.projects import registry
+
+SHOWN, EXCERPT = 20, 100
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="ID", help="an event or session")
+    parser.add_argument("--project", metavar="NAME|PATH", help="all of this project")
+    parser.add_argument(
+        "--text", nargs="?", const="-", help="this text, in any case and every project; alone, it reads standard input"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="only show what would go")
+    parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
+
+
+def run(args: Namespace) -> int:
+    if [bool(args.words), args.project is not None, args.text is not None].count(True) != 1 or args.project == "":
+        raise UsageError("Give ids, or --project NAME, or --text: one of the three. See `cv forget --help`.")
+    lookup.store_waiting()
+    target = _target(args)
+    changes = forgetting.preview(target)
+    _show(target, changes)
+    if args.dry_run:
+        return 0
+    # With no match in the vault, only copies that are rebuilt anyway can hold the text.
+    if (changes or target.project) and not output.confirm("Forget this for good?", yes=args.yes):
+        output.notice("Nothing was forgotten.")
+        return 1
+    notices = forgetting.forget(target)
+    output.say("Forgotten. Your agents' own transcripts are not changed." if changes else "Cleared caches and exports.")
+    for notice in notices:
+        output.say(notice)
+    return 0
+
+
+def _target(args: Namespace) -> Target:
+    if args.text is not None:
+        return Target(mask=Mask(_read_text() if args.text == "-" else args.text))
+    if args.project:
+        return Target(project=registry.named(args.project).id)
+    resolved = [lookup.resolve(word, lookup.chosen_projects(args))[1] for word in args.words]
+    return forgetting.target_of(lookup.open_checked(None), resolved)
+
+
+def _read_text() -> str:
+    if sys.stdin.isatty():
+        try:
+            return getpass.getpass("Text to forget (not shown): ")
+        except EOFError:
+            raise KeyboardInterrupt from None
+    text = sys.stdin.buffer.read(LONGEST_TEXT * 5).decode("utf-8-sig", "replace")
+    if sys.stderr.isatty():  # the pipe is used up, and the question needs an answer
+        sys.stdin = open(f"/dev/fd/{sys.stderr.fileno()}", encoding="utf-8")  # noqa: SIM115
+    return text
+
+
+def _show(target: Target, changes: list[Change]) -> None:
+    if target.project:
+        sessions = output.count(sum(bool(change.session) for change in changes), "session")
+        output.say(f"All of {registry.Project(target.project).name} will go: {sessions}, its memory and its links.")
+    elif target.mask and changes:
+        events = output.count(sum(len(change.events) for change in changes), "event")
+        output.say(f"The text will become {FORGOTTEN_MARK} in {events} and {output.count(len(changes), 'file')}:")
+    elif target.mask:
+        output.say("No vault holds that text.")
+    for change in changes[:SHOWN]:
+        _show_change(change)
+    if len(changes) > SHOWN:
+        output.say(f"  and {len(changes) - SHOWN:,} more")
+
+
+def _show_change(change: Change) -> None:
+    if not (session := change.session):
+        output.say(f"  {change.path.removeprefix(paths.vaults() + '/')}")
+        return
+    whole = "" if change.events or change.content else f", all {output.count(session.event_count, 'event')}"
+    place = f"{session.source}, {times.local(session.started_at)}{whole}"
+    output.say(f"  {'In session' if not whole else 'Session'} {session.id} ({place}): {session.title}")
+    for event in change.events[:SHOWN]:
+        start = max(event.text.find(FORGOTTEN_MARK) - EXCERPT // 3, 0)
+        output.say("    ", event_view.heading(event, origin=False), " ", output.one_line(event.text[start:], EXCERPT))
+    if len(change.events) > SHOWN:
+        output.say(f"    and {len(change.events) - SHOWN:,} more")

@@ -1,0 +1,22 @@
+"""List events, the newest first.
+
+Example:
+  cv history --since yesterday
+  cv history webhook --type user,agent --source codex
+"""
+
+from __future__ import annotations
+
+from cv_cli import entry_lists
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    entry_lists.add_flags(parser)
+
+
+def run(args: Namespace) -> None:
+    entry_lists.show(args)

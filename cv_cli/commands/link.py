@@ -1,0 +1,47 @@
+"""Link two sessions, so that a brief about one can mention the other. With no ids, list the links.
+
+Example:
+  cv link 4f7kq2m 9xw3tcd followed up in
+  cv link 4f7kq2m 9xw3tcd --remove
+"""
+
+from __future__ import annotations
+
+from cv_cli import lookup, output
+from vault.curating import linking
+from vault.errors import UsageError
+from vault.store.links import read_links
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="FROM TO [RELATIONSHIP]", help="two sessions, and any words")
+    parser.add_argument("--remove", action="store_true", help="remove the link")
+    lookup.add_project(parser)
+    lookup.add_json(parser)
+
+
+def run(args: Namespace) -> None:
+    lookup.store_waiting()
+    near = lookup.chosen_projects(args)
+    if len(args.words) >= 2:
+        origin, target = (lookup.resolve_session(word, near)[1] for word in args.words[:2])
+        change = linking.unlink if args.remove else linking.link
+        changed = change(origin, target, " ".join(args.words[2:]))
+        if not args.json:
+            told = ("There is no link from", "Unlinked") if args.remove else ("Already linked:", "Linked")
+            output.say(f"{told[changed]} '{origin.title}' to '{target.title}'.")
+            return
+    elif args.words or args.remove:
+        raise UsageError("Name two sessions: `cv link FROM TO`. `cv list` shows their ids.")
+    links = [link for project in near for link in read_links(project)]
+    if args.json:
+        output.print_json(links)
+    elif links:
+        columns = ("from", "relationship", "to")
+        output.table([[name.upper() for name in columns], *([link[name] for name in columns] for link in links)])
+    else:
+        output.notice("No links. `cv link FROM TO` adds one.")

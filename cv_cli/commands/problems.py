@@ -1,0 +1,21 @@
+"""List open problems, the newest first: those logged, and those inferred from conversations.
+
+Example:
+  cv problems --closed
+"""
+
+from __future__ import annotations
+
+from cv_cli import entry_lists
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    entry_lists.add_flags(parser, "problem")
+
+
+def run(args: Namespace) -> None:
+    entry_lists.show(args, "problem")

@@ -1,0 +1,72 @@
+"""Record a session by hand, or from a pipe. Each line is saved as you enter it.
+
+  /user TEXT, /agent TEXT, /decision TEXT, /problem TEXT, /task TEXT, /note TEXT (or a plain line)
+  /paste … /endpaste, /title TEXT, /source NAME, /help, /end
+
+Example:
+  cv record --title "Design review"
+  printf '/source cursor\\n/decision Use Postgres\\n' | cv record
+"""
+
+import os
+import signal
+import sys
+from argparse import ArgumentParser, Namespace
+
+from agent import authorship
+from cv_cli import lookup, output
+from vault.curating.recording import HELP, Recorder
+
+CHUNK_BYTES = 4 * 1024**2
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--title", default="", help="default: the first thing said")
+    parser.add_argument("--source", default="", metavar="NAME", help="such as cursor or human (default: terminal)")
+    lookup.add_project(parser)
+
+
+def run(args: Namespace) -> None:
+    project = lookup.project_to_write(args)
+    recorder = Recorder(project, os.getcwd(), title=args.title, source=args.source, by=authorship.author(None))
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # so that an open paste is saved too
+        signal.signal(ending, signal.default_int_handler)
+    try:
+        (_read_typed if sys.stdin.isatty() else _read_piped)(recorder)
+    finally:
+        recorder.finish()
+    if recorder.saved:
+        output.say(f"Saved {output.count(recorder.saved, 'event')} as session {recorder.session.id} in {project.name}.")
+    else:
+        output.notice("Nothing was recorded.")
+
+
+def _read_typed(recorder: Recorder) -> None:
+    import readline  # noqa: F401  (gives `input` editing, and lines longer than the terminal's 4,096 bytes)
+
+    output.notice("Recording. /help lists the commands, and /end finishes.")
+    while not recorder.ended:
+        try:
+            _take(recorder, [input("paste> " if recorder.pasting else "vault> ")])
+        except EOFError:
+            output.say()
+            return
+
+
+def _read_piped(recorder: Recorder) -> None:
+    """Saves whatever has arrived: a slow pipe line by line, and a file in a few large writes."""
+    rest = b""
+    while not recorder.ended:
+        chunk = os.read(sys.stdin.fileno(), CHUNK_BYTES)
+        whole, _, rest = (rest + chunk).rpartition(b"\n") if chunk else (rest, b"", b"")
+        if whole or chunk.startswith(b"\n"):
+            _take(recorder, [line.decode("utf-8-sig", "replace") for line in (whole + b"\n").splitlines()])
+        if not chunk:
+            return
+
+
+def _take(recorder: Recorder, lines: list[str]) -> None:
+    for line in lines:
+        if not recorder.ended and (reply := recorder.take(line)):
+            (output.say if reply == HELP else output.notice)(reply)
+    recorder.save()

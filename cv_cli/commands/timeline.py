@@ -1,0 +1,40 @@
+"""List events on one line each, the oldest first, and write them whole to exports/context-timeline.md.
+
+Example:
+  cv timeline --since 2w --type decision,problem
+"""
+
+from __future__ import annotations
+
+from cv_cli import event_view, lookup, output
+from vault import files
+from vault.curating import exporting, listing
+from vault.errors import explain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+LINE_LENGTH = 100
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="QUERY", help="only events with all of these words")
+    lookup.add_filters(parser)
+
+
+def run(args: Namespace) -> None:
+    index, wanted = lookup.begin(args)
+    events = listing.history(index, wanted, " ".join(args.words))[::-1]
+    if args.json:
+        output.print_json(events)
+        return
+    for project in wanted.projects or []:
+        path = project.file("exports", exporting.TIMELINE_FILE)
+        try:
+            files.write_atomically(path, exporting.timeline(index, events, project), durable=False)
+            output.notice(f"Wrote {path}")
+        except OSError as error:
+            output.notice(f"The timeline was not saved: {explain(error)}")
+    for event in events:
+        output.say(event_view.heading(event, project=args.all), "  ", output.one_line(event.text, LINE_LENGTH))

@@ -1,0 +1,56 @@
+"""What `history`, `decisions`, `problems` and `tasks` share."""
+
+from __future__ import annotations
+
+from cv_cli import event_view, lookup, output
+from vault.curating import listing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+    from vault.model import Event
+
+PAGE = 100
+
+
+def add_flags(parser: ArgumentParser, entry_type: str = "") -> None:
+    parser.add_argument("words", nargs="*", metavar="QUERY", help="only those with all of these words")
+    lookup.add_filters(parser)
+    parser.epilog = f"Without --limit or --json, the newest {PAGE} are shown."
+    if entry_type:
+        ended = "replaced" if entry_type == "decision" else "done or replaced"
+        parser.add_argument("--closed", action="store_true", help=f"also those that are {ended}")
+    if entry_type in ("decision", "problem"):
+        parser.add_argument("--logged", action="store_true", help="leave out those inferred from conversations")
+
+
+def show(args: Namespace, entry_type: str = "") -> None:
+    index, wanted = lookup.begin(args)
+    query, paged = " ".join(args.words), args.limit is None and not args.json
+    if paged:
+        wanted.limit = PAGE
+    if not entry_type:
+        events = listing.history(index, wanted, query)
+    elif wanted.types and entry_type not in wanted.types:
+        events = []
+    else:
+        inferred = not getattr(args, "logged", False)
+        events = listing.entries(index, entry_type, wanted, query, closed=args.closed, inferred=inferred)
+    if args.json:
+        output.print_json(events)
+        return
+    for event in events:
+        event_view.print_event(_with_command(event), project=args.all)
+    if paged and len(events) == PAGE:
+        output.notice(f"Stopped at {PAGE}. Add --limit 0 for all.")
+    elif not events and wanted.projects != []:
+        hint = f" `cv log {entry_type} TEXT` logs one." if entry_type and not query else ""
+        output.notice(f"Found no {entry_type or 'event'}s.{hint}")
+
+
+def _with_command(event: Event) -> Event:
+    """A problem logged by hotkey knows the command that failed."""
+    if event.type == "problem" and event.data.get("command"):
+        event.text += f"\n$ {event.data['command']}"
+    return event

@@ -1,0 +1,148 @@
+"""`cv forget`: erasing from the vaults, and from every copy that the other parts keep."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+from sqlite3 import Connection
+
+from backup import forgetting as backups
+from shellhooks import outbox
+from vault import files, paths, runs
+from vault.curating import generated_memory
+from vault.forgetting import erasing
+from vault.forgetting.erasing import Change, Target
+from vault.forgetting.masking import Mask
+from vault.index import maintenance, queries
+from vault.index.database import open_index
+from vault.memory import memory_file
+from vault.model import Event, Session
+from vault.projects.registry import Project, all_projects
+from vault.store.cleaning import BRIEF_END, BRIEF_START
+
+JOURNAL = "forgetting.json"
+_KEPT_CACHES = ("settings", "index")  # the index has its own way of going, which waits for its writers
+_BRIEF = re.compile(f"{re.escape(BRIEF_START)}.*?(?:{re.escape(BRIEF_END)}|\\Z)".encode(), re.DOTALL)
+_WITHDRAWN = f"{BRIEF_START} was withdrawn by cv forget. {BRIEF_END}".encode()
+
+
+def target_of(index: Connection, named: list[Session | Event]) -> Target:
+    """A session goes with its sub-agents. A fork is a conversation of its own, and stays."""
+    sessions = [item for item in named if isinstance(item, Session)]
+    for session in sessions:
+        known = {listed.id for listed in sessions}
+        sessions += [
+            child for child in queries.children(index, session) if child.kind != "fork" and child.id not in known
+        ]
+    return Target([session.id for session in sessions], [item.id for item in named if isinstance(item, Event)])
+
+
+def preview(target: Target) -> list[Change]:
+    return erasing.plan(target)
+
+
+def forget(target: Target) -> list[str]:
+    """Erase it, and return what the user should know about copies that cv cannot reach."""
+    with files.Lock(paths.vaults()):
+        changes = erasing.plan(target)  # again: more may have been captured while the user was asked
+        sessions = target.sessions + [change.session.id for change in changes if change.session and target.project]
+        journal = {"sessions": sessions, "events": target.events, "project": target.project, "text": bool(target.mask)}
+        files.write_json(paths.state(JOURNAL), journal)
+        erasing.apply(target, changes)
+        _clear_copies(target.mask)
+    _finish()
+    notices = [backups.older_snapshots_notice() or ""]
+    notices += [
+        f"{project.path} is kept in git, whose history may still hold it."
+        for project in [*all_projects(), Project("")]
+        if os.path.exists(project.file(".git"))
+    ]
+    if target.mask:
+        notices += [f"{path} has it in its name." for path in _holders(target.mask)]
+    return list(filter(None, notices))
+
+
+def finish_interrupted() -> list[str]:
+    """Complete a forget that was killed. A text is never written down, so the user must give that again."""
+    with files.Lock(paths.vaults()):
+        if not (journal := files.read_json(paths.state(JOURNAL), {})):
+            return []
+        target = Target(journal["sessions"], journal["events"])
+        erasing.apply(target, erasing.plan(target))
+        whole = replace(target, project=journal["project"])
+        # Sessions captured since were not among those that the user agreed to lose.
+        if whole.project and not any(change.session for change in erasing.plan(whole)):
+            erasing.apply(whole, erasing.plan(whole))
+        _clear_copies(None)
+    _finish()
+    if journal["text"]:
+        return ["`cv forget --text` was interrupted, and some of the text may remain. Run it again."]
+    return ["Finished a `cv forget` that was interrupted."]
+
+
+def _finish() -> None:
+    maintenance.erase()
+    backups.start_fresh_base()
+    files.remove(paths.state(JOURNAL))
+    if with_block := [project for project in all_projects() if memory_file.has_block(project)]:
+        index = open_index(with_block)
+        for project in with_block:
+            generated_memory.update(index, project)
+        index.close()
+
+
+def _clear_copies(mask: Mask | None) -> None:
+    derived = [project.file(name) for project in all_projects() for name in erasing.DERIVED_FOLDERS]
+    derived += [paths.cache(name) for name in files.names_in(paths.cache()) if name not in _KEPT_CACHES]
+    derived += [path for path in _files_under(paths.data()) if _is_abandoned(path)]
+    for path in derived:
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            files.remove(path)
+    for path in _files_under(paths.state("logs")):
+        os.truncate(path, 0)  # the service has it open
+    for run in runs.all_runs():
+        for path in filter(os.path.isfile, [*_files_under(run.path), *run.temporary_files]):
+            if path != run.file(runs.RECORD):
+                _edit_in_place(path, mask)
+    for path in [*_files_under(paths.spool()), *_files_under(outbox.folder())]:
+        _edit_in_place(path, mask)
+
+
+def _is_abandoned(path: str) -> bool:
+    """A write that was killed leaves its content under a temporary name. The service's empty markers stay."""
+    try:
+        return path.endswith(files.TEMPORARY_SUFFIX) and os.path.getsize(path) > 0
+    except FileNotFoundError:
+        return False
+
+
+def _edit_in_place(path: str, mask: Mask | None) -> None:
+    """Others may have the file open, and a spooled command's id comes from its time."""
+    try:
+        with open(path, "r+b") as file:
+            status, content = os.fstat(file.fileno()), file.read()
+            edited = mask.content(content) if mask else _BRIEF.sub(_WITHDRAWN, content)
+            if edited != content:
+                file.seek(0)
+                file.write(edited)
+                file.truncate()
+                os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
+    except FileNotFoundError:
+        return
+
+
+def _holders(mask: Mask) -> Iterator[str]:
+    for project in all_projects():
+        if mask.text(project.id) != project.id:
+            yield project.path
+        for path in erasing.vault_files(project):
+            name = os.path.basename(path)
+            if not erasing.is_session_file(path[len(project.path) + 1 :]) and mask.text(name) != name:
+                yield path
+
+
+def _files_under(folder: str) -> list[str]:
+    return [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]

@@ -1,0 +1,1 @@
+"""Listing, closing, recording and exporting what a vault holds."""

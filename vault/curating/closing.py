@@ -1,0 +1,47 @@
+"""Closing a task or problem, and replacing an entry. Either is a new event that names the old one."""
+
+from __future__ import annotations
+
+from vault import entries, ids, paths
+from vault.errors import CvError
+from vault.index import queries
+from vault.model import MESSAGE_TYPES, Event, Session
+from vault.projects import registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+    from typing import Any
+
+
+def entry_named(index: Connection, found: Session | Event, types: tuple[str, ...]) -> Event:
+    """The logged or inferred entry that an id stands for, which must be of one of the types."""
+    if isinstance(found, Event) and found.type in types:
+        return found
+    if isinstance(found, Event) and found.type in MESSAGE_TYPES:
+        from vault.curating.inferred import infer_from
+
+        for entry in infer_from(index, queries.session_of(index, found).path[len(paths.vaults()) + 1 :]):
+            if entry.id == found.id and entry.type in types:
+                entry.state, entry.project = found.state, found.project
+                return entry
+    what = "a session" if isinstance(found, Session) else f"an event of type {found.type}"
+    lists = " and ".join(f"`cv {name}s`" for name in types if name != "note") or "`cv history --type note`"
+    raise CvError(f"{found.id} is {what}, not a {' or '.join(types)}. Take the id from {lists}.")
+
+
+def close(entry: Event, folder: str, note: str = "", **data: Any) -> Event | None:
+    """None if it had already ended. The new event does not quote the old, which may be forgotten later."""
+    if entry.state:
+        return None
+    text = note.strip() or f"Closed {entry.type} [{ids.citation(entry.id)}]."
+    return entries.log_entry(registry.named(entry.project), folder, "done", text, ends=[entry.id], **data)
+
+
+def replace(entry: Event, folder: str, text: str, **data: Any) -> Event:
+    if entry.state:
+        raise CvError(
+            f"The {entry.type} [{ids.citation(entry.id)}] is already {entry.state}. "
+            "Name the current one, or leave out --replaces."
+        )
+    return entries.log_entry(registry.named(entry.project), folder, entry.type, text, ends=[entry.id], **data)

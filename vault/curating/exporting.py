@@ -1,0 +1,119 @@
+"""Sessions, memory and links as Markdown, JSON or a ZIP archive. All are written a session at a time."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from vault import ids, times
+from vault.brief.page import inert
+from vault.curating import generated_memory, listing
+from vault.index import queries
+from vault.index.queries import Filter
+from vault.memory import memory_file
+from vault.model import OUTPUT_TYPES
+from vault.projects import registry
+from vault.store import links, markdown, session_file
+from vault.store.text import as_markdown
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from sqlite3 import Connection
+    from typing import IO
+
+    from vault.model import Event, Session
+    from vault.projects.registry import Project
+
+FILE_NAMES = {
+    "markdown": "contextvault-terminal-export.md",
+    "json": "contextvault-export.json",
+    "zip": "contextvault-export.zip",
+}
+TIMELINE_FILE = "context-timeline.md"
+MARKDOWN_SESSIONS = 10
+
+
+class Export:
+    """`chosen` sessions stand alone: nothing else of their projects goes with them."""
+
+    def __init__(self, index: Connection, wanted: Filter, chosen: list[Session] | None = None) -> None:
+        self._index, self._wanted = index, wanted
+        self.sessions = (chosen or queries.sessions(index, wanted))[::-1]
+        self._projects = [] if chosen else registry.all_projects() if wanted.projects is None else wanted.projects
+
+    def write(self, format: str, file: IO[bytes]) -> None:
+        if format == "zip":
+            self._zip(file)
+        else:
+            parts = self._json() if format == "json" else (f"{part}\n\n" for part in self._markdown())
+            file.writelines(part.encode(errors="replace") for part in parts)
+
+    def _events(self, session: Session) -> list[Event]:
+        types = self._wanted.types
+        return [event for event in queries.session_events(self._index, session) if not types or event.type in types]
+
+    def _markdown(self) -> Iterator[str]:
+        yield f"# ContextVault Terminal Export\n\nGenerated at: {times.now()}"
+        for project in self._projects:
+            if text := memory_file.read_users_part(project):
+                yield f"## Project Memory: {inert(project.name)}\n\n{as_markdown(text)}"
+        for session in self.sessions:
+            facts = (f"session {session.id}", session.source, session.project, times.local(session.started_at))
+            yield f"## {inert(session.title)}\n\n{inert(' · '.join(facts))}"
+            yield from (f"### {_label(event)}\n\n{_body(event)}" for event in self._events(session))
+        if self._projects:
+            wanted = self._wanted
+            unlimited = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until)
+            standing = generated_memory.standing(self._index, unlimited)
+            yield f"## Decisions, tasks and problems\n\n{generated_memory.as_lists(self._index, standing)}"
+
+    def _json(self) -> Iterator[str]:
+        projects = [
+            {"name": project.name, "memory": memory_file.read_users_part(project), "links": links.read_links(project)}
+            for project in self._projects
+        ]
+        yield f'{{"exported_at": "{times.now()}", "projects": {json.dumps(projects)}, "sessions": ['
+        for number, session in enumerate(self.sessions):
+            events = [event.as_json() for event in self._events(session)]
+            yield "," * bool(number) + "\n" + json.dumps(session.as_json() | {"events": events})
+        yield "\n]}\n"
+
+    def _zip(self, file: IO[bytes]) -> None:
+        """Each project is a folder laid out as a vault, which `cv import` and ContextVault both read."""
+        import zipfile
+
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+            for project in self._projects:
+                for name in filter(os.path.exists, map(project.file, (memory_file.MEMORY_FILE, links.LINKS_FILE))):
+                    archive.write(name, f"{project.id}/{os.path.basename(name)}")
+            for session in self.sessions:
+                name = os.path.relpath(session.path, os.path.dirname(registry.vault_of(session.path)))
+                with open(session.path, "rb") as source:
+                    content = session_file.committed(source.read())
+                if self._wanted.types:
+                    content = markdown.render_session(session, self._events(session)).encode()
+                archive.writestr(name, content)
+
+
+def timeline(index: Connection, events: list[Event], project: Project) -> str:
+    titles = listing.titles(index, events)
+    parts = [f"# ContextVault Timeline\n\nGenerated at: {times.now()}"]
+    for event in events:
+        facts = {"session": event.session, "source": event.source, "type": event.type, "id": event.id}
+        facts |= {"state": event.state} if event.state else {}
+        listed = "\n".join(f"- {name}: {inert(value)}" for name, value in facts.items())
+        parts.append(f"## {event.time} - {inert(titles[event.session])}\n\n{listed}\n\n{_body(event)}")
+    if linked := links.read_links(project):
+        lines = (inert(f"{link['from']} → {link['to']} ({link['relationship']})") for link in linked)
+        parts.append("## Session Links\n\n" + "\n".join(f"- {line}" for line in lines))
+    return "\n\n".join(parts) + "\n"
+
+
+def _label(event: Event) -> str:
+    state = f" ({event.state})" if event.state else ""
+    return f"{event.type.title()}{state} · {times.local(event.time)} · {inert(ids.citation(event.id))}"
+
+
+def _body(event: Event) -> str:
+    return as_markdown(event.text, fence=event.type in OUTPUT_TYPES)

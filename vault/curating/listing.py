@@ -1,0 +1,46 @@
+"""Events by time: the history, and the decisions, problems and tasks that stand."""
+
+from __future__ import annotations
+
+from vault.index import queries
+from vault.index.database import healing
+from vault.index.queries import Filter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+    from vault.model import Event
+
+
+def history(index: Connection, wanted: Filter, query: str = "") -> list[Event]:
+    """The newest first."""
+    if not query.strip():
+        return queries.events(index, wanted)
+    from vault.search.finding import matching_events
+
+    return matching_events(index, query, wanted)
+
+
+def entries(
+    index: Connection, entry_type: str, wanted: Filter, query: str = "", *, closed: bool = False, inferred: bool = True
+) -> list[Event]:
+    """Those of one type, the newest first. `closed` adds the done and the replaced.
+
+    Under a limit, logged entries are never crowded out by inferred ones.
+    """
+    typed = Filter(wanted.projects, types=[entry_type], sources=wanted.sources, since=wanted.since, until=wanted.until)
+    found = [event for event in history(index, typed, query) if closed or not event.state][: wanted.limit]
+    typed.limit = wanted.limit and wanted.limit - len(found)
+    if inferred and entry_type != "task" and typed.limit != 0:
+        from vault.curating.inferred import inferred_entries
+
+        found += inferred_entries(index, typed, query, closed=closed)
+    return sorted(found, key=lambda event: event.time, reverse=True)
+
+
+@healing
+def titles(index: Connection, events: list[Event]) -> dict[str, str]:
+    """Of their sessions, by id."""
+    lookup = "SELECT title FROM sessions WHERE id = ? AND NOT shadowed"
+    return {id: index.execute(lookup, (id,)).fetchone()[0] for id in {event.session for event in events}}

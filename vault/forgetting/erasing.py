@@ -1,0 +1,224 @@
+"""Working out what a forget changes in each file of the vaults, and changing it."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from vault import files, ids, paths
+from vault.errors import CvError, DamagedFileError
+from vault.forgetting import rewriting
+from vault.forgetting.masking import Mask
+from vault.importing import chats
+from vault.memory import memory_file
+from vault.model import Event, Session
+from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project, all_projects
+from vault.store import exclusions, links, markdown, session_file
+from vault.store.cleaning import clean_title
+
+DERIVED_FOLDERS = ("exports", "index")
+# They hold only ids and times, and every project depends on them.
+LISTS = (exclusions.FORGOTTEN_FILE, exclusions.PAUSES_FILE)
+_HEADER_FIELDS = ("title", "source", "cwd", "root", "git_branch", "model", "url")
+
+
+@dataclass
+class Target:
+    """What is to be forgotten: ids of sessions and events, the id of a project, or a text."""
+
+    sessions: list[str] = field(default_factory=list)
+    events: list[str] = field(default_factory=list)
+    project: str = ""
+    mask: Mask | None = None
+
+
+@dataclass
+class Change:
+    path: str
+    content: bytes | None = None  # None removes the file
+    session: Session | None = None
+    events: list[Event] = field(default_factory=list)  # those removed from a file that stays, or as masked
+    forgotten: list[str] = field(default_factory=list)  # lines for the forgotten list
+    renamed: dict[str, str] = field(default_factory=dict)  # a masked event's old id to its new one
+
+
+def plan(target: Target) -> list[Change]:
+    """Reads the files and not the index, which leaves out duplicates, damaged files and unfinished appends."""
+    changes = []
+    for project in all_projects():
+        if target.project and target.project != project.id:
+            continue
+        for path in vault_files(project):
+            with open(path, "rb") as file:
+                content = file.read()
+            if not target.mask or target.mask.may_be_in(content) or target.mask.may_be_in(os.fsencode(path)):
+                changes.append(_change(target, project, path, content))
+    return [change for change in changes if change]
+
+
+def apply(target: Target, changes: list[Change]) -> None:
+    """The caller holds the vaults' exclusive lock. Doing it again after a crash finishes the job."""
+    forgotten = [line for change in changes for line in change.forgotten] + target.events
+    if target.project:
+        gone = Project(target.project)
+        forgotten += [exclusions.stamp("project", id) for id in (gone.id, *gone.known("merged"))]
+    exclusions.add_forgotten(forgotten)  # first, so that nothing captures it again
+    _keep_endings({old: new for change in changes for old, new in change.renamed.items()}, changes)
+    for change in changes:
+        _write(change)
+    if target.project and target.project != PERSONAL_ID:
+        shutil.rmtree(paths.vaults(target.project), ignore_errors=True)
+    if target.project or target.sessions:
+        _drop_links(exclusions.forgotten_ids() | set(target.sessions))
+    for project in all_projects():
+        if not target.mask and os.path.exists(project.file(memory_file.MEMORY_FILE)):
+            memory_file.empty_block(project)
+
+
+def vault_files(project: Project) -> Iterator[str]:
+    """All but derived files, and the history of a vault kept in git."""
+    for folder, subfolders, names in os.walk(project.path):
+        if folder == project.path:
+            subfolders[:] = [name for name in subfolders if name not in (*DERIVED_FOLDERS, ".git")]
+            names = [name for name in names if name not in LISTS]
+        listed = (os.path.join(folder, name) for name in sorted(names) if not name.endswith(files.TEMPORARY_SUFFIX))
+        yield from filter(os.path.isfile, listed)
+
+
+def is_session_file(name: str) -> bool:
+    """`name` is relative to its vault."""
+    return os.path.dirname(name) in paths.SESSION_FOLDERS and name.lower().endswith(".md")
+
+
+def _change(target: Target, project: Project, path: str, content: bytes) -> Change | None:
+    name = path[len(project.path) + 1 :]
+    if is_session_file(name):
+        try:
+            return _session_change(target, path, content)
+        except CvError:  # a damaged file is treated as plain bytes
+            pass
+    if target.project:
+        return None if (project.id, name) == (PERSONAL_ID, PROJECT_FILE) else Change(path)
+    if not target.mask or (masked := _masked_file(target.mask, name, content)) == content:
+        return None
+    stamps = [exclusions.stamp("file", ids.stable_id(f"{id}/{name}")) for id in (project.id, *project.known("merged"))]
+    return Change(path, masked, forgotten=stamps)
+
+
+def _masked_file(mask: Mask, name: str, content: bytes) -> bytes:
+    try:
+        value = json.loads(content) if name.endswith(".json") else None
+    except (ValueError, RecursionError):
+        value = None
+    if value is None:
+        return mask.content(content)
+    return content if (masked := mask.value(value)) == value else (json.dumps(masked, indent=2) + "\n").encode()
+
+
+def _session_change(target: Target, path: str, content: bytes) -> Change | None:
+    ours = b"\ncv_format: " in content[:8192]
+    if ours and not (target.mask or target.project or _names_any(target, content)):
+        return None
+    session, events = session_file.parse(session_file.committed(content), path, os.stat(path).st_mtime)
+    if target.project or session.id in target.sessions:
+        return Change(path, None, session, forgotten=_session_ids(session, ours) or [event.id for event in events])
+    keys, preamble = rewriting.additions(content)
+    change = Change(path, None, session)
+    if mask := target.mask:
+        before = (vars(session).copy(), keys, preamble)
+        keys, preamble = mask.text(keys), mask.text(preamble)
+        for name in _HEADER_FIELDS:
+            setattr(session, name, mask.text(getattr(session, name)))
+        header_changed = before != (vars(session), keys, preamble)
+        kept = [_masked_event(mask, event, change) for event in events]
+        unread = content[len(session_file.committed(content)) :] + b"\n" + os.fsencode(os.path.basename(path))
+        if not (change.events or header_changed or mask.content(unread) != unread):
+            return None
+        old_ids = list(change.renamed)
+    else:
+        change.events = [event for event in events if event.id in target.events]
+        if not change.events:
+            return None
+        kept, old_ids = [event for event in events if event.id not in target.events], target.events
+        titles = [clean_title(event.text) for event in change.events]
+        if header_changed := session.title in titles or rewriting.opening_of(events) in change.events:
+            session.title = rewriting.title_from(kept) if kept else ""
+    names = _session_ids(session, ours)
+    positions = [position for position, event in enumerate(events, 1) if event.id in set(old_ids)]
+    change.forgotten = old_ids + [ids.stable_id(alias, position) for alias in names[1:] for position in positions]
+    change.forgotten += [exclusions.stamp("header", name) for name in names if header_changed]
+    if mask and not names:  # its id is its file's name, which may hold the text
+        session.id = markdown.CHAT_PREFIX * (session.kind == "chat") + ids.random_id()
+    change.content = rewriting.render(session, kept, keys, preamble) if kept or preamble else None
+    return change
+
+
+def _names_any(target: Target, content: bytes) -> bool:
+    head = content[:8192]
+    return any(id.encode() in head for id in target.sessions) or any(id.encode() in content for id in target.events)
+
+
+def _session_ids(session: Session, ours: bool) -> list[str]:
+    """Its id, and the one that importing it would give. None where the id is the user's words."""
+    if not ours and (session.id == os.path.basename(session.path)[:-3] and not re.match("vt-|browser-", session.id)):
+        return []
+    site, native_id = chats.site_and_id(session.url)
+    names = [session.id, *[chats.chat_id(site, native_id)] * bool(native_id)]
+    return [name for name in dict.fromkeys(names) if len(name.split()) == 1]
+
+
+def _masked_event(mask: Mask, event: Event, change: Change) -> Event:
+    text, data = mask.text(event.text), mask.value(event.data)
+    if (text, data) == (event.text, event.data):
+        return event
+    # The old id must be forgotten, and briefs already cite its start.
+    new_id = ids.citation(event.id) + ids.stable_id(event.id, "masked")[ids.CITATION_LENGTH :]
+    change.renamed[event.id] = new_id
+    change.events.append(masked := Event(new_id, event.type, event.time, text, data))
+    return masked
+
+
+def _keep_endings(renamed: dict[str, str], changes: list[Change]) -> None:
+    """A closed task stays closed under its new id. Files that name it are written before the file that holds it."""
+    planned = {change.path: change for change in changes}
+    for path in (path for project in all_projects() if renamed for path in vault_files(project)):
+        with open(path, "rb") as file:
+            content = file.read()
+        if path.endswith(".md") and (updated := _with_new_ids(content, renamed)) != content:
+            files.write_atomically(path, updated)
+        if (change := planned.get(path)) and change.content:
+            change.content = _with_new_ids(change.content, renamed)
+
+
+def _with_new_ids(content: bytes, renamed: dict[str, str]) -> bytes:
+    def with_new(match: re.Match[bytes]) -> bytes:
+        named = re.findall(r'"([^"]+)"', match[2].decode(errors="replace"))
+        added = [renamed[id] for id in named if id in renamed and renamed[id] not in named]
+        return match[1] + match[2] + "".join(f',"{id}"' for id in added).encode()
+
+    if b'"ends":[' not in content:
+        return content
+    return re.sub(rb'(\n<!-- context-event: [^\n]*?"ends":\[)([^\]\n]*)', with_new, content)
+
+
+def _write(change: Change) -> None:
+    if change.content is None:
+        files.remove(change.path)
+        return
+    files.write_atomically(change.path, change.content)
+    if change.session:  # ContextVault puts the title in a file's name
+        vault = change.path[: change.path.index(os.sep, len(paths.vaults()) + 1)]
+        proper = os.path.join(vault, session_file.relative_path(change.session))
+        if proper != change.path:
+            files.make_folder(os.path.dirname(proper))
+            os.replace(change.path, f"{proper[:-3]}-{ids.random_id()}.md" if os.path.exists(proper) else proper)
+
+
+def _drop_links(gone: set[str]) -> None:
+    for project in all_projects():
+        try:
+            links.change_links(project, lambda old: [link for link in old if not {link["from"], link["to"]} & gone])
+        except DamagedFileError:  # it holds only ids, and is the user's to mend
+            continue
