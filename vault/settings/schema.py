@@ -47,6 +47,14 @@ class Service(Section):
     index_rebuild_days: int = Field(default=30, ge=1, description="Days between rebuilds of an undamaged index.")
 
 
+class Backup(Section):
+    every_minutes: int = Field(default=60, ge=0, description="Minutes between scheduled backups. 0 turns them off.")
+    keep_last: int = Field(default=24, ge=1, description="The newest snapshots that pruning keeps.")
+    keep_daily: int = Field(default=7, ge=0, description="Days whose last snapshot is kept.")
+    keep_weekly: int = Field(default=4, ge=0, description="Weeks whose last snapshot is kept.")
+    keep_monthly: int = Field(default=12, ge=0, description="Months whose last snapshot is kept.")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(extra="forbid")
 
@@ -54,6 +62,7 @@ class Settings(BaseSettings):
     brief: Brief = Brief()
     shell: Shell = Shell()
     service: Service = Service()
+    backup: Backup = Backup()
 
     @classmethod
     def settings_customise_sources(

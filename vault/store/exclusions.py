@@ -42,8 +42,22 @@ def stamps(forgotten: Iterable[str]) -> list[tuple[str, str]]:
 
 def pauses() -> list[dict[str, str]]:
     """Each has `from`, and `to` once it has ended."""
-    listed = files.read_json(paths.vaults(PERSONAL_ID, PAUSES_FILE), [])
+    return read_pauses(paths.vaults(PERSONAL_ID, PAUSES_FILE))
+
+
+def read_pauses(path: str) -> list[dict[str, str]]:
+    listed = files.read_json(path, [])
     return [pause for pause in listed if isinstance(pause, dict) and "from" in pause]
+
+
+def add_pauses(added: Iterable[dict[str, str]]) -> None:
+    """Of two pauses that began together, the one already here stays."""
+    vault = personal()
+    with files.Lock(vault.path):
+        before = pauses()
+        united = {pause["from"]: pause for pause in (*added, *before)}
+        if len(united) > len(before):
+            files.write_json(vault.file(PAUSES_FILE), [united[start] for start in sorted(united)])
 
 
 def paused_since() -> str | None:
