@@ -6,21 +6,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from psutil import Process
+
+    from agent.handoff import Handoff
     from agent.reading import Reader
+    from vault.runs import Run
 
 
 class Launch:
     """How to start an agent for one run."""
 
-    def __init__(self, argv: list[str], environment: dict[str, str] | None = None) -> None:
-        self.argv = argv
-        self.environment = environment or {}  # added to the user's own
-        self.temporary_files: list[str] = []  # outside the run's folder, to remove afterwards
+    def __init__(self, program: list[str], arguments: list[str]) -> None:
+        self.program = program  # such as `codex`, or `npx @openai/codex`
+        self.arguments = arguments
+        self.environment: dict[str, str] = {}  # added to the user's own
+        self.converses = True  # false for `codex login` and the like, which leave nothing to capture
 
 
 class Agent:
     name: str  # as typed after `cv run`, and the `source` of its sessions
     title: str  # as people call it
+    programs: tuple[str, ...]  # its executables, the usual one first
+    packages: tuple[str, ...] = ()  # what launchers such as npx call it
 
     def stores(self) -> list[str]:
         """The folders that its transcripts are written under, whether or not they exist."""
@@ -32,3 +39,27 @@ class Agent:
 
     def reader(self, transcript: str) -> Reader:
         raise NotImplementedError
+
+    def launch(self, launch: Launch, run: Run) -> None:
+        """Adjust the command so that its sessions can be told from others, and note what it will do.
+
+        That is `launch.converses`, `run.resumes`, and `run.native_ids` if we may choose the id. It must be quick.
+        """
+
+    def hand_off(self, launch: Launch, handoff: Handoff) -> None:
+        """After `launch`, adjust the command so that the agent gets the brief. Raises CvError if it cannot.
+
+        No turn may be sent, and neither the command line nor the working tree may hold the brief.
+        """
+        raise NotImplementedError
+
+    def sessions_held(self, process: Process, run: Run) -> list[str]:
+        """The agent's own ids of the sessions that this process has now.
+
+        Where no id is ever known, the run gets the sessions that began in its folder while it ran.
+        """
+        return []
+
+    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
+        """The files of `run.native_ids` and their sub-agents. Those created before `since` may be left out."""
+        return (path for path in self.transcripts() if any(native_id in path for native_id in run.native_ids))

@@ -2,6 +2,7 @@
 
 import os
 
+from agent.running import recovery
 from service import follow
 from shellhooks import outbox, spool
 from vault import paths
@@ -22,5 +23,6 @@ def catch_up() -> list[str]:
             drain()
         except (CvError, OSError) as error:
             notices.append(f"Some shell commands or entries still wait to be stored: {explain(error)}")
+    notices += recovery.recover()
     notices += follow.catch_up()
     return notices

@@ -33,11 +33,11 @@ class Run:
         self.ended = 0.0
         self.processes: list[list[float]] = []  # [pid, start time] of the agent and its launchers
         self.stores: list[str] = []  # the agent's, as its environment had them
-        self.converses = True  # false for `codex login` and the like
+        self.resumes = False  # whether it was asked to continue an earlier session
         self.native_ids: list[str] = []  # the agent's own ids of the sessions that it was seen to hold
         self.transcripts: list[str] = []
         self.sessions: list[str] = []  # ours, without sub-agents; the most recently active is last
-        self.briefed: list[str] = []  # the sessions that its brief described, until they are linked
+        self.briefed = ""  # the session that its brief described
         self.temporary_files: list[str] = []  # outside the run's folder
         self.failure = ""  # why capture is behind
 
@@ -58,11 +58,15 @@ class Run:
         """Create its folder and record, and return a descriptor for each role's lock. May raise OSError."""
         try:
             return self._register_in(paths.state("runs"))
-        except OSError as error:
-            # With the data folder full or read-only, a record elsewhere lets a later command store the run.
-            if not _is_private(files.make_folder(_spare_register())):
-                raise error
-            return self._register_in(_spare_register())
+        except OSError:
+            return self._register_in_spare()
+
+    def _register_in_spare(self) -> dict[str, int]:
+        """With the data folder full or read-only, a record elsewhere lets a later command store the run."""
+        register = files.make_folder(_spare_register())
+        if not files.is_private_folder(register) or self.path.startswith(register):
+            raise OSError(f"Neither {paths.state()} nor {register} can be written.")
+        return self._register_in(register)
 
     def _register_in(self, register: str) -> dict[str, int]:
         self.path, locks = os.path.join(register, self.id), {}
@@ -82,6 +86,33 @@ class Run:
     def save(self) -> None:
         if self.path:
             files.write_json(self.file(RECORD), self.as_json(), durable=False)
+
+    def remove_files(self) -> None:
+        """Remove all that its agent was given."""
+        from shutil import rmtree
+
+        for path in self.temporary_files:
+            files.remove(path)
+        for name in {*files.names_in(self.path)} - {RECORD, *ROLES} if self.path else ():
+            (rmtree if os.path.isdir(self.file(name)) else files.remove)(self.file(name))
+
+    def keep_for_later(self) -> None:
+        """Leave the record for a later command to store from. `path` is empty if there is no place for it."""
+        from contextlib import suppress
+
+        with suppress(OSError):
+            self.save()
+            if self.path:
+                return
+        stale = load(self.path) if self.path else None
+        try:
+            for lock in self._register_in_spare().values():
+                os.close(lock)
+        except OSError:
+            self.path = stale.path if stale else ""
+        else:
+            if stale:
+                stale.unregister()
 
     def unregister(self) -> None:
         from shutil import rmtree
@@ -122,7 +153,7 @@ class Run:
 
 def all_runs() -> list[Run]:
     """Running or waiting to be recovered, the oldest first. With none it costs two system calls."""
-    registers = [paths.state("runs"), *filter(_is_private, [_spare_register()])]
+    registers = [paths.state("runs"), *filter(files.is_private_folder, [_spare_register()])]
     found = [load(os.path.join(register, name)) for register in registers for name in files.names_in(register)]
     return sorted((run for run in found if run and run.data_folder == paths.data()), key=lambda run: run.started)
 
@@ -154,12 +185,3 @@ def load(path: str) -> Run | None:
 def _spare_register() -> str:
     base = os.environ.get("XDG_RUNTIME_DIR") or os.environ.get("TMPDIR") or "/tmp"
     return os.path.join(base, f"contextvault-runs-{os.getuid()}")
-
-
-def _is_private(folder: str) -> bool:
-    """Anyone can make a folder of that name in /tmp."""
-    try:
-        status = os.lstat(folder)
-    except OSError:
-        return False
-    return status.st_uid == os.getuid() and status.st_mode & 0o170077 == 0o040000

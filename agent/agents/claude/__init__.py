@@ -5,17 +5,32 @@ from __future__ import annotations
 import os
 
 from agent.base import Agent
+from agent.command_line import has_option
+from vault import files
+from vault.errors import CvError, DamagedFileError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from psutil import Process
+
+    from agent.base import Launch
+    from agent.handoff import Handoff
     from agent.reading import Reader
+    from vault.runs import Run
+
+_SUBCOMMANDS = {
+    *("accept-program", "auth", "auto-mode", "config", "doctor", "gateway", "import", "install"),
+    *("logs", "mcp", "plugin", "plugins", "purge", "respawn", "rm", "setup-token", "stop", "update", "upgrade"),
+}
 
 
 class Claude(Agent):
     name = "claude"
     title = "Claude Code"
+    programs = ("claude",)
+    packages = ("@anthropic-ai/claude-code",)
 
     def home(self) -> str:
         return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
@@ -31,6 +46,47 @@ class Claude(Agent):
         from agent.agents.claude.reader import ClaudeReader
 
         return ClaudeReader(transcript)
+
+    def launch(self, launch: Launch, run: Run) -> None:
+        arguments = launch.arguments
+        launch.converses = _SUBCOMMANDS.isdisjoint(arguments[:1]) and not has_option(arguments, "-v")
+        run.resumes = has_option(arguments, "-c", "--continue", "-r", "--resume", "--from-pr")
+
+    def hand_off(self, launch: Launch, handoff: Handoff) -> None:
+        from agent.handoff import HOOK_BYTES
+
+        if has_option(launch.arguments, "--bare", "--safe-mode"):
+            raise CvError("Claude Code runs no hooks with --bare or --safe-mode.")
+        command = handoff.hook(launch)
+        start = {"matcher": "startup|resume|fork", "hooks": [{"type": "command", "command": command}]}
+        hooks: dict[str, object] = {"hooks": {"SessionStart": [start]}}
+        if has_option(launch.arguments, "--settings"):  # only the last counts, and its paths are relative to it
+            handoff.write("plugin/.claude-plugin/plugin.json", {"name": "contextvault-handoff"})
+            handoff.write("plugin/hooks/hooks.json", hooks)
+            route = [f"--plugin-dir={handoff.run.file('plugin')}"]
+        else:
+            route = ["--settings", handoff.write("settings.json", hooks)]
+        if not handoff.fits(HOOK_BYTES):
+            route.append(f"--add-dir={os.path.dirname(handoff.file())}")
+        launch.arguments = route + launch.arguments
+
+    def sessions_held(self, process: Process, run: Run) -> list[str]:
+        path = os.path.join(os.path.dirname(run.stores[0]), "sessions", f"{process.pid}.json")
+        try:
+            status = files.read_json(path, {})
+        except DamagedFileError:  # it is being written
+            return []
+        # A killed Claude leaves its file behind, and its pid is used again.
+        fresh = status.get("sessionId") and os.path.getmtime(path) > process.create_time() - 2
+        return [str(status["sessionId"])] if fresh else []
+
+    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
+        for project in files.names_in(run.stores[0]):
+            for session in (os.path.join(run.stores[0], project, native_id) for native_id in run.native_ids):
+                if os.path.exists(f"{session}.jsonl"):
+                    yield f"{session}.jsonl"
+                for folder, _, names in os.walk(os.path.join(session, "subagents")):
+                    yield from (os.path.join(folder, name) for name in names if name.endswith(".jsonl"))
 
 
 AGENT = Claude()

@@ -1,0 +1,87 @@
+"""Reading a command line far enough to know which agent it starts, and how."""
+
+from __future__ import annotations
+
+import os
+
+from agent import agents
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
+    from agent.base import Agent
+
+# Programs that start the one named after them, and the words that may stand between.
+_LAUNCHERS = {
+    *("npx", "pnpx", "bunx", "npm", "pnpm", "yarn", "bun", "node", "uvx", "uv", "pipx", "python", "python3"),
+    *("env", "nice", "nohup", "timeout", "caffeinate", "mise"),
+}
+_LAUNCHER_VERBS = {"exec", "x", "dlx", "run", "tool"}
+_LAUNCHER_OPTIONS_WITH_VALUE = {"-p", "--package", "--from", "--with", "--python", "-u"}
+
+
+def recognise(command: list[str]) -> tuple[Agent, list[str], list[str]] | None:
+    """The agent, the words that start it, and its own arguments. None for any other program."""
+    for at, word in enumerate(command):
+        if at and (command[at - 1] in _LAUNCHER_OPTIONS_WITH_VALUE or _is_launcher_argument(word)):
+            continue
+        if os.path.basename(word) in _LAUNCHERS:
+            continue
+        agent = _agent_called(word)
+        end = at + 1 + (command[0] == "npm" and command[at + 1 : at + 2] == ["--"])
+        return agent and (agent, command[:end], command[end:])
+    return None
+
+
+def assignments(program: list[str]) -> dict[str, str]:
+    """What `env NAME=VALUE agent` sets."""
+    pairs = (word.partition("=")[::2] for word in program[1:] if "=" in word)
+    return {name: value for name, value in pairs if name.isidentifier()}
+
+
+def _is_launcher_argument(word: str) -> bool:
+    name, assigns, _ = word.partition("=")
+    return word in _LAUNCHER_VERBS or word[:1] in "-0123456789" or bool(assigns and name.isidentifier())
+
+
+def _agent_called(word: str) -> Agent | None:
+    package = word[:1] + word[1:].partition("@")[0].partition("==")[0]
+    program = os.path.basename(word if os.path.exists(word) else package).removesuffix(".js").removesuffix(".exe")
+    if program in agents.names() and program in (agent := agents.load(program)).programs:
+        return agent
+    return next(
+        (agent for agent in agents.all_agents() if program in agent.programs or package in agent.packages), None
+    )
+
+
+def own_options(arguments: list[str]) -> list[str]:
+    """The arguments before `--`, after which all is a prompt."""
+    return arguments[: arguments.index("--")] if "--" in arguments else arguments
+
+
+def has_option(arguments: list[str], *names: str) -> bool:
+    return any(word.partition("=")[0] in names for word in own_options(arguments))
+
+
+def take_option(arguments: list[str], *names: str) -> tuple[list[str], list[str]]:
+    """The option's values, written as `--name V`, `--name=V`, `-n V` or `-nV`, and the arguments without it."""
+    options = own_options(arguments)
+    values, rest, words = [], [], iter(options)
+    for word in words:
+        if word in names:
+            values.append(next(words, ""))
+        elif word.partition("=")[0] in names:
+            values.append(word.partition("=")[2])
+        elif word[:2] in names:
+            values.append(word[2:])
+        else:
+            rest.append(word)
+    return values, rest + arguments[len(options) :]
+
+
+def plain_words(arguments: list[str], options_with_value: Container[str]) -> list[str]:
+    """What is neither an option nor its value: subcommands, then perhaps a prompt."""
+    options = own_options(arguments)
+    pairs = zip(["", *options], options, strict=False)
+    return [word for before, word in pairs if not word.startswith("-") and before not in options_with_value]

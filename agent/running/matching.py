@@ -1,0 +1,109 @@
+"""Finding the transcripts that belong to a run, and no others."""
+
+import os
+import time
+from collections.abc import Iterator
+
+import psutil
+
+from agent.base import Agent
+from vault import runs, times
+from vault.errors import CvError
+from vault.projects import checkout
+from vault.runs import Run
+
+_SLACK_SECONDS = 0.05  # file times come from a coarser clock
+_UNSEEN_START_SECONDS = 120  # how late a session may begin in a run whose end nobody saw
+
+
+class Matcher:
+    def __init__(self, agent: Agent, run: Run) -> None:
+        self._agent = agent
+        self._run = run
+        self._holders: list[psutil.Process] = []
+        self._searched: list[str] = []
+
+    def watch(self, pid: int) -> None:
+        try:
+            process = [pid, psutil.Process(pid).create_time()]
+        except psutil.Error:
+            return
+        if pid not in (known for known, _ in self._run.processes):
+            self._run.processes.append(process)
+
+    def observe(self) -> None:
+        """Note the sessions that the agent holds now."""
+        held = [native_id for holder in self._holders for native_id in self._held_by(holder)]
+        if not held:
+            # The agent may be a launcher's child. What lies deeper than it are its own commands.
+            generation = list(self._processes(self._run.living_pids()))
+            while generation and not (holders := list(filter(self._held_by, generation))):
+                generation = [child for process in generation for child in _children(process)]
+            self._holders = holders if generation else []
+            for holder in self._holders:
+                self.watch(holder.pid)
+                held += self._held_by(holder)
+        self._run.native_ids = list(dict.fromkeys(self._run.native_ids + held))
+
+    def locate(self, *, thorough: bool = False) -> None:
+        """Add the transcripts of the sessions noted so far."""
+        run = self._run
+        if run.native_ids:
+            since = 0 if thorough or run.native_ids != self._searched else run.started - 1
+            self._add(sorted(self._agent.transcripts_of(run, since)))
+            self._searched = list(run.native_ids)
+
+    def guess(self) -> None:
+        """For an agent that was too quick or too old to show its sessions: those of its folder and time."""
+        run = self._run
+        if run.native_ids:
+            return
+        others = [other for other in runs.all_runs() if other.id != run.id]
+        taken = {path for other in [run, *others] for path in other.transcripts}
+        if candidates := list(self._candidates(taken)):
+            busy = {native_id for other in others for native_id in other.native_ids} | self._held_elsewhere()
+            self._add([path for path in candidates if not any(native_id in path for native_id in busy)])
+
+    def _candidates(self, taken: set[str]) -> Iterator[str]:
+        run = self._run
+        begin = run.started - _SLACK_SECONDS
+        end = run.ended or (time.time() if run.is_running() else run.started + _UNSEEN_START_SECONDS)
+        for path in self._agent.transcripts():
+            try:
+                modified = os.path.getmtime(path)
+                session = self._agent.reader(path).peek() if modified >= begin and path not in taken else None
+            except (OSError, CvError):
+                continue
+            if session and session.cwd and checkout.find(session.cwd).root == run.root:
+                began = times.seconds(session.started_at) if session.started_at else modified
+                if begin <= began <= end or (run.resumes and modified <= end):
+                    yield path
+
+    def _held_elsewhere(self) -> set[str]:
+        ours = self._run.living_pids()
+        strangers = (process for process in self._processes(psutil.pids()) if process.pid not in ours)
+        return {native_id for process in strangers for native_id in self._held_by(process)}
+
+    def _add(self, transcripts: list[str]) -> None:
+        self._run.transcripts = list(dict.fromkeys(self._run.transcripts + transcripts))
+
+    def _held_by(self, process: psutil.Process) -> list[str]:
+        try:
+            return self._agent.sessions_held(process, self._run)
+        except (psutil.Error, OSError):
+            return []
+
+    @staticmethod
+    def _processes(pids: list[int]) -> Iterator[psutil.Process]:
+        for pid in pids:
+            try:
+                yield psutil.Process(pid)
+            except psutil.Error:
+                continue
+
+
+def _children(process: psutil.Process) -> list[psutil.Process]:
+    try:
+        return process.children()
+    except psutil.Error:
+        return []

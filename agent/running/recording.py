@@ -1,0 +1,146 @@
+"""The watcher's work for a program with no transcript: turning its output into events.
+
+Output waits in memory, never on disk, until it is masked. A long run is stored in pieces, each ending at a pause.
+"""
+
+import os
+import re
+import shlex
+import threading
+import time
+
+from avt import Vt
+from avt.util import TextCollector
+
+from agent.running.relay import STATUS_MARK
+from agent.running.watcher import save_quietly
+from vault import ids, times
+from vault.errors import CvError, explain
+from vault.model import Event, Session, command_event
+from vault.projects import checkout
+from vault.runs import Run
+from vault.store import exclusions
+from vault.store.capture import capture
+
+_KEPT_BYTES = 1 << 18  # of each piece's head and of its tail: far more than the vault keeps
+_PIECE_SECONDS, _PAUSE_SECONDS = 5, 1
+_LONGEST_PIECE_SECONDS = 60
+_UNSTORED_PIECES = 200
+_OPEN_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?!.*-----END )", re.DOTALL)
+_FULL_SCREEN = re.compile(r"\x1b\[\?(?:1049|1047|47)h.*?(?:\x1b\[\?(?:1049|1047|47)l|\Z)", re.DOTALL)
+
+
+class _Output:
+    """The head and tail of what has come since the last piece. Reading never waits for the vault."""
+
+    def __init__(self, inbox: int) -> None:
+        self.ended = threading.Event()
+        self.first = self.last = 0.0
+        self._lock = threading.Lock()
+        self._head, self._tail, self._skipped = bytearray(), bytearray(), 0
+        threading.Thread(target=self._read, args=[inbox], daemon=True).start()
+
+    def _read(self, inbox: int) -> None:
+        while data := os.read(inbox, _KEPT_BYTES):
+            with self._lock:
+                self.last = time.time()
+                self.first = self.first or self.last
+                room = 0 if self._tail else _KEPT_BYTES - len(self._head)
+                self._head += data[:room]
+                self._tail += data[room:]
+                self._skipped += max(0, len(self._tail) - _KEPT_BYTES)
+                del self._tail[:-_KEPT_BYTES]
+            if len(data) < _KEPT_BYTES // 16:
+                time.sleep(0.002)  # fewer, larger reads leave the processor to the relay
+        self.ended.set()
+
+    def take(self, *, whole: bool = False) -> bytes:
+        """Unless `whole`, it leaves what may be half a secret: an unfinished line or key."""
+        with self._lock:
+            head, tail = bytes(self._head), bytes(self._tail)
+            if self._skipped:
+                gap = f"\x18\x1b[m\r\n[… about {self._skipped:,} bytes left out …]\r\n".encode()
+                head, tail = _complete(head) + gap, _after_fragment(tail)
+            taken = head + tail if whole else _complete(head + tail)
+            rest = (head + tail)[len(taken) :]
+            self._head, self._tail, self._skipped = bytearray(rest[:_KEPT_BYTES]), bytearray(rest[_KEPT_BYTES:]), 0
+            self.first = 0.0
+        return taken
+
+
+def record(command: list[str], run: Run, pid: int, size: os.terminal_size | None, inbox: int) -> list[str]:
+    output = _Output(inbox)
+    line, place = shlex.join(command), checkout.find(run.folder)
+    session = Session(
+        ids.stable_id("run", run.id),
+        "terminal",
+        title=line,
+        started_at=times.iso(run.started),
+        kind="terminal",
+        cwd=run.folder,
+        git_branch=place.branch(),
+        interactive=False,
+    )
+    run.processes = [[pid, run.started]]
+    save_quietly(run)
+    waiting: list[Event] = []
+    while not output.ended.wait(_PAUSE_SECONDS / 2):
+        age, quiet = time.time() - (output.first or time.time()), time.time() - output.last
+        if age > _LONGEST_PIECE_SECONDS or (age > _PIECE_SECONDS and quiet > _PAUSE_SECONDS):
+            began = output.first
+            if (text := readable(output.take(), size)) and not _was_paused_since(began):
+                waiting.append(Event(ids.random_id(), "output", times.iso(began), text))
+                _store(run, session, waiting)
+    began = output.first
+    rest, marked, status = output.take(whole=True).rpartition(STATUS_MARK)
+    if not marked:  # the wrapper was killed
+        rest = status
+    code = int(status) if marked else None
+    details = {"by": "user", "cwd": run.folder, "duration": round(time.time() - run.started, 3)}
+    if code is None or code < 0:
+        code, details["interrupted"] = code and 128 - code, True
+    text = "" if _was_paused_since(began) else readable(rest, size)
+    waiting.append(command_event(ids.random_id(), times.now(), line, text, code, **details))
+    _store(run, session, waiting)
+    run.unregister()
+    return [f"The output was not stored. {run.failure}"] if run.failure else []
+
+
+def readable(output: bytes, size: os.terminal_size | None) -> str:
+    """What a terminal of that size shows after it, scrollback included, with long lines whole."""
+    text = _FULL_SCREEN.sub("", output.decode(errors="replace"))
+    screen = TextCollector(Vt((size and size.columns) or 200, (size and size.lines) or 50, 0))
+    lines = screen.feed_str(text.replace("\n", "\r\n")) + screen.flush()
+    return "\n".join(line.rstrip() for line in lines).strip("\n")
+
+
+def _store(run: Run, session: Session, waiting: list[Event]) -> None:
+    try:
+        capture(session, waiting)
+        waiting.clear()
+        run.failure = ""
+    except (OSError, CvError) as error:
+        run.failure = explain(error)
+        del waiting[:-_UNSTORED_PIECES]
+    save_quietly(run)
+
+
+def _was_paused_since(moment: float) -> bool:
+    """A piece has no inner times, so one that overlaps a pause is dropped whole."""
+    try:
+        return bool(moment) and any(pause.get("to", "9999") > times.iso(moment) for pause in exclusions.pauses())
+    except (OSError, CvError):
+        return True
+
+
+def _complete(output: bytes) -> bytes:
+    open_key = _OPEN_KEY.search(output, max(0, len(output) - 16_384))
+    return output[: output.rfind(b"\n", 0, open_key.start() if open_key else None) + 1]
+
+
+def _after_fragment(tail: bytes) -> bytes:
+    """Without the rest of the line or key that it starts in."""
+    key_end = tail.find(b"-----END ", 0, 16_384)
+    start = key_end if key_end >= 0 and b"-----BEGIN " not in tail[:key_end] else 0
+    boundary = re.compile(rb"\s").search(tail, start) if b"\n" not in tail[start:] else None
+    return tail[boundary.end() if boundary else tail.find(b"\n", start) + 1 :]

@@ -1,0 +1,121 @@
+"""Storing a run's transcripts, and telling the user how that went."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from agent import handoff, switching
+from agent.base import Agent
+from agent.following import Follower
+from agent.running.matching import Matcher
+from agent.running.watcher import UNDELIVERED
+from vault import times
+from vault.errors import CvError, explain
+from vault.model import Session
+from vault.projects import registry
+from vault.runs import Run
+from vault.store import exclusions, links
+
+
+class Storer:
+    def __init__(self, agent: Agent, run: Run) -> None:
+        self._agent = agent
+        self._run = run
+        self._follower = Follower()
+        self._unreadable: dict[str, str] = {}
+        self.added = 0
+
+    def store(self) -> None:
+        """Store what is new. If the vault cannot take it, `run.failure` says why."""
+        run = self._run
+        run.failure = ""
+        for transcript in run.transcripts:
+            try:
+                self._sync(transcript)
+            except (OSError, CvError) as error:
+                run.failure = explain(error)
+        try:
+            self._link()
+        except (OSError, CvError) as error:
+            run.failure = explain(error)
+
+    def conclude(self, matcher: Matcher) -> list[str]:
+        """Store the rest of a run that has ended, and close it. Returns notices for the user."""
+        matcher.locate(thorough=True)
+        matcher.guess()
+        self.store()
+        undelivered = handoff.receipts(self._run) == ""
+        self.close()
+        return [UNDELIVERED] * undelivered + self.problems() + self._outcome()
+
+    def close(self) -> None:
+        """Remove the run's files, and its record too unless something waits to be stored."""
+        run = self._run
+        if handoff.receipts(run) == "":
+            run.briefed = ""
+        with suppress(OSError):  # a read-only folder
+            run.remove_files()
+        if run.failure:
+            run.keep_for_later()
+        else:
+            run.unregister()
+
+    def problems(self) -> list[str]:
+        progress, title = self._follower.progress(), self._agent.title
+        notices = [f"A transcript of {title} could not be read: {cause}" for cause in self._unreadable.values()]
+        if self._run.failure:
+            later = "The next cv command stores it" if self._run.path else "`cv import --agents` stores it"
+            notices.append(f"Not all of this {title} run is stored. {self._run.failure} {later} once that is mended.")
+        if progress.damaged:
+            notices.append(f"Damaged records in {title}'s transcript: {progress.damaged:,}. The others were read.")
+        if progress.unknown:
+            kinds = ", ".join(f"{kind} ({count:,})" for kind, count in progress.unknown.most_common(5))
+            notices.append(f"{title} wrote records that this cv does not know: {kinds}. A newer cv may read them.")
+        return notices
+
+    def _sync(self, transcript: str) -> None:
+        try:
+            added = self._follower.sync(self._agent, transcript)
+        except Exception as error:
+            if isinstance(error, OSError | CvError) and transcript not in explain(error):
+                raise
+            self._unreadable[transcript] = explain(error)  # trying again later would not help
+            return
+        self._unreadable.pop(transcript, None)
+        self.added += added
+        run = self._run
+        for session in self._conversations(transcript)[-1:]:  # a fork's parent comes before it
+            if added or session.id not in run.sessions:
+                run.sessions = [*(known for known in run.sessions if known != session.id), session.id]
+                run.project = os.path.basename(registry.vault_of(session.path))
+
+    def _conversations(self, *transcripts: str) -> list[Session]:
+        sessions = self._follower.progress(*transcripts).sessions.values()
+        return [session for session in sessions if session.path and session.kind != "subagent"]
+
+    def _recipient(self) -> Session | None:
+        """The session that got the brief."""
+        receipts = handoff.receipts(self._run)
+        ours = (session for session in self._conversations() if session.id in self._run.sessions)
+        return next((session for session in ours if receipts is None or session.native_id in receipts), None)
+
+    def _link(self) -> None:
+        run = self._run
+        if run.briefed and (recipient := self._recipient()):
+            if recipient.id != run.briefed:
+                project = registry.Project(os.path.basename(registry.vault_of(recipient.path)))
+                links.add_link(project, run.briefed, recipient.id, links.HANDED_OFF)
+            run.briefed = ""
+
+    def _outcome(self) -> list[str]:
+        run, notices = self._run, []
+        if not run.failure:
+            if exclusions.paused_since():
+                notices.append("Capture is paused, so what was said meanwhile was not stored. `cv resume` ends that.")
+            elif not run.sessions:
+                notices.append(f"Nothing was captured: {self._agent.title} recorded no conversation in this run.")
+        limit = self._follower.progress().limit
+        if limit and limit.data["reached"] and times.seconds(limit.time) >= run.started:
+            notices.append(switching.limit_advice(self._agent, limit))
+        return notices

@@ -1,0 +1,154 @@
+"""`cv run`: starting a program, and leaving the capturing to a watcher. The program starts before anything slow."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from agent import command_line
+from agent.base import Launch
+from agent.running import process
+from agent.running.watcher import ENDED, UNDELIVERED, Watcher
+from vault.errors import CvError, explain
+from vault.projects import checkout
+from vault.runs import Run
+from vault.store import exclusions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from agent.base import Agent
+
+    Tell = Callable[[str], None]
+
+
+class Briefing:
+    """A brief to hand over: its text, the session that it describes, and where the user has a copy."""
+
+    def __init__(self, text: str, session: str, path: str) -> None:
+        self.text = text
+        self.session = session
+        self.path = path
+
+    def undelivered(self, agent: Agent, cause: str) -> str:
+        copy = f"It is in {self.path}" if self.path else "`cv prepare` prints it."
+        return " ".join(filter(None, [f"The brief did not reach {agent.title}.", cause, copy]))
+
+
+def run_program(command: list[str], tell: Tell, briefing: Briefing | None = None) -> int:
+    """Returns the status for `process.exit_like`. `tell` is called only while the program is not on the screen."""
+    if not process.which(command[0]):
+        found = os.sep in command[0] and os.path.exists(command[0])
+        tell(
+            f"{command[0]} cannot be run: " + ("it is not executable." if found else "it is not installed or on PATH.")
+        )
+        return 126 if found else 127
+    inheritance = process.Inheritance()
+    recognised = command_line.recognise(command)
+    run = Run(recognised[0].name if recognised else os.path.basename(command[0]), _current_folder())
+    run.root = checkout.find(run.folder).root
+    if recognised:
+        agent, program, arguments = recognised
+        return _run_agent(agent, Launch(program, arguments), run, inheritance, tell, briefing)
+
+    from agent.running.relay import run_relayed
+
+    _tell_if_paused(tell)
+    return run_relayed(command, run, _register(run)[0], inheritance, tell)
+
+
+def _run_agent(
+    agent: Agent, launch: Launch, run: Run, inheritance: process.Inheritance, tell: Tell, briefing: Briefing | None
+) -> int:
+    os.environ.update(command_line.assignments(launch.program))
+    run.stores = agent.stores()
+    if command_line.has_option(launch.arguments, "-h", "--help", "--version"):
+        launch.converses = False
+    else:
+        agent.launch(launch, run)
+    if not launch.converses:
+        if briefing:
+            tell(briefing.undelivered(agent, "That command starts no conversation."))
+        return inheritance.become([*launch.program, *launch.arguments], launch.environment)
+    _tell_if_paused(tell)
+    run.briefed = briefing.session if briefing else ""
+    locks, obstacle = _register(run)
+    undelivered, if_unreceipted = _hand_off(agent, launch, run, briefing, obstacle) if briefing else ("", "")
+    if undelivered:
+        tell(undelivered)
+
+    pid = inheritance.spawn([*launch.program, *launch.arguments], launch.environment)
+    inheritance.release()
+
+    def watch(inbox: int) -> list[str]:
+        from agent.running.watching import follow
+
+        return follow(agent, run, pid, inbox)
+
+    watcher = Watcher(watch, locks)
+    status = process.Peer(pid).wait()
+    notices = watcher.finish(ENDED)
+    if notices is None:
+        notices = _conclude_alone(agent, run)
+    for notice in notices:
+        if notice := if_unreceipted if notice == UNDELIVERED else notice:
+            tell(notice)
+    if undelivered and os.isatty(2):  # the agent's screen may have hidden it
+        tell(undelivered)
+    return status
+
+
+def _hand_off(agent: Agent, launch: Launch, run: Run, briefing: Briefing, obstacle: str) -> tuple[str, str]:
+    """What to say now if the brief cannot be delivered, and what to say later if its hook never runs."""
+    from agent.handoff import Handoff
+
+    handoff = Handoff(briefing.text, run)
+    arguments, environment = list(launch.arguments), dict(launch.environment)
+    try:
+        if obstacle:
+            raise CvError(obstacle)
+        agent.hand_off(launch, handoff)
+    except (CvError, OSError) as error:
+        launch.arguments, launch.environment, run.briefed = arguments, environment, ""
+        return briefing.undelivered(agent, explain(error)), ""
+    return "", briefing.undelivered(agent, handoff.advice)
+
+
+def _conclude_alone(agent: Agent, run: Run) -> list[str]:
+    """The watcher died, so this process does its last work, from what it had noted."""
+    from agent.running.matching import Matcher
+    from agent.running.storing import Storer
+    from vault import runs
+
+    process.defer_stops()
+    noted = runs.load(run.path) if run.path else None
+    run = noted if noted and noted.agent else run
+    run.ended = time.time()
+    try:
+        return Storer(agent, run).conclude(Matcher(agent, run))
+    except Exception as error:  # the agent's exit status matters more
+        return [f"Capture failed: {explain(error)} `cv import --agents` stores what was missed."]
+
+
+def _register(run: Run) -> tuple[dict[str, int], str]:
+    """Its locks, or why it has none."""
+    try:
+        return run.register(), ""
+    except OSError as error:
+        return {}, explain(error)
+
+
+def _tell_if_paused(tell: Tell) -> None:
+    try:
+        if exclusions.paused_since():
+            tell("Capture is paused, so nothing is stored until you type `cv resume`.")
+    except (OSError, CvError):  # capture meets the same fault, and reports it
+        return
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return os.environ.get("PWD") or os.sep

@@ -1,0 +1,93 @@
+"""Start another agent under capture, with a brief of the work already in its context.
+
+No turn is sent for you. With no agent named, it lists those installed and asks.
+cv's own flags go before the agent's name; all that follows it is the agent's.
+
+Example:
+  cv switch claude
+  cv switch --budget 4000 codex --model gpt-5.5
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from agent import agents, command_line, switching
+from agent.running import process
+from agent.running.wrapper import Briefing
+from cv_cli import briefing, lookup, output
+from cv_cli.commands.run import run_and_exit, typed_command
+from vault import runs
+from vault.brief.prepare import save
+from vault.errors import CvError, UsageError, explain
+from vault.projects import checkout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    briefing.add_flags(parser)
+    parser.add_argument("--query", default="", metavar="Q", help="brief on this subject, not on where the work stands")
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="AGENT [ARGS…]", help=", ".join(agents.names()))
+
+
+def run(args: argparse.Namespace) -> NoReturn:
+    command = _agent_command(typed_command(args.command) or [_ask_for_agent()])
+    handed = _briefing(args)
+    for other in runs.running(checkout.find(os.getcwd()).root):
+        if other.stores:
+            name = f"{other.agent} (process {other.pid})" if other.pid else other.agent
+            output.notice(f"{name} is still running in this worktree. Quit it, or both may edit the same files.")
+    run_and_exit(command, handed)
+
+
+def _agent_command(command: list[str]) -> list[str]:
+    if command[0].lower() in agents.names():
+        agent = agents.load(command[0].lower())
+        command = [switching.program_of(agent) or agent.programs[0], *command[1:]]
+    if not command_line.recognise(command):
+        raise UsageError(f"'{command[0]}' is no agent that cv can brief. Choose from {', '.join(agents.names())}.")
+    if not process.which(command[0]):
+        run_and_exit(command)  # says so, with a shell's exit status
+    return command
+
+
+def _briefing(args: argparse.Namespace) -> Briefing | None:
+    try:
+        brief = briefing.make_brief(args, args.query)
+    except (CvError, OSError) as error:
+        if args.session or isinstance(error, UsageError):
+            raise
+        output.notice(f"The agent starts without a brief. {explain(error)}")
+        return None
+    if not brief:
+        output.notice("The agent starts without a brief: nothing captured here describes the work yet.")
+        return None
+    try:
+        path = save(brief)
+    except OSError:  # the agent still gets it
+        path = ""
+    return Briefing(brief.text, brief.session.id if brief.session else "", path)
+
+
+def _ask_for_agent() -> str:
+    installed = switching.installed()
+    if not installed:
+        raise CvError(f"No agent is installed. cv can start {', '.join(agents.names())}.")
+    lookup.store_waiting()
+    index = lookup.open_checked(None)
+    rows = [
+        [str(number), agent.name, switching.known_limit(index, agent) or "no known limit"]
+        for number, agent in enumerate(installed, 1)
+    ]
+    index.close()
+    output.table([["#", "AGENT", "LIMIT"], *rows])
+    if not output.can_ask():
+        raise UsageError(f"There is no terminal to ask on: name the agent, as in `cv switch {installed[0].name}`.")
+    while True:
+        answer = output.ask("Switch to which?").lower()
+        if chosen := [name for number, name, _ in rows if answer in (number, name)]:
+            return chosen[0]
