@@ -4,40 +4,100 @@ from __future__ import annotations
 
 import os
 
+from agent import history
 from cv_cli import lookup, output
 from vault import times
-from vault.brief.prepare import prepare
+from vault.brief import scope
+from vault.brief.prepare import checked_budget, prepare
+from vault.errors import CvError, explain
 from vault.projects import checkout, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
+    from sqlite3 import Connection
 
     from vault.brief.prepare import Brief
     from vault.index.queries import Filter
+    from vault.model import Session
+    from vault.projects.registry import Project
 
 
 def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--session", metavar="ID", help="describe this session, not the latest conversation here")
-    add("--budget", type=int, metavar="TOKENS", help="the most that the brief may take (default: 2000, about 8 KB)")
+    add("--budget", type=int, metavar="TOKENS", help="the most that the brief may take (default: 2000, or 8 KB)")
     add("--yes", "-y", action="store_true", help="take a newer session that was not captured, without asking")
 
 
 def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None) -> Brief | None:
     """The brief that the flags ask for, with its subject named on stderr. None if there is nothing to tell."""
+    budget = checked_budget(args.budget)
     lookup.store_waiting()
-    project, session = registry.find(os.getcwd()), None
-    if args.session:
-        index, session = lookup.resolve_session(args.session, [project] if project else [])
+    named = getattr(args, "project", None)
+    project = registry.named(named) if named else registry.find(os.getcwd())
+    folder = os.path.expanduser(named) if named and os.path.isdir(os.path.expanduser(named)) else os.getcwd()
+    worktree, session = checkout.find(folder).root, None
+    near = [project] if project else []
+    if args.session and args.session != "latest":
+        index, session = lookup.resolve_session(args.session, near)
         project = registry.named(session.project)
-    elif project:
-        index = lookup.open_checked([project])
     else:
+        index = lookup.open_checked(near)
+        if _take_uncaptured(index, project, worktree, here=not named, yes=args.yes):
+            project = project or registry.find(folder)
+            index = lookup.open_checked([project] if project else [])
+        if args.session and project:
+            session = scope.latest_conversation(index, project, worktree)
+    if wanted and wanted.projects is None:
+        index, project = lookup.open_checked(None), project or registry.Project(registry.PERSONAL_ID)
+    elif wanted and project:
+        wanted.projects = [project]
+    if not project:
         return None
-    worktree = checkout.find(os.getcwd()).root
-    brief = prepare(index, project, worktree, session=session, query=query, wanted=wanted, budget=args.budget)
-    if brief and brief.session:
-        chosen = brief.session
-        output.notice(f"Brief of {chosen.source} session {chosen.id}, {times.local(chosen.ended_at)}: {chosen.title}")
+    brief = prepare(index, project, worktree, session=session, query=query, wanted=wanted, budget=budget)
+    if brief:
+        output.notice(_subject(brief, query, worktree))
     return brief
+
+
+def _subject(brief: Brief, query: str, worktree: str) -> str:
+    session = brief.session
+    if not session:
+        sources = output.count(len(brief.sessions), "session") if query else "the log: no conversation was captured"
+        return f"Brief from {sources}."
+    place = f" in {session.root}" if session.root and session.root != worktree else ""
+    others = f", with {output.count(len(brief.sessions) - 1, 'more session')}" if len(brief.sessions) > 1 else ""
+    when = times.local(session.ended_at)
+    return f"Brief of {session.source} session {session.id}{place} ({when}){others}: {session.title}"
+
+
+def _take_uncaptured(index: Connection, project: Project | None, worktree: str, *, here: bool, yes: bool) -> bool:
+    """Offer the session that would be described had it run under `cv`. Returns whether it was taken."""
+    latest = scope.latest_conversation(index, project, worktree) if project else None
+    since = latest.ended_at if latest and latest.root == worktree and latest.interactive else ""
+    found = history.uncaptured(project, since, worktree if here else "")
+    standing = {_claim(each.session, each.modified, worktree): each for each in found}
+    if not standing or (latest and max(standing) <= _claim(latest, latest.ended_at, worktree)):
+        return False
+    newest = standing[max(standing)]
+    named = (
+        f"A{' newer' * bool(latest)} {newest.agent.title} session was not captured ({times.local(newest.modified)}): "
+    )
+    named += newest.session.title
+    if not yes and not output.can_ask():
+        output.notice(f"{named}. Add --yes to take it.")
+        return False
+    if not output.confirm(f"{named}\nTake it into the vault?", yes=yes, default=True):
+        return False
+    try:
+        history.take([newest])
+    except (CvError, OSError) as error:
+        output.notice(f"It could not be taken. {explain(error)}")
+        return False
+    return True
+
+
+def _claim(session: Session, last_active: str, worktree: str) -> tuple[bool, bool, str]:
+    """Ranks sessions as `scope.latest_conversation` does."""
+    return (session.root or checkout.find(session.cwd).root) == worktree, session.interactive, last_active

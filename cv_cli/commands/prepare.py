@@ -1,24 +1,52 @@
-"""Print a cited brief of where the work stands.
+"""Print a cited brief of where the work stands, or of what the vault holds on a subject.
 
 Example:
-  cv prepare
+  cv prepare                        the goal, rules, decisions and next step of the latest conversation here
+  cv prepare --budget 1000 --copy   half the size, and on the clipboard
+  cv prepare webhook retries        the evidence on a subject, with the project's memory
 """
 
 from __future__ import annotations
 
-from cv_cli import briefing, output
+from cv_cli import briefing, lookup, output
 from vault.brief.prepare import save
+from vault.errors import UsageError, explain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
+FILTERS = ("type", "source", "since", "until", "limit", "all")
+
 
 def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="QUERY", help="a subject or a question")
     briefing.add_flags(parser)
+    parser.add_argument("--copy", action="store_true", help="put the brief on the clipboard too, also over SSH")
+    lookup.add_filters(parser)
 
 
 def run(args: Namespace) -> None:
-    if brief := briefing.make_brief(args):
-        output.say(brief.text.rstrip())
-        save(brief)
+    query = " ".join(args.words).strip()
+    if not query and (given := [name for name in FILTERS if getattr(args, name)]):
+        raise UsageError(f"--{given[0]} narrows a query, and there is none. To pick a session, use --session ID.")
+    brief = briefing.make_brief(args, query, lookup.filter_from(args) if query else None)
+    if not brief:
+        nothing = "Nothing has been captured here yet. Start with `cv run codex`, or `cv import --agents`."
+        output.notice(f"Nothing in the vault bears on '{query}'. Try other words, or --all." if query else nothing)
+        if args.json:
+            output.print_json(None)
+        return
+    try:
+        path = save(brief)
+    except OSError as error:
+        path = None
+        output.notice(f"The brief was not saved. {explain(error)}")
+    if args.json:
+        output.print_json(brief.as_json() | {"path": path})
+    else:
+        output.say(brief.text.removesuffix("\n"))
+    if args.copy:
+        from cv_cli import clipboard
+
+        output.notice(clipboard.copy(brief.text))

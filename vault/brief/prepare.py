@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from vault import files, ids
-from vault.brief import scope
-from vault.model import MESSAGE_TYPES
+from vault import files
+from vault.brief import scope, sections, standing
+from vault.brief.page import Page
+from vault.errors import UsageError
+from vault.index.database import healing
 from vault.settings import settings
-from vault.store.cleaning import BRIEF_END, BRIEF_START
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from vault.projects.registry import Project
 
 BYTES_PER_TOKEN = 4
+SMALLEST_BUDGET = 200
 
 
 class Brief:
@@ -28,7 +30,17 @@ class Brief:
         self.session = session
         self.sessions = sessions
 
+    def as_json(self) -> dict[str, object]:
+        return {
+            "text": self.text,
+            "tokens": -(-len(self.text.encode()) // BYTES_PER_TOKEN),
+            "project": self.project.name,
+            "session": self.session.id if self.session else None,
+            "sessions": [session.id for session in self.sessions],
+        }
 
+
+@healing
 def prepare(
     index: Connection,
     project: Project,
@@ -39,20 +51,32 @@ def prepare(
     wanted: Filter | None = None,
     budget: int | None = None,
 ) -> Brief | None:
-    """Where the work in `worktree` stands. None if there is nothing to tell."""
-    room = (budget or settings().brief.budget) * BYTES_PER_TOKEN - len(BRIEF_START + BRIEF_END) - 2
-    session = session or scope.latest_conversation(index, project, worktree)
-    if not session:
-        return None
-    sessions, events = scope.lineage(index, project, session)
-    lines = []
-    for event in reversed(events):
-        if event.type in (*MESSAGE_TYPES, "edit"):
-            text = " ".join(event.text.replace(BRIEF_END, "").split())[:600]
-            line = f"- [{ids.citation(event.id)}] {event.type}: {text}\n"
-            if (room := room - len(line.encode())) >= 0:
-                lines.append(line)
-    return Brief(f"{BRIEF_START}\n{''.join(reversed(lines))}{BRIEF_END}\n", project, session, sessions)
+    """Where the work in `worktree` stands or, with a `query`, the evidence for it among the events `wanted`.
+
+    `budget` is in tokens. Returns None if there is nothing to tell.
+    """
+    page = Page(checked_budget(budget) * BYTES_PER_TOKEN, sections.IN_ORDER, subject=query)
+    covered: list[Session] = []
+    if query:
+        from vault.brief import evidence
+
+        # With a session as well, the page is shared between the two.
+        kept_back = page.room * 3 // 5 if session else 0
+        page.room -= kept_back
+        covered = evidence.gather(page, index, project, query, wanted)
+        page.room += kept_back
+    if session or not query:
+        session = session or scope.latest_conversation(index, project, worktree)
+        chain, events = scope.lineage(index, project, session) if session else ([], [])
+        standing.describe(page, worktree, session, chain, events, scope.logged_entries(index, project))
+        covered = list({each.id: each for each in [*covered, *chain]}.values())
+    return Brief(page.text(), project, session, covered) if page else None
+
+
+def checked_budget(budget: int | None) -> int:
+    if budget is not None and budget < SMALLEST_BUDGET:
+        raise UsageError(f"A brief needs a budget of at least {SMALLEST_BUDGET} tokens.")
+    return budget or settings().brief.budget
 
 
 def save(brief: Brief) -> str:

@@ -50,7 +50,7 @@ def lineage(index: Connection, project: Project, session: Session) -> tuple[list
         origins = [link["from"] for link in handed if link["to"] == current.id]
         waiting += [(origin, "") for origin in sessions_called(index, origins)]
     events: list[Event] = []
-    oldest_first = sorted(reversed(covered.values()), key=lambda pair: pair[0].started_at)
+    oldest_first = sorted(covered.values(), key=lambda pair: pair[0].started_at)
     for current, until in oldest_first:
         events += _current_events(index, current, until)
     if len(covered) > 1:

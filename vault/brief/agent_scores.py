@@ -1,0 +1,120 @@
+"""How much each of the agent's sentences matters, and which section it belongs in."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from vault.brief import cues, prose, sections
+from vault.brief.referents import mark_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.brief.dialogue import Message, Statement
+
+_CUE_WEIGHTS = {
+    cues.CAUSE: 1.0,
+    cues.DECISION: 1.0,
+    cues.FAILURE: 1.0,
+    cues.INSTRUCTED: 0.8,
+    cues.CHOICE: 0.4,
+    cues.CHANGE: 0.3,
+    cues.OPEN: 0.3,
+    cues.FINDING: 0.25,
+}
+_CHATTER = {cues.NARRATION, cues.FILLER}
+
+
+def place(message: Message, age: int, in_hand: frozenset[str], asked: frozenset[str]) -> list[tuple[str, float]]:
+    """A section and a score for each statement. The topics are those of the last turn and of its own request."""
+    statements = message.statements
+    headlines = _headlines(message)
+    freshness = 0.62 + 0.5 * 0.7**age + 0.35 * (age == 0)
+    scores = [
+        freshness * _score(statement, age, headlines.get(statement, 0) + _bearing(statement, in_hand, asked))
+        for statement in statements
+    ]
+    for statement, following in pairwise(statements):
+        if following.sentence.lead is statement.sentence and following.sentence.kind == prose.ITEM:
+            number = statement.sentence.number  # a list's opening line is quoted with its items, never alone
+            scores[number : number + 2] = 0, max(scores[number : number + 2]) if scores[number + 1] else 0
+    # Each further sentence of one message adds less, so no message turns into a heap of fragments.
+    for rank, number in enumerate(sorted(range(len(scores)), key=lambda number: -scores[number])):
+        scores[number] *= max(0.96**rank, 0.6)
+    return [(_section(statement, age), score) for statement, score in zip(statements, scores, strict=True)]
+
+
+def is_only_offered(statement: Statement) -> bool:
+    """Whether it is one of several options. One that was taken is quoted with the user's reply."""
+    listed = statement.sentence.kind == prose.ITEM or bool(mark_of(statement))
+    return listed and bool(cues.OPTIONS in _lead_cues(statement) or (mark_of(statement) and _offers(statement.message)))
+
+
+def _offers(message: Message) -> bool:
+    closing = message.statements[-3:]
+    return message.reports and any(statement.asks or cues.OPTIONS in statement.cues for statement in closing)
+
+
+def _headlines(message: Message) -> dict[Statement, float]:
+    """A message leads with its point, and a report with what the whole turn came to."""
+    telling = [
+        statement
+        for statement in message.statements
+        if statement.spoken and len(statement.topic) > 2 and not statement.cues & {*_CHATTER, cues.STATUS}
+    ]
+    bonuses = (0.75, 0.4) if message.reports else (0.25,)
+    return dict(zip(telling, bonuses, strict=False))
+
+
+def _bearing(statement: Statement, in_hand: frozenset[str], asked: frozenset[str]) -> float:
+    size = max(len(statement.topic), 8)
+    return (0.7 * len(statement.topic & in_hand) + 0.4 * len(statement.topic & asked)) / size
+
+
+def _score(statement: Statement, age: int, bonus: float) -> float:
+    message, sentence, found = statement.message, statement.sentence, statement.cues
+    if len(statement.topic) < 2 or sentence.kind == prose.PASTED or (age and is_only_offered(statement)):
+        return 0
+    weights = sorted((_CUE_WEIGHTS.get(cue, 0) for cue in found), reverse=True)
+    score = 0.55 + bonus + sum(weights[:1]) + 0.5 * sum(weights[1:3])
+    score += 0.4 * max((_CUE_WEIGHTS.get(cue, 0) for cue in _lead_cues(statement)), default=0)
+    score += 0.15 * ("`" in sentence.text) + 0.15 * ("**" in sentence.text) + 0.1 * sentence.opens
+    for applies, factor in (
+        (found & _CHATTER, 0.6 if age == 0 else 0.35),
+        (statement.dangles, 0.5),
+        (cues.GUESS in found, 0.8),
+        (age and (statement.asks or cues.STATUS in found), 0.4),
+        (age and cues.CHOICE in found and _offers(message), 0.6),
+        (message.disputed, 0.3),
+        (age > 1 and not message.reports and not weights[:1] > [0], 0.6),
+        (sentence.kind in (prose.HEADING, prose.ROW) or len(statement.topic) < 3, 0.7),
+    ):
+        score *= factor if applies else 1
+    # Length is what a sentence costs.
+    return float(score * min(1.1, (130 / len(sentence.text)) ** 0.3))
+
+
+def _section(statement: Statement, age: int) -> str:
+    message = statement.message
+    for found in (statement.cues, _lead_cues(statement)):
+        if cues.FAILURE in found:
+            return sections.FAILED
+        if cues.DECISION in found and cues.GUESS not in found and not statement.asks:
+            return sections.DECISIONS
+        if cues.CAUSE in found and (age <= 3 or "cause" in statement.sentence.words):
+            return sections.FACTS
+        if cues.OPEN in found and age <= 1:
+            return sections.THREADS
+        if age <= 1 and cues.CHOICE in found and cues.GUESS not in found and not _offers(message):
+            return sections.DECISIONS
+    if age == 0 and cues.FINDING in statement.cues:
+        return sections.FACTS
+    if age == 0:
+        return sections.LAST_TURNS
+    if age == 1 and message.reports and message.led_to_edits:
+        return sections.STATE
+    return sections.FACTS if statement.cues & {cues.INSTRUCTED} else sections.EARLIER
+
+
+def _lead_cues(statement: Statement) -> set[str]:
+    lead = statement.sentence.lead
+    return statement.message.statements[lead.number].cues if lead else set()

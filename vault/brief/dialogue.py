@@ -1,0 +1,123 @@
+"""A conversation as turns of sentences."""
+
+from __future__ import annotations
+
+from vault.brief import cues, prose
+from vault.model import MESSAGE_TYPES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.model import Event
+
+SHORT_REPLY = 12  # words
+LONG_MESSAGE = 2500  # characters; beyond it a user's message is mostly a pasted document
+_WORK_TYPES = ("command", "edit", "tool", "delegation")
+_CARRY_ON = frozenset(
+    cues.topic_of(
+        prose.words_of("""continue proceed resume carry ahead left thanks thank hi hello hey try retry work working
+        continúa sigue weiter продолжай 继续 続け けて""")
+    )
+)
+
+
+class Statement:
+    """A sentence in its message."""
+
+    __slots__ = ("cues", "message", "overturned_by", "overturns", "sentence", "topic")
+
+    def __init__(self, message: Message, sentence: prose.Sentence) -> None:
+        self.message = message
+        self.sentence = sentence
+        self.cues = cues.cues_in(sentence.text, sentence.words[1:] if sentence.mark else sentence.words)
+        self.topic = cues.topic_of(sentence.words)
+        self.overturned_by: Statement | None = None
+        self.overturns = False  # something that the user had said
+
+    @property
+    def asks(self) -> bool:
+        return self.sentence.text.rstrip("*_)\"' !").endswith(("?", "？"))
+
+    @property
+    def dangles(self) -> bool:
+        """Whether it leads up to a tool call or to a long listing, neither of which is quoted."""
+        following = self.message.statements[self.sentence.number + 1 : self.sentence.number + 3]
+        listing = len(following) == 2 and all(other.sentence.kind == prose.PASTED for other in following)
+        return prose.introduces(self.sentence) and (not following or listing)
+
+    @property
+    def spoken(self) -> bool:
+        return self.sentence.kind in (prose.PROSE, prose.ITEM)
+
+
+class Message:
+    """Something said or logged. Its sentences are worked out only when asked for."""
+
+    def __init__(self, event: Event, position: int, turn: int) -> None:
+        self.event = event
+        self.position = position
+        self.turn = turn
+        self.by_user = event.type == "user"
+        self.logged = event.type not in MESSAGE_TYPES
+        self.reports = False  # the agent's last word before the user spoke again
+        self.disputed = False  # and the user then said that it was wrong
+        self.led_to_edits = False  # files were edited in its turn
+        self.previous: Message | None = None
+        self._statements: list[Statement] | None = None
+
+    @property
+    def statements(self) -> list[Statement]:
+        if self._statements is None:
+            found = prose.sentences(self.event.text, typed=self.by_user)
+            self._statements = [Statement(self, sentence) for sentence in found]
+        return self._statements
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.event.text) < 200 and sum(len(s.sentence.words) for s in self.statements) <= SHORT_REPLY
+
+    @property
+    def is_document(self) -> bool:
+        return len(self.event.text) > LONG_MESSAGE
+
+    def opens_with(self, cue: str) -> bool:
+        return any(cue in statement.cues for statement in self.statements[:2] if statement.spoken)
+
+    def only_nudges(self) -> bool:
+        """Like "go on" or "thanks": it asks for nothing new."""
+        if len(self.event.text) > 60 or not self.statements:
+            return not self.statements
+        topic = frozenset[str]().union(*(statement.topic for statement in self.statements))
+        return topic <= _CARRY_ON and (bool(topic) or self.event.text.lower().strip(" .!") in ("go on", "keep going"))
+
+
+def read_dialogue(events: list[Event]) -> list[Message]:
+    """The messages, in order. A turn starts with each request of the user's."""
+    messages: list[Message] = []
+    turn, worked, editing_turns = 0, False, set()
+    for position, event in enumerate(events):
+        worked = worked or event.type in _WORK_TYPES
+        if event.type == "edit":
+            editing_turns.add(turn)
+        if event.type not in MESSAGE_TYPES or not event.text.strip():
+            continue
+        message, last = Message(event, position, turn), messages[-1] if messages else None
+        if message.by_user:
+            if last and message.only_nudges():
+                continue
+            if last and not last.by_user:
+                last.reports = not worked or bool(event.data.get("answer"))
+            if not last or not (event.data.get("answer") or (last.by_user and not worked)):
+                message.turn = turn = turn + 1
+        message.previous, worked = last, False
+        messages.append(message)
+    if messages and not messages[-1].by_user:
+        messages[-1].reports = not worked
+    for message in messages:
+        message.led_to_edits = message.turn in editing_turns
+    return messages
+
+
+def hints_at(message: Message, wanted: set[str]) -> bool:
+    """Whether it has one of these cues, which is quicker to tell than its sentences are to work out."""
+    text = message.event.text[: prose.MESSAGE_HEAD]
+    return bool(cues.cues_in(text, prose.words_of(text), anywhere=True) & wanted)

@@ -1,0 +1,265 @@
+"""Scoring what was said, and giving each sentence its section.
+
+A score of 1 is a sentence worth a glance. The user's words start at about 2, and rules at 4.
+"""
+
+from __future__ import annotations
+
+from vault import ids
+from vault.brief import agent_scores, cues, prose, sections, user_scores
+from vault.brief.dialogue import hints_at
+from vault.brief.overturning import mark_overturned
+from vault.brief.page import Line, Quote
+from vault.brief.referents import referents
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.brief.dialogue import Message, Statement
+    from vault.brief.page import Page
+
+WORTH_QUOTING = 0.8
+# How far back sentences are read. Older ones would score too low to be quoted, but for the user's rules.
+RECENT_AGENT_MESSAGES, RECENT_REPORTS, RECENT_USER_MESSAGES = 120, 40, 200
+CLOSING_MESSAGES = 3
+
+
+class Ranking:
+    """The quotes that a conversation offers. `logged` are the entries in force, and `ended` those closed."""
+
+    def __init__(self, messages: list[Message], logged: list[Message], ended: list[Message]) -> None:
+        requests = [message for message in messages if message.by_user]
+        self.turns = messages[-1].turn if messages else 0
+        self.goal = _goal(requests)
+        self.request = [message for message in requests if message.turn == self.turns]
+        self.closing = _closing(messages)
+        self._read = _worth_reading(messages, self.goal)
+        self._lines: dict[tuple[int, str], Line] = {}
+        self._quotes: dict[Statement, Quote] = {}
+        self._referents = {message: referents(message) for message in requests[-RECENT_USER_MESSAGES:]}
+        self._pointed_at = {item: reply for reply, items in self._referents.items() for item in items}
+        self._in_hand = _topic([message for message in self._read if message.turn == self.turns][-12:] + self.request)
+        self._asked = {message.turn: _topic([message]) for message in self._read[::-1] if message.by_user}
+        self._retyped = {message.previous for message in self._read if _retypes(message)}
+        self._restated = _restatement(self.goal, self._read)
+        self._settled = [_topic([entry]) for entry in [*logged[-100:], *ended[-100:]]]
+        # Of the causes that an agent names in one turn, the last is the one that it settled on.
+        explaining = (message for message in self._read if any(cues.CAUSE in s.cues for s in message.statements))
+        self._diagnoses = {message.turn: message for message in explaining if not message.by_user}
+        self._answers = {message.turn: message for message in self._read if message.reports}
+        self._rate(logged)
+
+    def quotes(self, messages: list[Message] | None = None) -> list[Quote]:
+        """Those worth quoting: all, or of these messages."""
+        statements = self._quotes if messages is None else [s for message in messages for s in message.statements]
+        found = (self._quotes.get(statement) for statement in statements)
+        return [quote for quote in found if quote and quote.score >= WORTH_QUOTING]
+
+    def surroundings(self, page: Page) -> list[Quote]:
+        """Lesser sentences, for a page with room left. Those that fill out a quoted paragraph come first."""
+        quoted = {(s.message, s.sentence.block) for s, quote in self._quotes.items() if quote in page}
+        found = []
+        for statement, quote in self._quotes.items():
+            if quote not in page and not statement.cues & {cues.NARRATION, cues.FILLER} and len(statement.topic) > 2:
+                fills_out = (statement.message, statement.sentence.block) in quoted
+                if quote.score >= WORTH_QUOTING / 2 and (fills_out or statement.sentence.opens):
+                    quote.score *= 1.3 if fills_out else 1
+                    found.append(quote)
+        return found
+
+    def _rate(self, logged: list[Message]) -> None:
+        mark_overturned([s for message in _with_entries(self._read, logged[-100:]) for s in message.statements])
+        for message in self._read:
+            placed = self._place_user(message) if message.by_user else self._place_agent(message)
+            for statement, (section, score) in zip(message.statements, placed, strict=True):
+                if statement.overturned_by:
+                    worth_a_warning = message.by_user and (section != sections.GOAL or message in self.goal)
+                    section, score = sections.OVERTURNED, min(score, 1.6) if worth_a_warning else 0
+                self._quote(statement, section, score)
+        for statement, quote in list(self._quotes.items()):
+            quote.needs += [self._quotes[needed] for needed in self._needs(statement) if needed in self._quotes]
+        for reply, items in self._referents.items():
+            for statement in reply.statements if items and reply in self._read else ():
+                if statement.spoken and (len(statement.topic) <= 6 or not statement.sentence.number):
+                    self._quotes[statement].needs += [self._quotes[item] for item in items[:8] if item in self._quotes]
+
+    def _quote(self, statement: Statement, section: str, score: float) -> None:
+        message, sentence = statement.message, statement.sentence
+        if (message.position, section) not in self._lines:
+            label = self._label(message, section)
+            self._lines[message.position, section] = Line(
+                section, message.position, ids.citation(message.event.id), label
+            )
+        line = self._lines[message.position, section]
+        quote = self._quotes[statement] = Quote(line, prose.as_quoted(sentence), score, sentence.number, sentence.block)
+        if section != sections.LAST_TURNS and len(statement.topic) > 1:
+            # The user's words count as a repeat only when they are the very same.
+            quote.topic = frozenset([" ".join(sentence.words)]) if message.by_user else statement.topic
+
+    def _label(self, message: Message, section: str) -> str:
+        who = "User" if message.by_user else "Agent"
+        turn = f", turn {message.turn}" if self.turns > 1 and section != sections.LAST_TURNS else ""
+        return f"{who}{turn}{', changed later' if section == sections.OVERTURNED else ''}:"
+
+    def _place_user(self, message: Message) -> list[tuple[str, float]]:
+        role = sections.GOAL if message in self.goal else sections.LAST_TURNS if message in self.request else ""
+        if not role and (self._referents.get(message) or message.event.data.get("answer")):
+            role = sections.DECISIONS
+        placed = user_scores.place(message, self.turns - message.turn, role)
+        if message in self._retyped and message not in self.goal:
+            return [(section, 0) for section, _ in placed]
+        return placed
+
+    def _place_agent(self, message: Message) -> list[tuple[str, float]]:
+        asked = self._asked.get(message.turn, frozenset())
+        placed = agent_scores.place(message, self.turns - message.turn, self._in_hand, asked)
+        for number, statement in enumerate(message.statements):
+            section, score = placed[number]
+            if message in self.closing:
+                section, score = sections.LAST_TURNS, max(score + 0.3, self._closing_score(statement))
+            elif self._is_settled(statement):
+                score = 0
+            elif cues.CAUSE in statement.cues and self._diagnoses[message.turn] is not message:
+                section, score = sections.EARLIER, score * 0.55
+            elif statement in self._restated:
+                section, score = sections.GOAL, 2.5
+            if reply := self._pointed_at.get(statement):
+                section = sections.LAST_TURNS if reply in self.request else sections.DECISIONS
+            placed[number] = section, score
+        return _keep_paragraphs_together(message, placed, {*self._pointed_at, *self._restated})
+
+    def _closing_score(self, statement: Statement) -> float:
+        """The last words are quoted whatever they say, though a long report only by its opening and its questions."""
+        message, sentence = statement.message, statement.sentence
+        telling = len(message.statements) <= 6 or sentence.number < 2 or statement.asks
+        score = 1.0 if sentence.kind == prose.PASTED else 3.0 if telling else 1.5
+        return score * 0.75 ** (len(self.closing) - 1 - self.closing.index(message))
+
+    def _is_settled(self, statement: Statement) -> bool:
+        """Whether a logged entry says the same, and so stands for it or has ended it."""
+        return any(len(statement.topic & entry) * 4 >= len(entry) * 3 > 3 for entry in self._settled)
+
+    def _needs(self, statement: Statement) -> list[Statement]:
+        message, siblings, sentence = statement.message, statement.message.statements, statement.sentence
+        needs = []
+        if statement.overturned_by:
+            needs.append(statement.overturned_by)
+        if sentence.number:
+            before = siblings[sentence.number - 1]
+            leans = cues.FOLLOWS in statement.cues or (len(statement.topic) <= 3 and not statement.message.by_user)
+            leans = leans and not sentence.opens and cues.FILLER not in before.cues
+            if before.sentence.unfinished or (leans and not before.overturned_by):
+                needs.append(before)
+        if sentence.number + 1 < len(siblings) and (
+            sentence.unfinished or (prose.introduces(sentence) and not statement.dangles)
+        ):
+            following = siblings[sentence.number + 1]
+            opens_list = following.sentence.kind == prose.ITEM and not sentence.unfinished
+            if not following.overturned_by and statement not in self._restated and (message.by_user or not opens_list):
+                needs.append(following)
+        if statement.message.by_user:
+            needs += _same_thought(statement) + self._answer_to(statement)
+        elif not sentence.opens and sentence.kind == prose.ITEM:
+            title = next(s for s in siblings if s.sentence.block == sentence.block)
+            needs += [title] if len(title.sentence.text) < 100 and not title.overturned_by else []
+        elif sentence.kind == prose.ITEM and sentence.lead and len(sentence.lead.text) < 160:
+            lead = siblings[sentence.lead.number]
+            needs += [lead] if self._quotes[lead].line is self._quotes[statement].line else []
+        return needs
+
+    def _answer_to(self, question: Statement) -> list[Statement]:
+        """An earlier question is quoted with its answer, or it would seem to be open."""
+        answer = self._answers.get(question.message.turn)
+        if not question.asks or not answer or self._quotes[question].line.section != sections.EARLIER:
+            return []
+        best = max(answer.statements, key=lambda statement: self._quotes[statement].score, default=None)
+        return [best] if best and self._quotes[best].score else []
+
+
+def _same_thought(statement: Statement) -> list[Statement]:
+    """The rest of a short message, or the question that goes with an answer."""
+    message = statement.message
+    if message.event.data.get("answer"):
+        return [other for other in message.statements if other.sentence.block == statement.sentence.block]
+    if user_scores.is_one_thought(message) and not statement.overturned_by:
+        return [other for other in message.statements if other.spoken and not other.overturned_by]
+    return []
+
+
+def _goal(requests: list[Message]) -> list[Message]:
+    """The first request that says something, past greetings and "read the README"."""
+    first = next((message for message in requests[:3] if len(_topic([message])) > 1), None)
+    return [first] if first else requests[:1]
+
+
+def _retypes(message: Message) -> bool:
+    """Whether the user stopped the agent to send the same message again, with more in it."""
+    before = message.previous
+    if not before or not (before.by_user and message.by_user):
+        return False
+    words = [[word for s in each.statements for word in s.sentence.words] for each in (before, message)]
+    return len(words[0]) > 3 and set(words[0]) <= set(words[1])
+
+
+def _restatement(goal: list[Message], messages: list[Message]) -> list[Statement]:
+    """A goal such as `/review 12` says little, so the agent's opening words and its report's title go with it."""
+    if not goal or not goal[0].is_short or not goal[0].event.text.startswith("/"):
+        return []
+    replies = [message for message in messages if message.turn == goal[0].turn and not message.by_user]
+    titles = [s for reply in replies[-1:] for s in reply.statements[:4] if s.sentence.kind == prose.HEADING]
+    return [*(replies[0].statements[:1] if replies else []), *[title for title in titles if len(title.topic) > 3][:1]]
+
+
+def _closing(messages: list[Message]) -> list[Message]:
+    """The agent's last messages. If it never answered the last request, its report on the one before."""
+    replies = [message for message in messages[-40:] if not message.by_user]
+    answering = [message for message in replies if message.turn == messages[-1].turn]
+    return answering[-CLOSING_MESSAGES:] or replies[-1:]
+
+
+def _worth_reading(messages: list[Message], goal: list[Message]) -> list[Message]:
+    asked = [message for message in messages if message.by_user]
+    replies = [message for message in messages if not message.by_user]
+    kept = {*goal, *asked[-RECENT_USER_MESSAGES:], *replies[-RECENT_AGENT_MESSAGES:]}
+    kept.update([message for message in replies if message.reports][-RECENT_REPORTS:])
+    # Rules never age, and the user's short messages are quick to read.
+    old = (message for message in asked[:-RECENT_USER_MESSAGES] if not message.is_document)
+    kept.update(message for message in old if hints_at(message, {cues.RULE, cues.REVERSAL, cues.PERMISSION}))
+    older = replies[-10 * RECENT_AGENT_MESSAGES : -RECENT_AGENT_MESSAGES]
+    kept.update(message for message in older if hints_at(message, {cues.DECISION, cues.CAUSE, cues.FAILURE}))
+    return [message for message in messages if message in kept]
+
+
+def _with_entries(messages: list[Message], logged: list[Message]) -> list[Message]:
+    """What was logged comes at its own time, and again last, as it outranks whatever the agent said."""
+    merged, waiting = [], logged[::-1]
+    for message in messages:
+        while waiting and waiting[-1].event.time < message.event.time:
+            merged.append(waiting.pop())
+        merged.append(message)
+    return [*merged, *logged]
+
+
+def _topic(messages: list[Message]) -> frozenset[str]:
+    topics = (s.topic for message in messages for s in message.statements[:40] if s.sentence.kind != prose.PASTED)
+    return frozenset[str]().union(*topics)
+
+
+def _keep_paragraphs_together(
+    message: Message, placed: list[tuple[str, float]], fixed: set[Statement]
+) -> list[tuple[str, float]]:
+    """A paragraph goes where its best sentence does, and a line that introduces one goes with it."""
+    apart = {statement.sentence.block for statement in message.statements if statement in fixed}
+    units: list[int] = []
+    for statement, before in zip(message.statements, [None, *message.statements], strict=False):
+        sentence = statement.sentence
+        if before and before.sentence.block == sentence.block:
+            units.append(units[-1])
+        elif before and sentence.block not in apart and before.sentence.block not in apart:
+            listed = sentence.kind != prose.PROSE and sentence.lead and sentence.lead.kind != prose.HEADING
+            units.append(units[-1] if listed or prose.introduces(before.sentence) else sentence.block)
+        else:
+            units.append(sentence.block)
+    best: dict[int, tuple[bool, float, str]] = {}
+    for unit, statement, (section, score) in zip(units, message.statements, placed, strict=True):
+        best[unit] = max(best.get(unit, (False, -1.0, "")), (statement in fixed, score, section))
+    return [(best[unit][2], score) for unit, (_, score) in zip(units, placed, strict=True)]

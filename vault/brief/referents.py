@@ -1,0 +1,117 @@
+"""What a short reply such as "yes", "option B" or "fix 2 and 4" points at."""
+
+from __future__ import annotations
+
+import re
+
+from vault.brief import cues
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.brief.dialogue import Message, Statement
+
+REACH = 12  # messages searched backwards for a numbered list
+_NUMBERS = re.compile(
+    r"(?<![\w./:=#-])(?<!\[Image )#?(\d{1,2})(?:\s?(?:-|–|to|through)\s?#?(\d{1,2}))?(?![\w%/:]|\.\d)"
+)
+_LETTER = re.compile(
+    r"(?i:option|approach|choice|plan|opción|variante?|方案)\s?([A-Fa-f])\b|\b([B-F])\b|^([A-Fa-f])\W*$"
+)
+_NAMED_ITEM = re.compile(
+    r"\W*(?:(?i:option|approach|plan|opción|variante?|方案)\s?(\w)\b|#?(\d\d?|[A-F])\**(?: [|—–-]|:))"
+)
+_ORDINAL = re.compile(r"\bthe (first|second|third|former|latter)(?: (?:one|option|approach)\b|\W*$|[,.])", re.I)
+_ORDINALS = {"first": "1a", "former": "1a", "second": "2b", "latter": "2b", "third": "3c"}
+_UNITS = frozenset({"s", "ms", "second", "seconds", "minutes", "hours", "days", "times", "lines", "files", "px", "mb"})
+
+
+def referents(reply: Message) -> list[Statement]:
+    """The agent's sentences without which the user's message makes no sense."""
+    if reply.is_document or reply.event.data.get("answer") or reply.event.data.get("slash"):
+        return []
+    if items := _named_items(reply):
+        return items
+    before = reply.previous
+    if not before or before.by_user:
+        return []
+    if named := _named_in_words(reply, before):
+        return named
+    if reply.opens_with(cues.ASSENT) and (reply.is_short or len(reply.statements[0].topic) <= 2):
+        return _question(before) or (_proposal(before) if reply.is_short and not _has_own_subject(reply) else [])
+    return _question(before) if reply.is_short and not _has_own_subject(reply) else []
+
+
+def mark_of(statement: Statement) -> str:
+    """The number or letter of a list item, or of a line such as "Option B: …"."""
+    sentence = statement.sentence
+    if sentence.mark or not sentence.opens:
+        return sentence.mark
+    named = _NAMED_ITEM.match(sentence.text)
+    return (named[1] or named[2]).lower() if named else ""
+
+
+def _named_items(reply: Message) -> list[Statement]:
+    marks = {mark for statement in reply.statements[:12] if statement.spoken for mark in _marks_in(statement)}
+    earlier, lists = reply.previous, []
+    for _ in range(REACH if marks else 0):
+        if not earlier or reply.turn - earlier.turn > 2:
+            break
+        if not earlier.by_user and (earlier.reports or earlier is reply.previous):
+            # Of several lists in one message, the last is the one that asks for an answer.
+            items = {mark: statement for statement in earlier.statements if (mark := mark_of(statement)) in marks}
+            lists.append(list(items.values()))
+        earlier = earlier.previous
+    chosen = max(lists, key=len, default=[])
+    return [part for item in chosen for part in _with_its_point(item)]
+
+
+def _named_in_words(reply: Message, before: Message) -> list[Statement]:
+    """The one option whose title the reply opens with."""
+    said = reply.statements[0].topic if reply.statements and not reply.statements[0].asks else frozenset()
+    items = [item for item in before.statements if mark_of(item) and 0 < len(said) <= 4 and said <= item.topic]
+    return _with_its_point(items[0]) if len(items) == 1 else []
+
+
+def _marks_in(statement: Statement) -> set[str]:
+    sentence = statement.sentence
+    if sentence.mark:  # numbered answers to numbered questions, unless the user wrote a list of their own
+        before = statement.message.previous
+        asked = before and any(s.asks and s.sentence.kind != "prose" for s in before.statements)
+        return {sentence.mark} if asked else set()
+    if len(sentence.words) > 20:
+        return set()
+    marks = {(named[1] or named[2] or named[3]).lower() for named in _LETTER.finditer(sentence.text)}
+    marks |= {mark for named in _ORDINAL.finditer(sentence.text) for mark in _ORDINALS[named[1].lower()]}
+    for number in _NUMBERS.finditer(sentence.text):
+        previous, after = sentence.text[: number.start()].lower().split(), sentence.text[number.end() :].lower().split()
+        is_amount = after and after[0].strip(".,") in _UNITS
+        if not is_amount and not (
+            previous and previous[-1] in ("line", "phase", "version", "python", "to", "by", "at")
+        ):
+            marks.update(map(str, range(int(number[1]), int(number[2] or number[1]) + 1)))
+    return marks
+
+
+def _with_its_point(item: Statement) -> list[Statement]:
+    """An item that is only a title comes with its next sentence."""
+    following = item.message.statements[item.sentence.number + 1 : item.sentence.number + 2]
+    if len(item.sentence.words) <= 8 and following and following[0].spoken and not mark_of(following[0]):
+        return [item, *following] if following[0].sentence.block == item.sentence.block or not item.spoken else [item]
+    return [item]
+
+
+def _has_own_subject(reply: Message) -> bool:
+    return sum(len(statement.topic) for statement in reply.statements) > 2 or reply.statements[-1].asks
+
+
+def _question(message: Message) -> list[Statement]:
+    spoken = [statement for statement in message.statements if statement.spoken][-4:]
+    asking = [place for place, statement in enumerate(spoken) if statement.asks]
+    if not asking:
+        return []
+    last = asking[-1]
+    return spoken[max(last - 1, 0) if len(spoken[last].topic) <= 3 else last : last + 1]
+
+
+def _proposal(message: Message) -> list[Statement]:
+    return [statement for statement in message.statements if statement.spoken and len(statement.topic) > 2][-1:]

@@ -1,0 +1,89 @@
+"""The brief of where the work stands."""
+
+from __future__ import annotations
+
+from vault import ids
+from vault.brief import logged, prose, sections, work
+from vault.brief.dialogue import Message, read_dialogue
+from vault.brief.page import Line, Quote
+from vault.brief.ranking import WORTH_QUOTING, Ranking
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.brief.page import Page
+    from vault.model import Event, Session
+
+COUNT_SIZE = 70  # bytes kept back for each "N more logged" line
+
+
+def describe(
+    page: Page,
+    worktree: str,
+    latest: Session | None,
+    sessions: list[Session],
+    events: list[Event],
+    entries: list[Event],
+) -> None:
+    """`events` are those of `sessions`, and `entries` all that the project logged, ended ones included."""
+    in_force = [entry for entry in entries if not entry.state]
+    messages = read_dialogue(events)
+    ranking = Ranking(
+        messages,
+        [Message(entry, 0, 0) for entry in in_force if entry.type == "decision"],
+        [Message(entry, 0, 0) for entry in entries if entry.state],
+    )
+    said, entry_quotes = ranking.quotes(), logged.quote_entries(in_force, sessions[0].started_at if sessions else "")
+    state = work.about_limit(events)
+    state += _unfinished(ranking, messages, stopped=bool(state))
+    if latest:
+        state += work.about_sessions(sessions, latest, worktree)
+    plan, edited, commands = (
+        work.about_plan(events),
+        work.about_files(events, latest.root if latest else ""),
+        work.about_commands(events),
+    )
+    rules = [quote for quote in said if quote.line.section == sections.RULES]
+    screen = _screen(events) if not messages else []
+
+    # What no brief can do without gets a share of its own first. Then everything competes for the rest.
+    reserved = COUNT_SIZE * len({entry.type for entry in entry_quotes.values()}) if len(entry_quotes) > 3 else 0
+    page.room -= reserved
+    for quotes, share in (
+        (ranking.quotes(ranking.request), 0.16),
+        (ranking.quotes(ranking.goal), 0.12),
+        (list(entry_quotes), 0.3),
+        (rules, 0.15),
+        (state, 0.15),
+        (plan, 0.08),
+        (edited, 0.1),
+        (ranking.quotes(ranking.closing), 0.1),
+    ):
+        # On a small page a share may hold no line at all, so the best one is added whatever it costs.
+        page.fill(sorted(quotes, key=lambda quote: -quote.score)[:1], 0.6)
+        page.fill([quote for quote in quotes if quote.score >= 2], share)
+    everything = [*said, *entry_quotes, *state, *plan, *edited, *commands, *screen]
+    page.fill(quote for quote in everything if quote.score >= WORTH_QUOTING)
+    page.fill(ranking.surroundings(page))
+    page.room += reserved
+    page.fill(logged.count_left_out(page, entry_quotes))
+
+
+def _unfinished(ranking: Ranking, messages: list[Message], *, stopped: bool) -> list[Quote]:
+    if not ranking.request or (messages[-1].reports and not stopped):
+        return []
+    request = ranking.request[0]
+    place = sections.GOAL if request in ranking.goal else sections.LAST_TURNS
+    line = Line(sections.THREADS, -1, ids.citation(request.event.id), "")
+    return [Quote(line, f"The last request (see {place}) is unfinished.", 7.5)]
+
+
+def _screen(events: list[Event]) -> list[Quote]:
+    """A program with no transcript leaves only what it printed, so its last lines stand for the last turns."""
+    quotes: list[Quote] = []
+    for position, event in reversed(list(enumerate(events))):
+        if event.type == "output" and len(quotes) < 400:
+            line = Line(sections.LAST_TURNS, position, ids.citation(event.id), "On screen:")
+            rows = [row for row in event.text.split("\n") if row.strip()]
+            for number, row in reversed(list(enumerate(rows))):
+                quotes.append(Quote(line, prose.clip(row, 300), 1 + 1 / (1 + len(quotes)), number, number))
+    return quotes

@@ -1,0 +1,87 @@
+"""How much each of the user's sentences matters, and which section it belongs in."""
+
+from __future__ import annotations
+
+from vault.brief import cues, prose, sections
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.brief.dialogue import Message, Statement
+
+WHOLE_MESSAGE = 330  # characters of prose that are quoted whole or not at all
+_POINTING_WORDS = frozenset({"that", "this", "those", "these", "them"})
+
+
+def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
+    """A section and a score for each statement. `role` is the section that the message was picked for, if any."""
+    statements = message.statements
+    # A request that led to edits shaped the work. A question was answered, and is mostly spent.
+    weight = {sections.LAST_TURNS: 5.0, sections.GOAL: 4.0, sections.DECISIONS: 2.6 + 1.4 * 0.8**age}.get(
+        role, (1.7 if message.led_to_edits else 1.4) + 1.7 * 0.75**age
+    )
+    placed, read = [], 0
+    for statement, section in zip(statements, _sections(message, role), strict=True):
+        sentence = statement.sentence
+        fade = 1 / (1 + read / 550)  # a long message says what it wants at the start
+        score = weight * (fade if message.is_document else max(fade, 0.8))
+        if sentence.kind in (prose.PASTED, prose.ROW):
+            in_view = role in (sections.LAST_TURNS, sections.GOAL) and not message.is_document
+            score *= 0.5 if cues.TROUBLE in statement.cues else 0.4 if in_view else 0.2
+            score *= 1 if in_view else min(1, 150 / len(sentence.text))
+        elif is_rule(statement) or decides(statement):
+            score = score * 1.4 if message.is_document else max(score, 3.2 + 0.85**age)
+        elif statement.dangles and message.is_document:
+            score = 0
+        elif not role and cues.WISH in statement.cues and not statement.asks:
+            score += 0.8
+        elif not role and (len(statement.topic) < 3 or (statement.asks and not message.led_to_edits)):
+            score *= 0.5
+        read += len(sentence.text) // (3 if sentence.kind == prose.PASTED else 1)
+        placed.append((section, score))
+    return placed
+
+
+def is_rule(statement: Statement) -> bool:
+    binding = statement.cues & {cues.RULE, cues.PERMISSION} and cues.REMARK not in statement.cues
+    return bool(binding and statement.spoken and not statement.asks and len(statement.sentence.words) > 1)
+
+
+def decides(statement: Statement) -> bool:
+    return statement.spoken and not statement.asks and (cues.DECISION in statement.cues or statement.overturns)
+
+
+def is_one_thought(message: Message) -> bool:
+    return sum(len(s.sentence.text) for s in message.statements if s.spoken) <= WHOLE_MESSAGE
+
+
+def _sections(message: Message, role: str) -> list[str]:
+    statements = message.statements
+    if role == sections.GOAL:
+        return [sections.RULES if _stands_alone(statement) else role for statement in statements]
+    usual = role or sections.EARLIER
+    if role or message.is_document:
+        return [usual] * len(statements)
+    # A short message stays in one piece, and a longer one is divided by paragraph.
+    whole = is_one_thought(message)
+    units = [0 if whole else statement.sentence.block for statement in statements]
+    found: dict[int, str] = {}
+    for unit, statement in zip(units, statements, strict=True):
+        if statement.overturned_by or (statement.sentence.opens and _points_back(statement)):
+            continue
+        if is_rule(statement):
+            found[unit] = sections.RULES
+        elif decides(statement):
+            found.setdefault(unit, sections.DECISIONS)
+    return [found.get(unit, usual) for unit in units]
+
+
+def _stands_alone(statement: Statement) -> bool:
+    """Whether a rule in the first request still makes sense under a heading of its own."""
+    sentence = statement.sentence
+    movable = sentence.number and sentence.kind == prose.PROSE and not statement.message.is_document
+    leans = cues.FOLLOWS in statement.cues or prose.introduces(sentence) or _points_back(statement)
+    return bool(movable and is_rule(statement) and not leans and not sentence.unfinished)
+
+
+def _points_back(statement: Statement) -> bool:
+    return len(statement.topic) < 4 and not _POINTING_WORDS.isdisjoint(statement.sentence.words)
