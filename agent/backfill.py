@@ -26,6 +26,7 @@ Progress = Callable[[Iterable[None], int], Iterable[None]]
 CHUNK_FILES = 50
 CHUNK_BYTES = 8_000_000
 MOST_WORKERS = 4  # beyond this they only wait for the index
+_workers_follower: list[Follower] = []  # in a worker process, so that it asks git about each folder once
 
 
 def import_history(
@@ -60,7 +61,7 @@ def import_history(
 
 def import_transcripts(transcripts: list[Transcript], *, dry_run: bool = False) -> ImportReport:
     """A transcript that cannot be read is skipped. A vault that cannot be written is an error."""
-    report, follower = ImportReport(), Follower(cache_projects=True)
+    report, follower = ImportReport(), _workers_follower[0] if _workers_follower else Follower(cache_projects=True)
     for name, path in transcripts:
         agent = agents.load(name)
         report.files_read += 1
@@ -174,6 +175,7 @@ def _start_worker() -> None:
             parent.join()
             os._exit(1)
 
+    _workers_follower.append(Follower(cache_projects=True))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops them
     threading.Thread(target=end_with_parent, daemon=True).start()
     os.nice(5)  # indexing, in the parent, is the part that cannot be shared out

@@ -38,7 +38,7 @@ class Follower:
     def __init__(self, project: Project | None = None, *, cache_projects: bool = False) -> None:
         """New sessions go to `project`, else to that of their folder. Only a short-lived follower may cache those."""
         self._project = project
-        self._projects: dict[tuple[str, str], Project] | None = {} if cache_projects else None
+        self._places: dict[tuple[str, str], tuple[Project, str]] | None = {} if cache_projects else None
         self._readers: dict[str, Reader] = {}
         self._stamps: dict[str, str] = {}
         self._progress: dict[str, Progress] = {}
@@ -87,21 +87,18 @@ class Follower:
         progress.sessions[session.id] = session
         progress.limit = _latest_limit(progress.limit, events)
         project = None
-        if not session.path and not session_file.locate(session):
+        if self._places is not None and (place := self._places.get((session.cwd, reader.remote_url))):
+            project, session.root = place
+        elif not session.path and not session_file.locate(session):
             if not allowed(session.id, events):  # a paused or forgotten session must not register its project
                 return
-            project = self._project_for(session.cwd, reader.remote_url)
-            if session.cwd and not session.git_commit and _just_started(session.started_at or events[0].time):
-                session.git_commit = checkout.find(session.cwd).git("rev-parse", "HEAD")
+            project = self._project or registry.register(session.cwd, reader.remote_url)
+            if self._places is not None and session.cwd:
+                self._places[session.cwd, reader.remote_url] = project, checkout.find(session.cwd).root
+        if project and session.cwd and not session.git_commit and _just_started(session.started_at or events[0].time):
+            session.git_commit = checkout.find(session.cwd).git("rev-parse", "HEAD")
         if added := capture(session, events, project):
             progress.added[session.id] += len(added)
-
-    def _project_for(self, cwd: str, remote_url: str) -> Project:
-        if self._project or self._projects is None:
-            return self._project or registry.register(cwd, remote_url)
-        if (cwd, remote_url) not in self._projects:
-            self._projects[cwd, remote_url] = registry.register(cwd, remote_url)
-        return self._projects[cwd, remote_url]
 
 
 def _latest_limit(limit: Event | None, events: Iterable[Event]) -> Event | None:

@@ -6,7 +6,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from io import BufferedIOBase, BufferedReader
+from io import BufferedIOBase, BufferedReader, FileIO
 from typing import Any, cast
 
 import orjson
@@ -204,7 +204,7 @@ def _mark(file: BufferedIOBase, offset: int) -> tuple[bytes, bytes]:
 
 def open_transcript(path: str) -> BufferedIOBase:
     if not path.endswith(".zst"):
-        return open(path, "rb", buffering=1 << 16)
+        return BufferedReader(FileIO(path), 1 << 16)
     import zstandard
 
     class Decompressed(BufferedReader):

@@ -65,6 +65,6 @@ def _described(session: Session, events: list[Event]) -> Session:
         interactive=session.interactive,
     )
     for name in Session.DETAILS:
-        setattr(stored, name, cleaning.clean_text(getattr(session, name)))
+        setattr(stored, name, cleaning.clean_field(getattr(session, name)))
     stored.machine = session.machine or ids.machine_id()
     return stored

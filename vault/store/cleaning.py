@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 
 from vault.model import OUTPUT_TYPES, Event
 from vault.redaction import redact
@@ -29,6 +30,14 @@ def clean_text(text: str) -> str:
     if not text.isascii():
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return redact(text.replace("\0", "\ufffd"))
+
+
+_clean_repeated = lru_cache(maxsize=256)(clean_text)
+
+
+def clean_field(text: str) -> str:
+    """As `clean_text`, for values that event after event repeats, such as a model's name."""
+    return _clean_repeated(text) if len(text) < 200 else clean_text(text)
 
 
 def clean_title(text: str) -> str:
@@ -64,7 +73,7 @@ def _clean_value(value: Any) -> Any:
         return {key: _clean_value(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_clean_value(item) for item in value]
-    return clean_text(value) if isinstance(value, str) else value
+    return clean_field(value) if isinstance(value, str) else value
 
 
 def _without_briefs(text: str) -> str:

@@ -14,11 +14,18 @@ from vault.errors import DamagedFileError
 from vault.model import Event, Session
 from vault.store import markdown
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
+
 _UNFINISHED = re.compile(rb"\0(?:## |#{0,2}\Z)")
 _HINTS = re.compile(rb'^ended_at: "(.{24})"\nevent_count: (?=[\d ]{9}\n)(\d+) *\n', re.MULTILINE)
 _EVENT_ID = re.compile(rb'\n<!-- context-event: \{"createdAt":"[^"]*","metadata":\{"id":"([^"]+)"')
 _APPEND = re.compile(rb"\n## \w+\n" + _EVENT_ID.pattern)
 _FRONT_MATTER_BYTES = 4096
+_LONG_FILE_BYTES = 500_000
+_LONG_FILES_REMEMBERED = 8
+_scanned: dict[tuple[int, ...], set[str]] = {}
 
 
 def relative_path(session: Session) -> str:
@@ -30,7 +37,8 @@ def relative_path(session: Session) -> str:
 def locate(session: Session) -> str | None:
     """The session's file, in whichever vault it was written to or moved to."""
     vaults, name = paths.vaults(), relative_path(session)
-    return next(filter(os.path.exists, (f"{vaults}/{vault}/{name}" for vault in files.names_in(vaults))), None)
+    candidates = (f"{vaults}/{vault}/{name}" for vault in files.names_in(vaults))
+    return next((path for path in candidates if os.access(path, os.F_OK)), None)
 
 
 def committed(content: bytes) -> bytes:
@@ -76,7 +84,7 @@ def write(path: str, session: Session, events: list[Event]) -> None:
 
 def event_ids(path: str) -> set[str]:
     with open(path, "rb") as file:
-        return event_ids_in(file.read())
+        return set(_scan(file)[0])
 
 
 def event_ids_in(content: bytes) -> set[str]:
@@ -88,24 +96,46 @@ def append(path: str, events: list[Event]) -> list[Event]:
     """Add the events that the file lacks, and return them. The caller holds the vault's lock."""
     try:
         with open(path, "r+b") as file:
-            content = committed(file.read())
-            known = set(_EVENT_ID.findall(content))
-            events = [event for event in events if event.id.encode() not in known]
+            known, length = _scan(file)
+            events = [event for event in events if event.id not in known]
             if not events:
                 return []
             block = "".join(map(markdown.render_event, events)).encode()
-            file.seek(len(content))
+            file.seek(length)
             file.truncate()
             file.write(b"\0" + block[1:])
             file.flush()
             os.fsync(file.fileno())
-            os.pwrite(file.fileno(), block[:1], len(content))
-            if hints := _HINTS.search(content, 0, _FRONT_MATTER_BYTES):
+            os.pwrite(file.fileno(), block[:1], length)
+            if hints := _HINTS.search(os.pread(file.fileno(), _FRONT_MATTER_BYTES, 0)):
                 ended_at = max(hints[1].decode(errors="replace"), *(event.time for event in events))
                 updated = markdown.render_hints(ended_at, len(known) + len(events)).encode()
                 if len(updated) == len(hints[0]):
                     os.pwrite(file.fileno(), updated, hints.start())
             os.fsync(file.fileno())
+            _remember(os.fstat(file.fileno()), known | {event.id for event in events}, length + len(block))
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
     return events
+
+
+def _scan(file: BinaryIO) -> tuple[set[str], int]:
+    """The file's event ids and committed length. A long session that is being followed is read only once."""
+    status = os.fstat(file.fileno())
+    if (known := _scanned.get(_version(status))) is not None:
+        return known, status.st_size
+    content = committed(file.read())
+    known = event_ids_in(content)
+    _remember(status, known, len(content))
+    return known, len(content)
+
+
+def _remember(status: os.stat_result, known: set[str], length: int) -> None:
+    if length == status.st_size >= _LONG_FILE_BYTES:  # an unfinished append can end without changing the size
+        if len(_scanned) >= _LONG_FILES_REMEMBERED:
+            _scanned.clear()
+        _scanned[_version(status)] = known
+
+
+def _version(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
