@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
 import uuid
 
 import pytest
@@ -11,7 +13,7 @@ import zstandard
 from agent import agents, history
 from agent.backfill import CHUNK_FILES
 from tests.agent.transcripts import Claude, Codex, everything
-from tests.support import files_holding, git
+from tests.support import CV, files_holding, git, wait_for
 from vault import ids, paths, times
 from vault.projects import registry
 from vault.store import exclusions
@@ -195,3 +197,14 @@ def test_peeking_tells_the_session_and_folder(kind):
     session.path.write_text(json.dumps({"type": 7}) + "\n" + session.path.read_text())
     peeked = agents.load(session.source).reader(str(session.path)).peek()
     assert (peeked.native_id, peeked.cwd) == (session.id, "/w/here")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_import_leaves_no_worker_and_resumes(stop, cv):
+    sessions = [Codex().user(f"task {number}").agent("done") for number in range(6 * CHUNK_FILES)]
+    process = subprocess.Popen([CV, "import", "--agents"], stderr=subprocess.PIPE, text=True)
+    wait_for(lambda: os.path.exists(paths.vaults()) or process.poll() is not None)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate(timeout=60)[1]  # the pipe closes when the last worker has gone
+    cv("import", "--agents")
+    assert [len(events) for events in everything().values()] == [2] * len(sessions)

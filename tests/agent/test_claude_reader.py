@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.agent.transcripts import Claude, stored
@@ -101,3 +103,24 @@ def test_an_early_versions_sub_agent_in_the_main_file():
     session.agent("found", isSidechain=True).agent("done", parentUuid=tip).sync()
     assert session.said() == ["delegate", "ok", "done"]
     assert [event.type for event in stored("claude", task)] == ["delegation", "agent"]
+
+
+@pytest.mark.parametrize("copy_first", [False, True])
+def test_a_copy_with_no_mark_is_not_stored_twice(copy_first):
+    parent, copy = Claude().user("plum").agent("noted").user("fig").agent("seen"), Claude()
+    for row in parent.rows():
+        copy.append(row | {"sessionId": copy.id})
+    copy.user("pear", parentUuid=parent.tip).agent("fine")
+    os.utime(parent.path, (0, 0))
+    (copy if copy_first else parent).sync()
+    parent.user("later").sync()
+    copy.sync()
+    assert (parent.said(), copy.said()) == (["plum", "noted", "fig", "seen", "later"], ["pear", "fine"])
+
+
+def test_a_fork_of_an_unanswered_prompt():
+    parent = Claude().user("plum")
+    parent.sync()
+    fork = parent.fork(parent.rows()).user("pear").agent("fine")
+    fork.sync()
+    assert (parent.said(), fork.said()) == (["plum"], ["pear", "fine"])

@@ -5,6 +5,7 @@ import pytest
 from agent.agents.codex import scripts
 from tests.agent.transcripts import Codex
 from tests.support import START
+from vault.store.cleaning import OWN_OUTPUT_STUB
 
 PATCH = "*** Begin Patch\n*** Add File: b.py\n+new\n*** Update File: a.py\n*** Move to: c.py\n@@\n-x\n+y\n*** End Patch"
 RUNNING = "Chunk ID: 1\nProcess running with session ID 7\nOutput:\nstarting\n"
@@ -96,3 +97,9 @@ def test_answers_are_the_users_words():
     session = Codex().call("request_user_input", questions=[{"id": "db", "question": "Which store?"}])
     session.result(json.dumps({"answers": {"db": {"answers": ["SQLite"]}}})).sync()
     assert session.said() == ["Which store? → SQLite"]
+
+
+def test_the_output_of_our_own_tool_is_not_kept():
+    session = Codex().record("response_item", type="function_call", name="search", namespace="mcp__cv", call_id="c")
+    session.record("response_item", type="function_call_output", call_id="c", output="an old answer").sync()
+    assert [event.text for event in session.stored()] == [f"mcp__cv__search\n{OWN_OUTPUT_STUB}"]

@@ -2,11 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
 
+from agent.agents.claude import copies
 from agent.agents.claude.conversation import Conversation
 from agent.reading import LineReader, Record, modified, optional, string, until
-from vault import files, ids, times
+from vault import ids, times
 from vault.model import Event, Session
 from vault.store import session_file
 
@@ -17,8 +17,6 @@ _BOOKKEEPING = re.compile(
     r"|queue-operation|last-prompt|call-started|tools-used|atis-latch|cost-state|summary|progress|tag"
     r"|content-replacement|task-summary|speculation-accept|bridge-session"
 )
-_UUID_FIELD = re.compile(rb'"uuid": ?"([\w-]+)"')
-_HEAD_BYTES = 32 * 1024
 
 
 class ClaudeReader(LineReader):
@@ -32,7 +30,7 @@ class ClaudeReader(LineReader):
 
     def reset(self) -> None:
         super().reset()
-        self._name = os.path.basename(self.path).removesuffix(".jsonl")
+        self._name = _session_name(self.path)
         self._sessions: dict[str, Session] = {}
         self._main = Conversation(delegated=False)
         self._sidechains: dict[str, Conversation] = {}
@@ -77,7 +75,7 @@ class ClaudeReader(LineReader):
         if self._recognised and not self._sessions and all(event.type == "unknown" for _, event in self._waiting):
             return  # a session that is starting has yet to tell its project
         # A prompt that another transcript has too may be the start of a copy that is still being written.
-        if self._waiting and (self._origin or not self._shared(optional(self._waiting[-1][0].get("uuid")))):
+        if self._waiting and (self._sessions or not copies.twins(self.path)):
             self._release("")
 
     def _events(self, conversation: Conversation, row: Record, key: str) -> list[Event]:
@@ -97,6 +95,8 @@ class ClaudeReader(LineReader):
             return
         self._waiting += [(row, event) for event in events]
         origin = optional(row.get("requestSessionId") or (row.get("forkedFrom") or {}).get("sessionId"))
+        if row["type"] == "assistant" and not (origin or self._origin):
+            self._release_unmarked_copies(owner)
         if origin and origin != owner:
             self._meet_origin(origin)
             self._release(origin)
@@ -121,20 +121,25 @@ class ClaudeReader(LineReader):
         path = os.path.join(os.path.dirname(self.path), f"{os.path.basename(origin)}.jsonl")
         if not self._origin:  # what came before a compaction is not copied
             self.borrowed.append(until(ClaudeReader(path), self._time))
-        self._origin, self._origin_rows = origin, set()
-        with suppress(OSError), open(path, "rb") as file:
-            self._origin_rows = {found.decode() for line in file for found in _UUID_FIELD.findall(line)}
-        stored = session_file.locate(self.new_session(origin))
-        self._origin_events = set(session_file.event_ids(stored)) if stored else set()
+        self._origin, self._origin_rows, self._origin_events = origin, copies.row_ids(path), self._stored_events(origin)
 
-    def _shared(self, uuid: str) -> bool:
-        folder, own = os.path.split(self.path)
-        for name in files.names_in(folder) if uuid and not self._sessions else ():
-            if name != own and name.endswith(".jsonl"):
-                with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
-                    if f'"uuid":"{uuid}"'.encode() in file.read(_HEAD_BYTES):
-                        return True
-        return False
+    def _release_unmarked_copies(self, owner: str) -> None:
+        """Some copies have no mark. Of transcripts that start alike, the one that the vault has counts as the first."""
+        if not (twins := copies.twins(self.path)):
+            return
+        names = [_session_name(path) for path in copies.possible_originals([self.path, *twins])]
+        waiting = {event.id for _, event in self._waiting}
+        original = min(names, key=lambda name: not waiting & self._stored_events(name), default=owner)
+        if original not in (owner, self._name):
+            self._meet_origin(original)
+            own = [(row, event) for row, event in self._waiting if row.get("uuid") not in self._origin_rows]
+            self._waiting = self._waiting[: len(self._waiting) - len(own)]
+            self._release(original)
+            self._waiting = own
+
+    def _stored_events(self, native_id: str) -> set[str]:
+        stored = session_file.locate(self.new_session(native_id))
+        return session_file.event_ids(stored) if stored else set()
 
     def _handle_sidechain(self, row: Record, key: str) -> None:
         # Early versions name no agent, and mix their rows into the main file.
@@ -166,6 +171,10 @@ class ClaudeReader(LineReader):
             parent = optional(row.get("sessionId"))
             self._sessions[agent_id] = self.new_session(agent_id, parent=parent, kind="subagent", interactive=False)
         return _described(self._sessions[agent_id], row)
+
+
+def _session_name(path: str) -> str:
+    return os.path.basename(path).removesuffix(".jsonl")
 
 
 def _scripted(row: Record, piped: bool) -> bool:

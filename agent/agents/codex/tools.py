@@ -43,6 +43,12 @@ class Result:
             self.output, self.exit_code = fields["output"], code if isinstance(code, int) else None
             self.process = str(fields.get("session_id") or "") if self.exit_code is None else ""
 
+    def without_output(self) -> "Result":
+        """For the earlier steps of a script, whose output cannot be told apart and goes with the last."""
+        result = Result("")
+        result.aborted, result.process = self.aborted, self.process
+        return result
+
 
 class Step:
     """One use of a tool. A script may hold several."""
@@ -67,6 +73,8 @@ class Tools:
 
     def call(self, call: Record) -> None:
         call_id, name = string(call["call_id"]), string(call.get("name", "local_shell"))
+        if (namespace := optional(call.get("namespace"))).startswith("mcp"):
+            name = f"{namespace.rstrip('_')}__{name}"
         raw = call.get("arguments", call.get("input", call.get("action")))
         script = string(raw) if name == "exec" else ""
         uses = scripts.calls(script) if script else [(name, _json_object(optional(raw)) or raw)]
@@ -95,7 +103,8 @@ class Tools:
             elif step.name == "apply_patch":
                 yield from () if itemised else self._patch(step, whole.output, not (failed or whole.aborted), time)
             elif not (failed and step.name == "update_plan"):
-                yield from self._finish(step, results.get(step, whole), time, itemised)
+                result = results.get(step) or (whole if step is steps[-1] else whole.without_output())
+                yield from self._finish(step, result, time, itemised)
         if not itemised and (not steps or any(step.arguments is None for step in steps)):
             yield tool_event(self._id(call_id, "script"), time, "exec", script, whole.output)
 
