@@ -1,14 +1,16 @@
 """What `cv forget` asks of backups. Nothing here touches the destination or the keyring."""
 
+import os
+
 from backup import state
-from vault import files, ids, paths, times
+from vault import ids, times
 
 DROP_COMMAND = "cv backup prune --forgotten"
 
 
 def start_fresh_base() -> None:
     """Make the next snapshot share nothing with earlier ones. Call it once the vault has been rewritten."""
-    if not files.names_in(paths.state("backup")):
+    if not os.path.exists(state.target_file()):
         return
     state.save("forget", {"era": ids.random_id()})
     drop_digests()

@@ -1,0 +1,181 @@
+"""Making a snapshot. It needs only the public key, so a locked keyring never stops it."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from backup import destination, forgetting, layout, sealing, sources, state
+from backup.changes import Changes
+from backup.destination import Destination
+from backup.packing import Packer
+from vault import ids, times
+from vault.errors import CvError, explain
+
+BASE_SECONDS = 30 * 24 * 3600
+PRUNE_SECONDS = 24 * 3600
+
+
+class Outcome(NamedTuple):
+    snapshot: str
+    created: bool  # else nothing had changed since that snapshot
+    full: bool
+    files: int
+    changed: int
+    bytes_written: int
+    notices: list[str]
+
+
+def back_up() -> Outcome:
+    """Snapshot the vaults if they changed, record how it went, and prune once a day."""
+    target = state.required_target()
+    with state.lock():
+        status = state.load("status")
+        try:
+            outcome = _back_up(target, damaged=bool(status.get("damaged")))
+        except (CvError, OSError) as error:
+            with suppress(OSError):
+                state.note(attempted=times.now(), failures=status.get("failures", 0) + 1, error=explain(error))
+            raise
+        now = times.now()
+        pruned = status.get("pruned", now)
+        state.note(
+            attempted=now, succeeded=now, snapshot=outcome.snapshot, failures=0, error="", damaged=False, pruned=pruned
+        )
+    if abs(times.seconds(now) - times.seconds(pruned)) > PRUNE_SECONDS:
+        from backup.pruning import prune
+
+        try:
+            outcome.notices.extend(prune().notices)
+        except (CvError, OSError) as error:
+            outcome.notices.append(f"Old snapshots were not pruned: {explain(error)}")
+    return outcome
+
+
+def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
+    place, public_key = destination.parse(target.destination), bytes.fromhex(target.public_key)
+    machine, era = ids.machine_id(), forgetting.era()  # before any file is read: a later forget then counts
+    layout.require_marker(place, sealing.key_id(public_key))
+    present = place.sizes(layout.machine_folder(machine))
+    snapshots = layout.snapshot_names(present)
+    owner = [*target, machine]
+    last = state.load("catalogue")
+    if last.get("owner") != owner:
+        last = {}
+    if layout.index_name(machine) not in present:
+        layout.write_index(place, machine, snapshots)
+
+    sound = bool(last) and not damaged and last["era"] == era and _packs_are_present(last, machine, present)
+    current = sound and snapshots[-1:] == [last["snapshot"]] and present[last["snapshot"]] == last["size"]
+    aged = sound and abs(times.seconds(times.now()) - times.seconds(last["base"])) > BASE_SECONDS
+    reuse = sound and not (aged and not (current and _is_unchanged(last)))
+    packer = Packer(place, machine, public_key)
+    changes = Changes(last, packer, reuse=reuse)
+    try:
+        changes.store()
+        packer.finish()
+    except BaseException:
+        with suppress(CvError, OSError):
+            packer.abandon()
+        raise
+
+    notices: list[str] = []
+    catalogue = last | {"files": changes.entries, "seen": changes.seen, "folders": changes.empty_folders}
+    if created := bool(not (current and reuse) or changes.changed or changes.removed):
+        known = last.get("packs", {}) | packer.written
+        used = {extent[0] for _, extents in changes.entries.values() for extent in extents}
+        catalogue |= {
+            "owner": owner,
+            "era": era,
+            "base": last["base"] if reuse else times.now(),
+            "lineage": _lineage(last, snapshots, changes, era, notices),
+            "packs": {pack: known[pack] for pack in sorted(used)},
+        }
+        _commit(place, machine, public_key, catalogue, snapshots)
+    elif changes.reread:
+        _save(catalogue)
+    if changes.unreadable:
+        raise CvError(
+            f"The backup holds all but {len(changes.unreadable)} of the files or folders. "
+            f"{explain(changes.unreadable[0])}"
+        )
+    written = sum(size for size, _ in packer.written.values()) + (catalogue["size"] if created else 0)
+    changed = changes.changed + len(changes.removed)
+    snapshot = layout.snapshot_id(catalogue["snapshot"])
+    return Outcome(snapshot, created, not reuse, len(changes.entries), changed, written, notices)
+
+
+def _packs_are_present(last: dict[str, Any], machine: str, present: dict[str, int]) -> bool:
+    return all(present.get(layout.pack_name(machine, pack)) == size for pack, (size, _) in last["packs"].items())
+
+
+def _is_unchanged(last: dict[str, Any]) -> bool:
+    return sources.scan().stamps == {name: seen.partition("|")[0] for name, seen in last["seen"].items()}
+
+
+def _commit(place: Destination, machine: str, public_key: bytes, catalogue: dict[str, Any], earlier: list[str]) -> None:
+    number = layout.snapshot_number(earlier[-1]) + 1 if earlier else 1
+    manifest = {"host": os.uname().nodename, "files": catalogue["files"], "folders": catalogue["folders"]}
+    header = {"machine": machine, "number": number, "time": times.now()}
+    header |= {field: catalogue[field] for field in ("lineage", "era", "packs")}
+    sealed = sealing.seal(
+        json.dumps(manifest, separators=(",", ":"), check_circular=False).encode(), public_key, header
+    )
+    name = layout.snapshot_name(machine, number, sealed.content)
+    catalogue |= {"snapshot": name, "size": len(sealed.content)}
+    # Saved first, so that a snapshot which the catalogue does not know means a lost catalogue, and never a crash.
+    _save(catalogue)
+    layout.write_checked(place, name, sealed, atomic=True)
+    layout.write_index(place, machine, [*earlier, name])
+
+
+def _save(catalogue: dict[str, Any]) -> None:
+    state.save("catalogue", catalogue)
+    if forgetting.era() != catalogue["era"]:
+        forgetting.drop_digests()
+
+
+def _lineage(last: dict[str, Any], snapshots: list[str], changes: Changes, era: str, notices: list[str]) -> str:
+    """A new one unless this snapshot is known to hold all that the one before did, but for what was forgotten."""
+    if not last:
+        return ids.random_id()
+    newest = snapshots[-1] if snapshots else last["snapshot"]
+    if newest != last["snapshot"] and layout.snapshot_number(newest) >= layout.snapshot_number(last["snapshot"]):
+        return ids.random_id()
+    if not (lost := _lost(changes, forgot=era != last["era"])):
+        return str(last["lineage"])
+    if snapshots:
+        kept = layout.snapshot_id(snapshots[-1])
+        notices.append(
+            f"{lost[0]}{f' and {len(lost) - 1:,} more' if lost[1:] else ''} went missing or lost text, so snapshot "
+            f"{kept} stays until you drop it. `cv backup restore --snapshot {kept}` brings that back."
+        )
+    return ids.random_id()
+
+
+def _lost(changes: Changes, *, forgot: bool) -> list[str]:
+    suspects = [name for name in changes.removed + ([] if forgot else changes.spoilt) if _is_irreplaceable(name)]
+    if not suspects:
+        return []
+    from vault.projects import registry
+    from vault.store.exclusions import forgotten_ids
+
+    forgotten = forgotten_ids()
+    merged = {old for project in registry.all_projects() for old in project.known("merged")}
+    sessions = {name.split("/", 2)[2] for name in changes.entries if sources.is_session(name)}
+
+    def is_explained(name: str) -> bool:
+        _, vault, inner = name.split("/", 2)
+        if name in changes.entries:
+            return False
+        if vault in forgotten or os.path.basename(inner)[:-3] in forgotten:
+            return True
+        return inner in sessions if sources.is_session(name) else vault in merged
+
+    return sorted(name for name in suspects if not is_explained(name))
+
+
+def _is_irreplaceable(name: str) -> bool:
+    return name.count("/") >= 2 and name.split("/")[2] != "exports" and not os.path.basename(name).startswith(".")

@@ -1,0 +1,152 @@
+"""The place that holds backups. Names are relative to it, with `/` between their parts."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from vault import files
+from vault.errors import CvError, UsageError
+
+_REMOTE = re.compile(r"[\w.+@][\w.+@ -]*(,[^:]*)?:|:\w")
+
+
+class Destination(ABC):
+    transfers = 2  # at once
+
+    def __init__(self, address: str) -> None:
+        self.address = address
+
+    @abstractmethod
+    def create(self) -> None: ...
+
+    @abstractmethod
+    def sizes(self, folder: str) -> dict[str, int]:
+        """Every file below the folder, which may be missing."""
+
+    @abstractmethod
+    def read(self, name: str) -> bytes | None:
+        """None if the file is missing."""
+
+    @abstractmethod
+    def write(self, name: str, content: bytes, *, atomic: bool = True) -> None:
+        """Without `atomic`, a crash may leave part of the file under its name."""
+
+    @abstractmethod
+    def delete(self, names: Iterable[str]) -> None: ...
+
+    @abstractmethod
+    def nearby(self, names: Iterable[str]) -> AbstractContextManager[Destination]:
+        """A place from which these files are quick to read."""
+
+
+class Folder(Destination):
+    def create(self) -> None:
+        if os.path.isdir(self.address) and not _awaits_mount(self.address):
+            return
+        parent = os.path.dirname(self.address)
+        if not os.path.isdir(parent) or _awaits_mount(self.address) or _MOUNT_FOLDERS.fullmatch(parent):
+            raise CvError(f"{self.address} is not there. Mount its disk, or create the folder, then try again.")
+        os.mkdir(self.address, 0o700)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        found = {}
+        for name in files.names_in(f"{self.address}/{folder}"):
+            path = f"{self.address}/{folder}/{name}"
+            try:
+                found |= (
+                    self.sizes(f"{folder}/{name}")
+                    if os.path.isdir(path)
+                    else {f"{folder}/{name}": os.path.getsize(path)}
+                )
+            except FileNotFoundError:  # another machine is pruning
+                continue
+        return found
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            with open(f"{self.address}/{name}", "rb") as file:
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write(self, name: str, content: bytes, *, atomic: bool = True) -> None:
+        path = self.address
+        # One level at a time, so that a disk pulled out meanwhile is an error and not a new local folder.
+        for part in name.split("/")[:-1]:
+            if not os.path.isdir(path := f"{path}/{part}"):
+                _make_one_folder(path)
+        os.stat(path)
+        files.write_atomically(f"{self.address}/{name}", content)
+        _sync_folder(path)
+        _drop_from_cache(f"{self.address}/{name}")
+
+    def delete(self, names: Iterable[str]) -> None:
+        paths = [f"{self.address}/{name}" for name in names]
+        for path in paths:
+            files.remove(path)
+        for folder in set(map(os.path.dirname, paths)):
+            _sync_folder(folder)
+
+    @contextmanager
+    def nearby(self, names: Iterable[str]) -> Iterator[Destination]:
+        yield self
+
+
+def parse(address: str) -> Destination:
+    """`remote:path` is rclone's, as in rclone itself; anything else is a folder."""
+    if not (address := address.strip()):
+        raise UsageError("Name a folder, or an rclone remote such as drive:backups.")
+    if re.match(r"(s3|gs|b2|sftp|ssh|ftp|https?|smb|file)://", address):
+        raise UsageError(
+            f"{address} is a URL. Give a folder, or set up a remote with `rclone config` and give NAME:PATH."
+        )
+    if _REMOTE.match(address):
+        from backup.rclone import Remote
+
+        return Remote(address)
+    return Folder(os.path.abspath(os.path.expanduser(address)))
+
+
+_MOUNT_FOLDERS = re.compile(r"/Volumes|/mnt|(/run)?/media" + rf"(/{re.escape(os.environ.get('USER', ''))})?")
+
+
+def _awaits_mount(path: str) -> bool:
+    """Whether the path lies on a disk of /etc/fstab that is not mounted."""
+    lines = (line.split() for line in files.read_text("/etc/fstab").splitlines() if not line.lstrip().startswith("#"))
+    points = (fields[1].replace("\\040", " ").rstrip("/") for fields in lines if len(fields) > 1)
+    return any(
+        point and f"{path}/".startswith(f"{point}/") and not os.path.ismount(os.path.realpath(point))
+        for point in points
+    )
+
+
+def _make_one_folder(path: str) -> None:
+    try:
+        os.mkdir(path, 0o700)
+    except FileExistsError:
+        return
+    _sync_folder(os.path.dirname(path))
+
+
+def _sync_folder(path: str) -> None:
+    """Keeps the order of writes across a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOTTY):  # network file systems have no such call
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _drop_from_cache(path: str) -> None:
+    """So that reading back asks the disk, and not the kernel's memory of the write."""
+    if hasattr(os, "posix_fadvise"):
+        with open(path, "rb", buffering=0) as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

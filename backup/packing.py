@@ -1,0 +1,79 @@
+"""Gathering bytes into packs, which other threads compress, encrypt, write and read back."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from backup import layout, sealing
+from backup.destination import Destination
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+PACK_BYTES = 4 * 1024 * 1024
+
+Extent = tuple[str, int, int]  # pack, offset in its plain bytes, length
+
+
+class Packer:
+    def __init__(self, destination: Destination, machine: str, public_key: bytes) -> None:
+        self.written: dict[str, tuple[int, str]] = {}  # size and SHA-256 of each pack
+        self._destination = destination
+        self._machine = machine
+        self._public_key = public_key
+        self._begun: list[str] = []
+        self._pool: ThreadPoolExecutor | None = None
+        self._pending: deque[Future[None]] = deque()
+        self._begin()
+
+    def add(self, piece: bytes | memoryview, extents: list[Extent]) -> None:
+        """Store the piece, and extend `extents` by where it went."""
+        if not piece:
+            return
+        if len(self._plain) + len(piece) > PACK_BYTES:
+            self._hand_over()
+        offset, length = len(self._plain), len(piece)
+        if extents and extents[-1][0] == self._pack and extents[-1][1] + extents[-1][2] == offset:
+            offset, length = extents[-1][1], length + extents.pop()[2]
+        extents.append((self._pack, offset, length))
+        self._plain += piece
+
+    def finish(self) -> None:
+        """Returns once every pack has been read back."""
+        if self._plain:
+            self._store(self._pack, self._plain)
+        while self._pending:
+            self._pending.popleft().result()
+        self._stop()
+
+    def abandon(self) -> None:
+        """Take back what a failed run wrote, which may be what filled the destination."""
+        self._stop()
+        self._destination.delete(self._begun)
+
+    def _begin(self) -> None:
+        self._pack, self._plain = os.urandom(8).hex(), bytearray()
+
+    def _hand_over(self) -> None:
+        if not self._pool:
+            from concurrent.futures import ThreadPoolExecutor  # a routine run fills no pack, and is spared the import
+
+            self._pool = ThreadPoolExecutor(self._destination.transfers)
+        while len(self._pending) > self._destination.transfers:  # bounds the memory
+            self._pending.popleft().result()
+        self._pending.append(self._pool.submit(self._store, self._pack, self._plain))
+        self._begin()
+
+    def _store(self, pack: str, plain: bytearray) -> None:
+        sealed = sealing.seal(plain, self._public_key, {"pack": pack})
+        plain.clear()
+        self._begun.append(name := layout.pack_name(self._machine, pack))
+        layout.write_checked(self._destination, name, sealed, atomic=False)  # nothing names it yet
+        self.written[pack] = (len(sealed.content), sha256(sealed.content).hexdigest())
+
+    def _stop(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)

@@ -1,0 +1,194 @@
+"""Merging unpacked snapshots into this machine's vaults and settings. Nothing that is here is lost."""
+
+import filecmp
+import os
+import re
+from dataclasses import dataclass, field
+
+from backup import sources
+from backup.layout import Snapshot
+from vault import files, paths
+from vault.errors import CvError, DamagedFileError
+from vault.projects import merging, registry
+from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project
+from vault.store import exclusions, session_file
+
+FORGOTTEN = f"{sources.VAULTS}/{PERSONAL_ID}/{exclusions.FORGOTTEN_FILE}"
+PAUSES = f"{sources.VAULTS}/{PERSONAL_ID}/{exclusions.PAUSES_FILE}"
+_HINT_LINES = re.compile(rb"^(?:ended_at|event_count): .*", re.MULTILINE)
+
+
+@dataclass
+class Staged:
+    """A snapshot, unpacked into a private folder."""
+
+    snapshot: Snapshot
+    folder: str
+    times: dict[str, str] = field(default_factory=dict)  # each file, and when the snapshot that it came from was made
+    forgotten: set[str] = field(default_factory=set)
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.folder, name)
+
+    def discard(self, name: str) -> None:
+        if self.times.pop(name, None):
+            files.remove(self.path(name))
+
+    def vaults(self) -> dict[str, list[str]]:
+        """The files of each vault, the personal one first, without the lists that cover every project."""
+        found: dict[str, list[str]] = {}
+        for name in sorted(self.times, key=lambda name: not name.startswith(f"{sources.VAULTS}/{PERSONAL_ID}/")):
+            if name.count("/") > 1 and name not in (FORGOTTEN, PAUSES):
+                found.setdefault(name.split("/")[1], []).append(name)
+        return found
+
+
+def place(staged: list[Staged], forgotten: set[str], notices: list[str]) -> int:
+    """Returns how many files were added or changed. `forgotten` is what the snapshots were screened for."""
+    changed, pauses = 0, []
+    for part in staged:
+        pauses += _ended_pauses(part, notices)
+        part.discard(FORGOTTEN)
+        part.discard(PAUSES)
+        for vault, names in part.vaults().items():
+            for name in names:  # most of the work, done while capture can still write
+                if os.path.isfile(paths.data(name)) and _adds_nothing(part.path(name), paths.data(name), name):
+                    part.discard(name)
+            with files.Lock(paths.vaults()):
+                if not exclusions.forgotten_ids() <= forgotten:
+                    raise CvError("Something was forgotten during the restore. Run the restore again.")
+                try:
+                    changed += _place_vault(part, vault, [name for name in names if name in part.times], forgotten)
+                except DamagedFileError as error:
+                    raise CvError(f"{error} To take the backup's copy, delete it and restore again.") from None
+        for name in part.times:
+            if name.count("/") == 1 and not os.path.lexists(paths.data(name)):
+                os.rename(part.path(name), os.path.join(files.make_folder(paths.vaults()), name.partition("/")[2]))
+                changed += 1
+    _unite_forgotten(forgotten)
+    if pauses:
+        exclusions.add_pauses(pauses)
+    config = next((part.path(sources.CONFIG) for part in staged if sources.CONFIG in part.times), None)
+    return changed + bool(config and _place_config(config, notices))
+
+
+def _place_vault(part: Staged, vault: str, names: list[str], forgotten: set[str]) -> int:
+    if not names:
+        return 0
+    folder = part.path(f"{sources.VAULTS}/{vault}")
+    record = _record(folder)
+    project = _project_for(vault, record)
+    if not os.path.lexists(project.path) and _clashes_with_nothing(names, record):
+        os.rename(folder, project.path)
+        return len(names)
+    _unite_forgotten(forgotten)
+    changed = sum(_place_whole(part.path(name), project.file(name.split("/", 2)[2]), name) for name in names)
+    changed += merging.merge_vault(folder, Project(project.id))
+    if project.id != vault:  # a repository's git folder may still hold the old id
+        project.update(merged=[vault])
+    return changed
+
+
+def _record(folder: str) -> dict[str, object]:
+    try:
+        record: dict[str, object] = files.read_json(os.path.join(folder, PROJECT_FILE), {})
+    except DamagedFileError:
+        return {}
+    return record
+
+
+def _project_for(vault: str, record: dict[str, object]) -> Project:
+    """The same vault here, the one it was merged into, or the one that this machine made for the same repository."""
+    if os.path.isdir(paths.vaults(vault)):
+        return Project(vault)
+    projects = registry.all_projects()
+
+    def shares(project: Project, key: str) -> bool:
+        values = record.get(key)
+        return isinstance(values, list) and any(value in values for value in project.known(key))
+
+    candidates = [project for project in projects if vault in project.known("merged")]
+    candidates += [project for project in projects if shares(project, "remotes")]
+    candidates += [
+        project
+        for project in projects
+        if shares(project, "root_commits") and not (record.get("remotes") and project.known("remotes"))
+    ]
+    return next(iter(candidates), Project(vault))
+
+
+def _clashes_with_nothing(names: list[str], record: dict[str, object]) -> bool:
+    sessions = {name.split("/", 2)[2] for name in names}
+    for project in registry.all_projects():
+        if project.name.casefold() == str(record.get("name")).casefold():
+            return False
+        for folder in paths.SESSION_FOLDERS:
+            if not sessions.isdisjoint(f"{folder}/{name}" for name in files.names_in(project.file(folder))):
+                return False
+    return True
+
+
+def _adds_nothing(source: str, local: str, name: str) -> bool:
+    if filecmp.cmp(source, local, shallow=False):
+        return True
+    return sources.is_session(name) and _comparable(local).startswith(_comparable(source))
+
+
+def _place_whole(source: str, target: str, name: str) -> bool:
+    """Move the file in, byte for byte, where merging has nothing to add: the one here is only its beginning."""
+    if sources.is_session(name):
+        fits = os.path.isfile(target) and _comparable(source).startswith(_comparable(target))
+    elif os.path.isfile(target):
+        fits = os.path.getsize(target) == 0
+    else:  # merging keeps a project's name unique, and would pass over an export
+        fits = os.path.basename(name) != PROJECT_FILE
+    if fits:
+        files.make_folder(os.path.dirname(target))
+        os.replace(source, target)
+    return fits
+
+
+def _comparable(path: str) -> bytes:
+    with open(path, "rb") as file:
+        content = session_file.committed(file.read())
+    front_matter, line, events = content.partition(b"\n---\n")
+    return _HINT_LINES.sub(b"", front_matter) + line + events
+
+
+def _unite_forgotten(forgotten: set[str]) -> None:
+    if not forgotten <= exclusions.forgotten_ids():
+        exclusions.add_forgotten(forgotten)
+
+
+def _ended_pauses(part: Staged, notices: list[str]) -> list[dict[str, str]]:
+    """A pause that was still on in the snapshot ends there, or it would stop capture on this machine for good."""
+    try:
+        pauses = exclusions.read_pauses(part.path(PAUSES))
+    except DamagedFileError:
+        return []
+    here = {pause["from"] for pause in exclusions.pauses()}
+    if any("to" not in pause and pause["from"] not in here for pause in pauses) and not exclusions.paused_since():
+        notices.append("Capture was paused when the snapshot was made. It is not paused here; `cv pause` pauses it.")
+    return [pause | {"to": pause.get("to", part.snapshot.time)} for pause in pauses]
+
+
+def _place_config(source: str, notices: list[str]) -> bool:
+    target = paths.config_file()
+    if os.path.isfile(target) and filecmp.cmp(source, target, shallow=False):
+        return False
+    import tomllib
+
+    from vault.settings.config_file import validate
+
+    reason = "This machine's settings were kept." if files.read_text(target).strip() else ""
+    if not reason:
+        try:
+            validate(tomllib.loads(files.read_text(source)), "The backup's config.toml")
+        except (CvError, tomllib.TOMLDecodeError) as error:
+            reason = f"The backup's settings were not applied, as this cv cannot use them ({error})"
+    if reason:
+        target = os.path.join(os.path.dirname(target), "config.restored.toml")
+        notices.append(f"{reason} The backup's are in {target}.")
+    with open(source, "rb") as file:
+        files.write_atomically(target, file.read())
+    return not reason

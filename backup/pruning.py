@@ -1,0 +1,89 @@
+"""Dropping this machine's old snapshots, then the packs that no snapshot needs. It needs no private key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from backup import archive, creating, forgetting, layout, retention, sealing, state
+from backup.archive import Archive
+from vault import files, ids, times
+from vault.errors import CvError
+
+
+@dataclass
+class Pruned:
+    dropped: list[str]
+    kept: int
+    bytes_freed: int
+    notices: list[str] = field(default_factory=list)
+
+
+def prune(*, forgotten: bool = False, drop: Sequence[str] = (), dry_run: bool = False) -> Pruned:
+    """Apply the retention rules. Also drop the snapshots from before the last forget, or those with these ids."""
+    key_id = sealing.key_id(bytes.fromhex(state.required_target().public_key))
+    machine = ids.machine_id()
+    if forgotten and not dry_run:
+        creating.back_up()
+    with state.lock(), archive.opened(None) as found:
+        layout.require_marker(found.place, key_id)
+        names = [name for name in found.names if layout.machine_of(name) == machine]
+        chosen = {archive.find(found.names, reference) for reference in drop}
+        if not chosen <= set(names):
+            raise CvError("That snapshot is another machine's. Each machine prunes only its own.")
+        whole = list(found.snapshots(names, key_id))
+        if whole and whole[-1].name in chosen:
+            raise CvError(f"Snapshot {whole[-1].id} is the newest good one, so it stays. Make a newer one first.")
+        damaged = set(names) - {snapshot.name for snapshot in whole} - chosen
+        notices = [
+            f"Snapshot {id} is damaged, and the packs that it may need are kept until `cv backup prune --drop {id}`."
+            for id in map(layout.snapshot_id, sorted(damaged))
+        ]
+        keep = retention.kept(whole) - chosen
+        if forgotten and (era := forgetting.era()):
+            older = {snapshot.name for snapshot in whole[:-1] if snapshot.era != era}
+            precious = [snapshot for snapshot in retention.last_copies(whole) if snapshot.name in older & keep]
+            keep -= older - {snapshot.name for snapshot in precious}
+            notices += [
+                f"Snapshot {snapshot.id} may hold forgotten text, but also the last copy of data that the vault lost. "
+                f"Restore from it, or let it go with `cv backup prune --drop {snapshot.id}`."
+                for snapshot in precious
+            ]
+        needed = {pack for snapshot in whole if snapshot.name in keep for pack in snapshot.pack_names()}
+        _require_newest_whole(found, whole[-1:], dropping=len(keep | damaged) < len(names))
+        dropped = [name for name in names if name not in keep | damaged]
+        spare = [] if damaged else _spare_files(found, machine, needed)
+        if not dry_run:
+            _delete(found, machine, dropped, sorted(keep | damaged), spare)
+            state.note(pruned=times.now())
+    freed = sum(found.sizes[name] for name in dropped + spare)
+    return Pruned(list(map(layout.snapshot_id, dropped)), len(keep | damaged), freed, notices)
+
+
+def _require_newest_whole(found: Archive, newest: list[layout.Snapshot], *, dropping: bool) -> None:
+    for snapshot in newest if dropping else ():
+        sizes = {layout.pack_name(snapshot.machine, pack): size for pack, (size, _) in snapshot.packs.items()}
+        if state.load("status").get("damaged") or any(found.sizes.get(name) != size for name, size in sizes.items()):
+            raise CvError("The backup is damaged, so nothing was dropped. Run `cv backup now` first.")
+
+
+def _spare_files(found: Archive, machine: str, needed: set[str]) -> list[str]:
+    """Packs that nothing needs, and what killed runs left."""
+    return [
+        name
+        for name in found.sizes
+        if name.startswith(f"{layout.machine_folder(machine)}/")
+        and (name.startswith(layout.pack_name(machine, "")) or name.endswith(files.TEMPORARY_SUFFIX))
+        and name not in needed
+    ]
+
+
+def _delete(found: Archive, machine: str, dropped: list[str], kept: list[str], spare: list[str]) -> None:
+    """In an order that leaves every remaining snapshot whole, wherever it is cut short."""
+    if dropped:
+        try:
+            layout.write_index(found.place, machine, kept)
+        except (CvError, OSError):  # a full destination has no room even for the index
+            found.place.delete(dropped)
+            layout.write_index(found.place, machine, kept)
+        else:
+            found.place.delete(dropped)
+    found.place.delete(spare)

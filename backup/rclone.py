@@ -1,0 +1,78 @@
+"""Any remote that the user's own `rclone` can reach."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from backup.destination import Destination, Folder
+from backup.scratch import scratch_folder
+from vault import files
+from vault.errors import CvError
+
+_NOT_FOUND = (3, 4)  # rclone's exit statuses for a folder and for a file
+_FLAGS = ("--ask-password=false", "--contimeout=20s", "--low-level-retries=3", "--stats=0", "--progress=false")
+
+
+class Remote(Destination):
+    transfers = 3
+
+    def create(self) -> None:
+        self._run("mkdir", self.address)
+
+    def sizes(self, folder: str) -> dict[str, int]:
+        flags = ("--recursive", "--files-only", "--no-modtime", "--no-mimetype")
+        listing = self._run("lsjson", self._path(folder), *flags, may_be_missing=True)
+        return {f"{folder}/{item['Path']}": item["Size"] for item in json.loads(listing or "[]")}
+
+    def read(self, name: str) -> bytes | None:
+        # On a bucket, a missing file is an empty folder, which `cat` prints without an error.
+        return self._run("cat", self._path(name), may_be_missing=True) or None
+
+    def write(self, name: str, content: bytes, *, atomic: bool = True) -> None:
+        first = f"{name}{files.TEMPORARY_SUFFIX}" if atomic else name
+        self._run("rcat", self._path(first), f"--size={len(content)}", feed=content)
+        if atomic:
+            # Else a file of the same size and second is taken for the same, and the new one is dropped.
+            self._run("moveto", self._path(first), self._path(name), "--ignore-times")
+
+    def delete(self, names: Iterable[str]) -> None:
+        if listed := _lines(names):
+            self._run("delete", self.address, "--files-from-raw=-", feed=listed)
+
+    @contextmanager
+    def nearby(self, names: Iterable[str]) -> Iterator[Destination]:
+        """One download for all: a process and a login for each small file would take far longer."""
+        with scratch_folder() as folder:
+            if listed := _lines(names):
+                self._run("copy", self.address, folder, "--files-from-raw=-", feed=listed)
+            yield Folder(folder)
+
+    def _path(self, name: str) -> str:
+        return self.address + name if self.address.endswith((":", "/")) else f"{self.address}/{name}"
+
+    def _run(self, *arguments: str, feed: bytes = b"", may_be_missing: bool = False) -> bytes:
+        # These would turn writes into silent no-ops, or into questions.
+        environment = os.environ | {"RCLONE_DRY_RUN": "false", "RCLONE_INTERACTIVE": "false"}
+        try:
+            result = subprocess.run(["rclone", *_FLAGS, *arguments], input=feed, capture_output=True, env=environment)
+        except FileNotFoundError:
+            raise CvError(
+                f"{self.address} is an rclone remote, and rclone is not on the PATH. "
+                f"Install it, or write a folder of that name as ./{self.address}"
+            ) from None
+        if result.returncode == 0:
+            return result.stdout
+        if may_be_missing and result.returncode in _NOT_FOUND:
+            return b""
+        last = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = re.sub(r"^[\d/]+ [\d:]+ ", "", last)
+        raise CvError(f"rclone failed at {self.address} ({cause}). Check the connection and `rclone config`.")
+
+
+def _lines(names: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()

@@ -1,0 +1,29 @@
+"""Which of one machine's snapshots to keep."""
+
+import time
+from collections.abc import Iterable
+from itertools import pairwise
+
+from backup.layout import Snapshot
+from vault import times
+from vault.settings import settings
+
+
+def kept(snapshots: list[Snapshot]) -> set[str]:
+    """Names, given the snapshots oldest first.
+
+    Periods count only if they have a snapshot, so a long absence or a wrong clock ages nothing out.
+    """
+    rules = settings().backup
+    keep = [*snapshots[-rules.keep_last :], *last_copies(snapshots)]
+    for period, count in (("%Y-%m-%d", rules.keep_daily), ("%G-%V", rules.keep_weekly), ("%Y-%m", rules.keep_monthly)):
+        newest: dict[str, Snapshot] = {}
+        for snapshot in reversed(snapshots):
+            newest.setdefault(time.strftime(period, time.localtime(times.seconds(snapshot.time))), snapshot)
+        keep += list(newest.values())[:count]
+    return {snapshot.name for snapshot in keep}
+
+
+def last_copies(snapshots: Iterable[Snapshot]) -> list[Snapshot]:
+    """Those that may hold something that the machine's next snapshot lacks, though nobody forgot it."""
+    return [old for old, new in pairwise(snapshots) if old.machine == new.machine and old.lineage != new.lineage]

@@ -1,0 +1,28 @@
+"""Private working folders, on the vaults' own disk so that a rename moves files into place."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psutil
+
+from vault import files, paths
+
+
+@contextmanager
+def scratch_folder(parent: str = "") -> Iterator[str]:
+    """Also clears away those that killed processes left."""
+    parent = parent or paths.cache("restoring")
+    for name in filter(is_scratch, files.names_in(parent)):
+        if not psutil.pid_exists(int(name.split("-")[1])):
+            shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
+    folder = files.make_folder(os.path.join(parent, f".restoring-{os.getpid()}-{os.urandom(4).hex()}"))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def is_scratch(name: str) -> bool:
+    return name.startswith(".restoring-") and name.split("-")[1].isdecimal()

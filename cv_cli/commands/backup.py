@@ -1,0 +1,78 @@
+"""Keep encrypted backups of every vault, in a folder or on an rclone remote.
+
+Example:
+  cv backup init /media/disk/cv-backup      # or an rclone remote: drive:cv-backup
+  cv backup now
+  cv backup restore --from /media/disk/cv-backup --recovery-code -
+"""
+
+from __future__ import annotations
+
+from cv_cli import output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, summary: str, *, reads: bool = False, needs_key: bool = False) -> ArgumentParser:
+        added = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if reads:
+            added.add_argument("--from", dest="source", metavar="DEST", help="this destination, not the usual one")
+        if needs_key:
+            added.add_argument("--recovery-code", metavar="-", help="read the recovery code from standard input")
+        added.add_argument("--json", action="store_true", help="print JSON")
+        return added
+
+    add = action("init", "choose a destination, make its key and turn on the schedule", needs_key=True).add_argument
+    add("source", metavar="DEST", help="a folder, or an rclone remote as NAME:PATH")
+    add("--no-keyring", action="store_true", help="keep the key nowhere but in the recovery code")
+    add("--yes", "-y", action="store_true", help="restore first from a destination in use; start anew on an empty one")
+
+    action("now", "make a snapshot, if anything has changed")
+    action("list", "list the snapshots", reads=True)
+    action("verify", "decrypt and check every snapshot", reads=True, needs_key=True)
+
+    add = action("restore", "merge a backup into this machine's vaults", reads=True, needs_key=True).add_argument
+    add("--snapshot", metavar="ID", help="this snapshot, not each machine's newest")
+    add("--project", metavar="NAME|PATH", help="only this project")
+    add("--to", metavar="DIR", help="write to this empty folder, and leave the vaults alone")
+    add("--yes", "-y", action="store_true", help="changes nothing: a restore overwrites nothing, so it never asks")
+
+    add = action("prune", "drop this machine's snapshots that the retention rules do not keep").add_argument
+    add("--forgotten", action="store_true", help="make a clean snapshot, and drop those from before `cv forget`")
+    add("--drop", action="append", default=[], metavar="ID", help="also drop this snapshot")
+    add("--dry-run", action="store_true", help="only say what would go")
+    add("--yes", "-y", action="store_true", help="do not ask")
+
+
+def run(args: Namespace) -> int:
+    if args.action == "now":  # every hour, so it is spared what the others import
+        return _now(args)
+    from cv_cli import backup_actions
+
+    return backup_actions.ACTIONS[args.action](args)
+
+
+def _now(args: Namespace) -> int:
+    from backup.creating import back_up
+    from service.catchup import catch_up
+
+    notices = catch_up()
+    outcome = back_up()
+    for notice in notices + outcome.notices:
+        output.notice(notice)
+    if args.json:
+        output.print_json(outcome._asdict())
+    elif outcome.created:
+        stored = "in full" if outcome.full else f"{outcome.changed:,} changed"
+        output.say(
+            f"Snapshot {outcome.snapshot} holds {output.count(outcome.files, 'file')} ({stored}); "
+            f"{output.size(outcome.bytes_written)} written and read back."
+        )
+    else:
+        output.say(f"Nothing has changed since snapshot {outcome.snapshot}.")
+    return 0
