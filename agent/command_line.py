@@ -17,6 +17,7 @@ _LAUNCHERS = {
     *("npx", "pnpx", "bunx", "npm", "pnpm", "yarn", "bun", "node", "uvx", "uv", "pipx", "python", "python3"),
     *("env", "nice", "nohup", "timeout", "caffeinate", "mise"),
 }
+_SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "mise"}
 _LAUNCHER_VERBS = {"exec", "x", "dlx", "run", "tool"}
 _LAUNCHER_OPTIONS_WITH_VALUE = {"-p", "--package", "--from", "--with", "--python", "-u"}
 
@@ -28,6 +29,8 @@ def recognise(command: list[str]) -> tuple[Agent, list[str], list[str]] | None:
             continue
         if os.path.basename(word) in _LAUNCHERS:
             continue
+        if command[at - 1] == "run" and command[0] in _SCRIPT_RUNNERS:  # a project's script of that name
+            return None
         agent = _agent_called(word)
         end = at + 1 + (command[0] == "npm" and command[at + 1 : at + 2] == ["--"])
         return agent and (agent, command[:end], command[end:])

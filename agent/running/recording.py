@@ -9,8 +9,8 @@ import shlex
 import threading
 import time
 
-from avt import Vt
-from avt.util import TextCollector
+from avt import Vt  # type: ignore[attr-defined]
+from avt.util import TextCollector  # type: ignore[attr-defined]
 
 from agent.running.relay import STATUS_MARK
 from agent.running.watcher import save_quietly
@@ -22,9 +22,11 @@ from vault.runs import Run
 from vault.store import exclusions
 from vault.store.capture import capture
 
-_KEPT_BYTES = 1 << 18  # of each piece's head and of its tail: far more than the vault keeps
+_READ_BYTES = 1 << 18
+_KEPT_BYTES = 1 << 16  # of the head and of the tail of a flood: more than the vault keeps
 _PIECE_SECONDS, _PAUSE_SECONDS = 5, 1
 _LONGEST_PIECE_SECONDS = 60
+_LONGEST_SECRET_BYTES = 16_384
 _UNSTORED_PIECES = 200
 _OPEN_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?!.*-----END )", re.DOTALL)
 _FULL_SCREEN = re.compile(r"\x1b\[\?(?:1049|1047|47)h.*?(?:\x1b\[\?(?:1049|1047|47)l|\Z)", re.DOTALL)
@@ -41,7 +43,7 @@ class _Output:
         threading.Thread(target=self._read, args=[inbox], daemon=True).start()
 
     def _read(self, inbox: int) -> None:
-        while data := os.read(inbox, _KEPT_BYTES):
+        while data := os.read(inbox, _READ_BYTES):
             with self._lock:
                 self.last = time.time()
                 self.first = self.first or self.last
@@ -50,22 +52,23 @@ class _Output:
                 self._tail += data[room:]
                 self._skipped += max(0, len(self._tail) - _KEPT_BYTES)
                 del self._tail[:-_KEPT_BYTES]
-            if len(data) < _KEPT_BYTES // 16:
+            if len(data) < _READ_BYTES // 16:
                 time.sleep(0.002)  # fewer, larger reads leave the processor to the relay
         self.ended.set()
 
-    def take(self, *, whole: bool = False) -> bytes:
-        """Unless `whole`, it leaves what may be half a secret: an unfinished line or key."""
+    def take(self, *, whole: bool = False) -> list[bytes]:
+        """One piece, or a head and a tail. Unless `whole`, it leaves what may be half a secret for the next time."""
         with self._lock:
-            head, tail = bytes(self._head), bytes(self._tail)
+            pieces = [bytes(self._head + self._tail)]
             if self._skipped:
-                gap = f"\x18\x1b[m\r\n[… about {self._skipped:,} bytes left out …]\r\n".encode()
-                head, tail = _complete(head) + gap, _after_fragment(tail)
-            taken = head + tail if whole else _complete(head + tail)
-            rest = (head + tail)[len(taken) :]
+                gap = f"\x18\n[… about {self._skipped:,} bytes left out …]".encode()  # CAN ends a cut escape code
+                pieces = [_complete(bytes(self._head)) + gap, _after_fragment(bytes(self._tail))]
+            last = pieces[-1]
+            pieces[-1] = last if whole else _complete(last)
+            rest = last[len(pieces[-1]) :]
             self._head, self._tail, self._skipped = bytearray(rest[:_KEPT_BYTES]), bytearray(rest[_KEPT_BYTES:]), 0
             self.first = 0.0
-        return taken
+        return pieces
 
 
 def record(command: list[str], run: Run, pid: int, size: os.terminal_size | None, inbox: int) -> list[str]:
@@ -84,15 +87,20 @@ def record(command: list[str], run: Run, pid: int, size: os.terminal_size | None
     run.processes = [[pid, run.started]]
     save_quietly(run)
     waiting: list[Event] = []
+
+    def add(pieces: list[bytes], began: float) -> None:
+        texts = [] if _was_paused_since(began) else [readable(piece, size) for piece in pieces]
+        waiting.extend(Event(ids.random_id(), "output", times.iso(began), text) for text in texts if text)
+
     while not output.ended.wait(_PAUSE_SECONDS / 2):
-        age, quiet = time.time() - (output.first or time.time()), time.time() - output.last
-        if age > _LONGEST_PIECE_SECONDS or (age > _PIECE_SECONDS and quiet > _PAUSE_SECONDS):
-            began = output.first
-            if (text := readable(output.take(), size)) and not _was_paused_since(began):
-                waiting.append(Event(ids.random_id(), "output", times.iso(began), text))
-                _store(run, session, waiting)
+        began, quiet = output.first, time.time() - output.last
+        if began and time.time() - began > (_PIECE_SECONDS if quiet > _PAUSE_SECONDS else _LONGEST_PIECE_SECONDS):
+            add(output.take(), began)
+            _store(run, session, waiting)
     began = output.first
-    rest, marked, status = output.take(whole=True).rpartition(STATUS_MARK)
+    *heads, tail = output.take(whole=True)
+    add(heads, began)
+    rest, marked, status = tail.rpartition(STATUS_MARK)
     if not marked:  # the wrapper was killed
         rest = status
     code = int(status) if marked else None
@@ -134,13 +142,13 @@ def _was_paused_since(moment: float) -> bool:
 
 
 def _complete(output: bytes) -> bytes:
-    open_key = _OPEN_KEY.search(output, max(0, len(output) - 16_384))
+    open_key = _OPEN_KEY.search(output, max(0, len(output) - _LONGEST_SECRET_BYTES))
     return output[: output.rfind(b"\n", 0, open_key.start() if open_key else None) + 1]
 
 
 def _after_fragment(tail: bytes) -> bytes:
     """Without the rest of the line or key that it starts in."""
-    key_end = tail.find(b"-----END ", 0, 16_384)
+    key_end = tail.find(b"-----END ", 0, _LONGEST_SECRET_BYTES)
     start = key_end if key_end >= 0 and b"-----BEGIN " not in tail[:key_end] else 0
-    boundary = re.compile(rb"\s").search(tail, start) if b"\n" not in tail[start:] else None
-    return tail[boundary.end() if boundary else tail.find(b"\n", start) + 1 :]
+    boundary = tail.find(b"\n", start) + 1 or tail.find(b"\r") + 1 or tail.find(b" ") + 1
+    return tail[boundary or _LONGEST_SECRET_BYTES :]

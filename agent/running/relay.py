@@ -21,6 +21,7 @@ from agent.running.watcher import Watcher
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from vault.runs import Run
 
@@ -66,6 +67,8 @@ def run_relayed(
         pump.finish()
     if terminal:
         terminal.give_back(for_good=True)
+        if status == -signal.SIGINT and terminal.interrupted:  # a script around us would have got it too
+            os.kill(0, signal.SIGINT)
     notices = watcher.finish(STATUS_MARK + b"%4d" % status)
     for notice in (
         ["Not all of the output was stored: the process that stores it died."] if notices is None else notices
@@ -150,8 +153,9 @@ class _Terminal:
         self._keyboard = os.dup(0 if os.isatty(0) else 1)
         self.master, self.slave = os.openpty()
         self._lock = threading.RLock()
-        self._modes: list[object] | None = None  # the user's own, while we have the terminal
+        self._modes: list[Any] | None = None  # the user's own, while we have the terminal
         self._done = False
+        self.interrupted = False  # whether Ctrl-C was typed
         if self._in_foreground():  # else the modes are those of the shell's line editor
             termios.tcsetattr(self.slave, termios.TCSANOW, termios.tcgetattr(self._keyboard))
         self.resize()
@@ -218,6 +222,7 @@ class _Terminal:
                 elif select.select([self._keyboard], [], [], _POLL_SECONDS)[0] and self._modes is not None:
                     if not (keys := os.read(self._keyboard, _CHUNK_BYTES)):
                         return
+                    self.interrupted |= b"\x03" in keys
                     _write_all(self.master, keys)
 
 

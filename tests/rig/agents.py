@@ -35,6 +35,7 @@ READY = {
 }
 # First-run questions that may follow, with the keys that answer them.
 DIALOGS = {
+    "codex": {"Hooks need review": "\x1b[B\r"},
     "claude": {"auto mode your default": "\x1b"},
     "copilot": {"Do you trust": "\r"},
     "gemini": {"Do you trust the following folders": "\r"},

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+from agent.running import process
+from tests.support import CV, store, wait_for
+from vault import runs, times
+from vault.model import limit_event
+from vault.store.cleaning import BRIEF_END, BRIEF_START
+
+RUN_HOOK = """
+import subprocess
+hook = json.load(open(sys.argv[2]))['hooks']['SessionStart'][0]['hooks'][0]['command']
+added = json.loads(subprocess.check_output(hook, shell=True, input=session.encode()))
+added = added['hookSpecificOutput']['additionalContext']
+"""
+
+
+@pytest.fixture
+def earlier(shop):
+    return store(("user", "Fix the cart total."), ("agent", "I will look at cart.py."))[0]
+
+
+def test_a_brief_too_long_for_the_route_goes_as_its_start_and_a_private_file(claude, home):
+    brief = f"{BRIEF_START}\n" + "A line with 注文 in it.\n" * 9000 + BRIEF_END
+    (home / "brief").write_text(brief)
+    receive = RUN_HOOK + "path = added.split()[-5]; print(json.dumps([added, path, open(path).read(), sys.argv]))"
+    switch = f"""from agent.running.wrapper import *
+run_program(["claude", {receive!r}], len, Briefing(open({str(home / "brief")!r}).read(), "", ""))"""
+    added, path, whole, argv = json.loads(subprocess.check_output([sys.executable, "-c", switch]))
+    assert len(brief.encode()) > 200 * 1024
+    assert whole == brief
+    assert brief.startswith(added[:6000])
+    assert len(added.encode()) <= 9000
+    assert f"--add-dir={path.rpartition('/')[0]}" in argv
+    assert not (home / path).exists()
+
+
+def test_a_brief_that_did_not_arrive_is_reported_with_its_path(claude, earlier, cv):
+    assert "did not reach" not in cv("switch", "claude", RUN_HOOK + "announce(); say('plum')").stderr
+    for arguments in (["announce(); say('pear')"], ["--bare", "pass"], ["mcp", "pass"]):
+        notices = cv("switch", "--session", earlier.id, "claude", *arguments).stderr
+        [line] = [line for line in notices.splitlines() if "did not reach" in line]
+        with open(line.split()[-1]) as copy:
+            assert "Fix the cart total." in copy.read()
+
+
+def test_with_nothing_captured_the_agent_starts_anyway(claude, cv):
+    result = cv("switch", "Claude", "print(len(sys.argv))")
+    assert (result.stdout, "without a brief" in result.stderr) == ("2\n", True)
+
+
+def test_wrong_names(claude, earlier, cv):
+    assert "Choose from" in cv("switch", "make", status=2).stderr
+    assert "No session" in cv("switch", "--session", "zzzzzz", "claude", "pass", status=1).stderr
+    if not process.which("codex"):
+        assert "not installed" in cv("switch", "codex", status=127).stderr
+
+
+def test_it_warns_of_an_agent_that_still_runs_here(claude, earlier, cv, home):
+    previous = subprocess.Popen([CV, "run", "claude", "wait('end')"])
+    wait_for(runs.running)
+    assert "is still running in this worktree" in cv("switch", "claude", "pass").stderr
+    (home / "end").touch()
+    previous.wait()
+    assert "still running" not in cv("switch", "claude", "pass").stderr
+
+
+def test_bare_switch_lists_limits_and_asks(claude, programs, shell, cv):
+    programs("codex", "#!/bin/sh\necho codex has started")
+    now = time.time()
+    reached = {"reached": True, "used_percent": 100}
+    store(limit_event("limit1", times.iso(now - 9), resets_at=times.iso(now + 3600), **reached), source="claude")
+    store(limit_event("limit2", times.iso(now - 9), resets_at=times.iso(now - 1), **reached), name="second")
+    assert "name the agent" in cv("switch", status=2).stderr
+    shell.type("cv switch")
+    shell.expect(r"1 +claude +usage limit reached, which resets at .*2 +codex +no known limit.*which\?")
+    shell.type("2")
+    shell.expect("codex has started")
