@@ -9,12 +9,12 @@ from vault.errors import CvError, explain
 from vault.settings import keep_last_good, settings
 
 # Labels that are not named here come before the problems.
-ORDER = ("Paused", "Running", "Recording", "Project", "Vaults", "Service", "Last event", "Limits")
+ORDER = ("Paused", "Running", "Recording", "Project", "Vaults", "Service", "Last event", "Limits", "Notices")
 
 
 def status() -> list[Line]:
-    problems = [*_wrong_settings(), *catch_up()]
-    lines = [_problem(text) for text in problems]
+    lines = [_problem(text) for text in _wrong_settings()]
+    lines += [Line("Notices", text) for text in catch_up()]
     lines += parts.gather("status", lambda _, error: [_problem(describe(error))])
     unique = {(line.label, line.text): line for line in lines}.values()
     return sorted(unique, key=lambda line: _rank(line.label))

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from vault import files, paths
 from vault.errors import CvError
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 60
 
 
 def lock_file() -> str:

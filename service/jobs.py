@@ -13,6 +13,7 @@ from vault.errors import CvError, explain
 from vault.settings import keep_last_good
 
 RETRY_SECONDS = 15 * 60
+NOTICE_SECONDS, KEPT_NOTICES = 86400, 5
 
 
 @dataclass
@@ -85,6 +86,28 @@ def failures() -> dict[str, str]:
 
 def save_failures(failures: dict[str, str]) -> None:
     files.write_json(paths.state("service-failures.json"), failures, durable=False)
+
+
+def notices() -> dict[str, float]:
+    """What a command would have told the user, had the service not caught up first, with the time of each."""
+    try:
+        saved = files.read_json(_notices_file(), {})
+        return {text: moment for text, moment in saved.items() if time.time() - moment < NOTICE_SECONDS}
+    except (CvError, TypeError):
+        return {}
+
+
+def keep_notices(texts: list[str]) -> list[str]:
+    """Returns those that are new."""
+    kept = notices() if texts else {}
+    if new := [text for text in texts if text not in kept]:
+        latest = [*kept.items(), *((text, time.time()) for text in new)][-KEPT_NOTICES:]
+        files.write_json(_notices_file(), dict(latest), durable=False)
+    return new
+
+
+def _notices_file() -> str:
+    return paths.state("logs", "notices.json")
 
 
 def _record_file(name: str) -> str:

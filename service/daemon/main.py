@@ -122,7 +122,8 @@ class Service:
         self._read_settings()
         self._transcripts.check(TRANSCRIPT_SCAN_SECONDS)
         spooled = files.names_in(paths.spool()) or files.names_in(outbox.folder())
-        if spooled or "catch_up" in self._failures or not all(run.is_attended() for run in runs.all_runs()):
+        left_behind = any(run.failure or not run.is_attended() for run in runs.all_runs())
+        if spooled or "catch_up" in self._failures or left_behind:
             self._worker.request("catch_up")
         if afresh or "follow" in self._failures:
             self._transcript_changed(None)
@@ -189,6 +190,8 @@ class Service:
         if failures != self._failures:
             self._failures = failures
             jobs.save_failures(failures)
+        for notice in reply.get("catch_up", {}).get("result", []):
+            log.info("%s", notice)
         if (intervals := reply.get("plan", {}).get("result")) is not None:
             if intervals != self._intervals:
                 log.info("Scheduled: %s.", ", ".join(f"{name} every {every:g} s" for name, every in intervals.items()))

@@ -6,6 +6,7 @@ sets off a scan, which finds a session that was started or resumed elsewhere.
 
 import heapq
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,7 @@ class TranscriptWatch:
         self._loop = loop
         self._changed = changed
         self._watches = Watches(observer, lambda event: loop.call(lambda: self._note(event)))
+        self._lookouts = Watches(observer, self._note_installation)
         self._enabled = False
         self._known: dict[str, tuple[str, int]] = {}  # each transcript's agent and time of change
         self._fresh: list[str] = []  # new folders, which may get a transcript later
@@ -45,6 +47,7 @@ class TranscriptWatch:
             self.scan()
         else:
             self._watches.cover([])
+            self._lookouts.cover([])
 
     def check(self, longest_gap: float) -> None:
         """Scan if it is long since the last, or if an agent has been installed since."""
@@ -67,7 +70,7 @@ class TranscriptWatch:
         recent = heapq.nlargest(RECENT_FOLDERS, activity, key=activity.__getitem__)
         self._scan_seconds, self._scanned_at = time.thread_time() - started, time.monotonic()
         folders = {above for folder in (*recent, *self._fresh) for above in self._up_to_store(folder)}
-        if self._watches.cover(self._anchors | folders):
+        if self._lookouts.cover(_lookouts() - self._anchors) | self._watches.cover(self._anchors | folders):
             self._scan_after(_PAUSE_FOR_NEW_FILE)  # for what was written before the watch began
 
     def _note(self, event: FileSystemEvent) -> None:
@@ -82,6 +85,10 @@ class TranscriptWatch:
             self._scan_after(_PAUSE_FOR_HINT)
             # The agent may touch its home folder just before the transcript.
             self._loop.postpone(1, self._scan_once_more)
+
+    def _note_installation(self, event: FileSystemEvent) -> None:
+        if event.is_directory and any(store.startswith(paths_of(event)[-1] + os.sep) for store in _stores()):
+            self._loop.call(self.scan)
 
     def _scan_once_more(self) -> None:
         self._scan_after(_PAUSE_FOR_HINT)
@@ -116,3 +123,9 @@ def _stores() -> list[str]:
 def _anchors() -> set[str]:
     """The stores that exist, and the agents' home folders that hold them."""
     return {folder for store in _stores() for folder in (store, os.path.dirname(store)) if os.path.isdir(folder)}
+
+
+def _lookouts() -> set[str]:
+    """Where the home folder of an agent that has never run would appear. FSEvents would report all below it."""
+    homes = {os.path.dirname(store) for store in _stores()}
+    return {os.path.dirname(home) for home in homes if sys.platform == "linux" and not os.path.isdir(home)}

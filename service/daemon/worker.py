@@ -50,9 +50,8 @@ def _settings(_: object) -> None:
         raise CvError(f"{error} The service keeps its last good settings.") from None
 
 
-def _catch_up(_: object) -> None:
-    if notices := catch_up():
-        raise CvError(" ".join(notices))
+def _catch_up(_: object) -> list[str]:
+    return jobs.keep_notices(catch_up())
 
 
 @cache

@@ -37,6 +37,8 @@ def condition() -> Line:
 
 def status() -> Iterator[Line]:
     yield condition()
+    for text, moment in schedule.notices().items():
+        yield Line("Notices", f"{times.local(times.iso(moment))}: {text}", {"time": times.iso(moment)})
     for name, failure in _failures():
         yield Line("Problems", failure, {"failed": name}, problem=True)
 

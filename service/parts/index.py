@@ -59,7 +59,7 @@ def status() -> Iterator[Line]:
 
 def checks() -> Iterator[Check]:
     if damage := maintenance.check():
-        yield Check("Index", f"It is damaged: {damage}", "Run `cv index rebuild`. Nothing is lost: it is only a cache.")
+        yield Check("Index", f"It is damaged: {damage}", "Run `cv index`. Nothing is lost: it is only a cache.")
         return
     with closing(open_index()) as index:
         damaged = queries.damaged_files(index)

@@ -1,0 +1,3 @@
+from tests.service.running import service
+
+__all__ = ["service"]
