@@ -41,7 +41,7 @@ def test_the_sample_has_its_true_entries_and_the_filters_work(cv, sample):
     assert len(cv.json("history", "--source", "ChatGPT")) == 4
     assert texts(cv.json("history", "数据库")) == ["数据库多久备份一次比较合适？"]
     assert len(cv.json("history", "München")) == 1
-    assert cv.json("history", "stuck") == []  # only in a title
+    assert len(cv.json("history", "stuck")) == 1  # a title stands for its opening message, not for all five
     assert "no type 'decisoin'" in cv("history", "--type", "decisoin", status=2).stderr
 
 

@@ -1,0 +1,173 @@
+"""Answering `cv why` for a file, some of its lines or a commit."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache, partial
+
+from vault import files
+from vault.errors import CvError, UsageError
+from vault.index import matching, queries
+from vault.index.database import healing
+from vault.index.queries import Filter
+from vault.projects import checkout
+from vault.provenance import authorship, repository
+from vault.provenance.authorship import Version
+from vault.provenance.repository import FOREVER
+from vault.provenance.story import Story, stories
+from vault.provenance.writes import Write, writes_of
+from vault.search.query import has_words, phrase
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from sqlite3 import Connection
+
+    from vault.model import Event
+    from vault.projects.checkout import Checkout
+    from vault.provenance.repository import Commit
+
+LARGEST_FILE = 20 * 1024**2
+# `cart.py:40`, `cart.py:40-45`, a compiler's `cart.py:40:7:` and a forge's `cart.py#L40-L45`.
+_LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?:?")
+
+
+class Subject:
+    """What was asked about: `path` is relative to the worktree, and `lines` count from 1."""
+
+    def __init__(self, typed: str, folder: str) -> None:
+        self.typed = typed
+        ranged = None if os.path.lexists(os.path.join(folder, typed)) else _LINES.fullmatch(typed)
+        named = os.path.join(folder, os.path.expanduser(ranged[1] if ranged else typed))
+        self.file = os.path.join(os.path.realpath(os.path.dirname(named)), os.path.basename(named))
+        if os.path.isdir(self.file):
+            raise UsageError(f"{typed} is a folder. Name a file in it, a line (FILE:40) or a commit.")
+        self.lines = range(int(ranged[2]), int(ranged[3] or ranged[2]) + 1) if ranged else None
+        self.place = checkout.find(folder)
+        self.commit = None if ranged or os.path.exists(self.file) else repository.find_commit(self.place, typed)
+        elsewhere = checkout.find(os.path.dirname(self.file))
+        if not self.commit and (elsewhere.git_dir or not self.file.startswith(self.place.root + os.sep)):
+            self.place = elsewhere
+        self.path = os.path.relpath(self.file, self.place.root)
+
+
+class Answer:
+    def __init__(self) -> None:
+        self.stories: list[Story] = []
+        self.sessions = 0  # with evidence, also those beyond the limit
+        self.commits: list[Commit] = []  # that git names for the lines
+        self.code: list[str] = []  # the lines asked about
+        self.traced = 0  # how many of those a conversation wrote
+        self.other_changes = 0  # to the same files, with no evidence for these lines
+
+
+@healing
+def explain(index: Connection, subject: Subject, wanted: Filter) -> Answer:
+    answer = Answer()
+    trace = _of_commit if subject.commit else _of_file if subject.lines is None else _of_lines
+    changes, writes = trace(index, subject, wanted, answer)
+    answer.stories = stories(index, changes, writes, wanted.limit)
+    answer.sessions = len({event.session for event in changes})
+    answer.other_changes = len({write.event.id for write in writes} - {event.id for event in changes})
+    return answer
+
+
+def _of_file(index: Connection, subject: Subject, wanted: Filter, _: Answer) -> tuple[list[Event], list[Write]]:
+    writes = _writes_to(index, wanted, repository.names_of(subject.place, subject.path))
+    if not writes and not os.path.exists(subject.file) and not repository.was_tracked(subject.place, subject.path):
+        raise CvError(f"There is no file or commit '{subject.typed}' here. Check the path.")
+    # A script, or a command that failed, may not have written at all: one of the file's lines must show that it did.
+    unsure = [write for write in writes if write.script or write.event.data.get("exit_code")]
+    version = Version(_read(subject) if unsure and os.path.isfile(subject.file) else [])
+    proven = {authorship.author(version, at, unsure, lambda: Version([])) for at in range(len(version.lines))}
+    return [write.event for write in writes if write not in unsure or write in proven], writes
+
+
+def _of_lines(index: Connection, subject: Subject, wanted: Filter, answer: Answer) -> tuple[list[Event], list[Write]]:
+    lines, asked, place = _read(subject), subject.lines or range(0), subject.place
+    if not asked or asked[0] < 1 or asked[0] > len(lines):
+        raise UsageError(f"{subject.path} has lines 1 to {len(lines)}. Name one of them, or a range such as 3-8.")
+    asked = range(asked[0], min(asked[-1], len(lines)) + 1)
+    origins = repository.blame(place, subject.path, asked[0], asked[-1])
+    names = {origin.path: origin.commit.until for origin in origins.values() if origin.commit}
+    writes = _writes_to(index, wanted, names | repository.names_of(place, subject.path))
+    answer.code = [lines[number - 1] for number in asked if lines[number - 1].strip()]
+    answer.commits = list(dict.fromkeys(origin.commit for origin in origins.values() if origin.commit))
+    version, changes = Version(lines if writes else []), []
+    earlier = cache(lambda name: Version(repository.content(place, name)))
+    for number in asked if writes else ():
+        commit, _, previous = origins.get(number, (None, "", ""))
+        timely = authorship.up_to(writes, commit.until if commit else FOREVER)
+        if found := authorship.author(version, number - 1, timely, partial(earlier, previous)):
+            changes.append(found.event)
+    answer.traced = len(changes)
+    return changes, writes
+
+
+def _of_commit(index: Connection, subject: Subject, wanted: Filter, answer: Answer) -> tuple[list[Event], list[Write]]:
+    commit, place = subject.commit, subject.place
+    assert commit
+    answer.commits, changes, all_writes = [commit], [], []
+    for path, former in repository.changed_files(place, commit).items():
+        if writes := authorship.up_to(_writes_to(index, wanted, dict.fromkeys((path, former), FOREVER)), commit.until):
+            changes += _in_commit(place, commit, path, former, writes)
+            all_writes += writes
+    # git prints `[main 1a2b3c4] subject` in the session that commits.
+    for event in _mentioning(index, wanted, f'"{commit.id[:7]}"*', ["command"]):
+        printed = re.findall(r"(?m)^\[[^\]\n]+ ([0-9a-f]{7,})\] ", event.text)
+        if any(map(commit.id.startswith, printed)):
+            changes.append(event)
+    return changes, all_writes
+
+
+def _in_commit(place: Checkout, commit: Commit, path: str, former: str, writes: list[Write]) -> list[Event]:
+    after = Version(repository.content(place, f"{commit.id}:{path}"))
+    before = Version(repository.content(place, f"{commit.id}^:{former}"))
+    added = after.counts - before.counts
+    new = [at for at, line in enumerate(after.lines) if line in added and not _had(before, after, at)]
+    found = [authorship.author(after, at, writes, lambda: before) for at in new]
+    for line in filter(before.is_telling, before.counts - after.counts):
+        last = [write for write in writes if line in write.removed or line in write.added][-1:]
+        # An attempt that a later change replaced is part of the story, and not of the commit.
+        found += [write for write in last if line in write.removed and (not write.added or write.added & added.keys())]
+    found += [write for write in writes if path != former and write.moved_from == former]
+    return [write.event for write in found if write]
+
+
+def _had(before: Version, after: Version, at: int) -> bool:
+    """Whether this is an old one among several equal lines."""
+    return after.lines[at] in before.counts and not after.pairs(at).isdisjoint(before.all_pairs)
+
+
+def _writes_to(index: Connection, wanted: Filter, names: dict[str, str]) -> list[Write]:
+    """In order of time. `names` grows by the moves that agents made and git has not seen."""
+    found: list[Write] = []
+    waiting = list(names)
+    for name in waiting:
+        base = os.path.basename(name)
+        events = _mentioning(index, wanted, phrase(base) if has_words(base) else "", ["edit", "command"])
+        for event in events:
+            if base in str(event.data.get("path") or event.data.get("command")):
+                places = "SELECT cwd, root FROM sessions WHERE id = ? AND NOT shadowed"
+                writes = writes_of(event, *index.execute(places, (event.session,)).fetchone())
+                found += [write for write in writes if write.path == name and event.time <= names[name]]
+        for write in found:
+            if write.moved_from and write.moved_from not in names and not write.event.data.get("exit_code"):
+                names[write.moved_from] = write.event.time
+                waiting.append(write.moved_from)
+    return sorted(found, key=lambda write: write.event.time)
+
+
+def _mentioning(index: Connection, wanted: Filter, expression: str, types: list[str]) -> Iterable[Event]:
+    """The oldest first. A filter by type would leave out rewound edits, which may still be in the file."""
+    expression = " AND ".join(filter(None, [expression, matching.any_tag("type", types)]))
+    return queries.events_by_key(index, list(matching.newest(index, expression, wanted))[::-1]).values()
+
+
+def _read(subject: Subject) -> list[str]:
+    if not os.path.isfile(subject.file):
+        raise CvError(f"There is no file {subject.path} in {subject.place.root}. Check the path.")
+    if os.path.getsize(subject.file) > LARGEST_FILE:
+        raise CvError(f"{subject.path} is larger than {LARGEST_FILE // 1024**2} MiB, too large to trace by line.")
+    return files.read_text(subject.file).removesuffix("\n").split("\n")
