@@ -58,6 +58,10 @@ def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None) -
     brief = prepare(index, project, worktree, session=session, query=query, wanted=wanted, budget=budget)
     if brief:
         output.notice(_subject(brief, query, worktree))
+    if brief and brief.session and not session:
+        newest = scope.latest_conversation(index, project, worktree, people_first=False)
+        if newest and newest.ended_at > brief.session.ended_at:
+            output.notice(f"A script ran since then. For its brief, add --session {newest.id}")
     return brief
 
 

@@ -61,7 +61,7 @@ def _headlines(message: Message) -> dict[Statement, float]:
         for statement in message.statements
         if statement.spoken and len(statement.topic) > 2 and not statement.cues & {*_CHATTER, cues.STATUS}
     ]
-    bonuses = (0.75, 0.4) if message.reports else (0.25,)
+    bonuses = (0.75 + 0.25 * message.led_to_edits, 0.4) if message.reports else (0.25,)
     return dict(zip(telling, bonuses, strict=False))
 
 

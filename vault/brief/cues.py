@@ -16,17 +16,18 @@ _PHRASES = {
         from now on, going forward, remember, ask me, ask any, ask before, check with me, wait for, has to,
         have to stay, not allowed, off limits, ^use, and use, but use, please use, ^rule, ^constraint, ^important,
         at each, after each, every time, whenever, without adding, without changing, without breaking,
-        without touching, without asking, ^follow, not want, i told you, were told, i said, should always,
-        should never, should stay, should match, nunca, siempre, no uses, no toques, no cambies, no añadas,
-        no agregues, debe, jamais, toujours, ne pas, n'utilise, n'ajoute, ne modifie, ne touche, doit, niemals, nie,
-        immer, keine, keinen, muss, darf, bitte nicht, sempre, não use, não altere, deve, non usare, никогда, всегда,
-        нельзя, не используй, не трогай, не меняй, не добавляй, 不要, 必须, 禁止, 不能, 务必, 不得, ないで, 必ず,
-        하지 마, 반드시""",
+        without touching, without asking, ^follow, unchanged, untouched, as is, as it is, not want, i told you,
+        were told, i said, should always, should never, should stay, should match, nunca, siempre, no uses, no toques,
+        no cambies, no añadas, no agregues, debe, jamais, toujours, ne pas, n'utilise, n'ajoute, ne modifie, ne touche,
+        doit, niemals, nie, immer, keine, keinen, muss, darf, bitte nicht, sempre, não use, não altere, deve,
+        non usare, никогда, всегда, нельзя, не используй, не трогай, не меняй, не добавляй, 不要, 必须, 禁止, 不能,
+        务必, 不得, ないで, 必ず, 하지 마, 반드시""",
     WISH: """only, without, exactly, ensure, should, need, needs, want, at most, at least, required, let's, not, i'll,
         sin, solo, sans, ohne, nur, только, без, 只""",
     REMARK: """don't know, don't think, don't see, don't have, don't understand, don't get, don't believe, don't seem,
         don't remember, don't work, do not know, do not see, do not understand, don't worry, never mind, they don't""",
-    PERMISSION: "^you can, ^you may, you can now, you may now, actually you can, now you can, feel free, is fine now, are fine now, is ok now, is okay now, fine after all, allowed now, now allowed, fine to",
+    PERMISSION: """^you can, ^you may, you can now, you may now, actually you can, now you can, feel free, is fine now,
+        are fine now, is ok now, is okay now, fine after all, allowed now, now allowed, fine to""",
     DECISION: """decided, ^decision, ^decisions, the decision is, design decision, design decisions, key decisions,
         going with, go with, went with, settled on, chose, opted, agreed on, we agreed, we'll use, we will use,
         let's use, lets use, i'll use, i will use, let's keep, we'll keep, we'll stay, stick with, sticking with,
@@ -43,7 +44,7 @@ _PHRASES = {
         doesn't, does not, isn't, is not, aren't, won't, requires, must, ignores, key, important, note, caveat,
         constraint, gotcha, however, but, bug, missing, wrong, porque, parce que, weil, потому что, 因为, 发现,
         ため""",
-    CHANGE: "added, moved, renamed, replaced, removed, changed, extracted, implemented, merged, is now, are now",
+    CHANGE: """added, moved, renamed, replaced, removed, changed, extracted, implemented, merged, is now, are now""",
     INSTRUCTED: """your rule, your rules, your instructions, your preference, you asked, you said, you wanted,
         as requested, claude.md, agents.md, project's conventions""",
     FAILURE: """didn't work, did not work, doesn't work, does not work, won't work, not working, didn't help,
@@ -74,8 +75,8 @@ _PHRASES = {
         voy a, je vais, 让我""",
     STATUS: """tests pass, test passes, checks pass, tests passed, tests passing, all pass, all green, all clean,
         all good, all done, is clean, builds clean, compiles, lint clean, linter clean, 0 issues, ^done, ^clean""",
-    GUESS: "maybe, might, perhaps, probably, possibly, i think, i suspect, could be, likely, seems, ^if, whether",
-    OPTIONS: "options, option, alternatives, alternatively, approaches, choices, ways, either, opciones, 方案",
+    GUESS: """maybe, might, perhaps, probably, possibly, i think, i suspect, could be, likely, seems, ^if, whether""",
+    OPTIONS: """options, option, alternatives, alternatively, approaches, choices, ways, either, opciones, 方案""",
     NEGATION: """not, no, never, don't, dont, doesn't, didn't, isn't, aren't, won't, can't, cannot, shouldn't, mustn't,
         without, avoid, stop, nunca, sin, pas, jamais, nicht, keine, nie, não, не, нельзя, 不, ない""",
     ASSENT: """^yes, ^yeah, ^yep, ^yup, ^y, ^sure, ^ok, ^okay, ^k, ^agreed, ^approved, ^correct, ^do it, ^do that,
@@ -87,6 +88,7 @@ _PHRASES = {
         good catch, good call, good point, i apologize, sorry, ^perfect, ^excellent, ^got it, ^understood, ^thanks,
         ^thank you, let me know, full picture""",
 }
+_LEAD_INS = frozenset({"also", "and", "but", "just", "oh", "ok", "okay", "please", "plus", "so", "hmm", "uh", "um"})
 _SHOUTED = frozenset({"ONLY", "NEVER", "ALWAYS", "MUST", "EXACTLY"})
 _COMMON = """a about actually add after again all also always an and any are as at be because been before being both but
 by can can't could did didn't do does doesn't don't done each for from get go going good got had has have here how i
@@ -95,7 +97,7 @@ need needs never new no not now of off ok okay on one only or other our out over
 should so some still sure than that that's the their them then there there's these they think this those to too up us
 use used uses using very want was way we we'll we're well were what when where which while who why will with without
 won't would yes you you're your der die das und ist nicht mit für den ein eine el la los las de del que en un una por
-con para le les des du et est pas pour dans не на что это для"""
+decided chose switch switching con para le les des du et est pas pour dans не на что это для"""
 COMMON_WORDS = frozenset(_COMMON.split())
 
 _by_first_word: dict[str, list[tuple[str, str]]] = {}
@@ -111,7 +113,8 @@ for _cue, _listed in _PHRASES.items():
 
 def cues_in(text: str, words: list[str], *, anywhere: bool = False) -> set[str]:
     """`words` are the text's, from `prose.words_of`. `anywhere` unties phrases from the start."""
-    spaced = f"^ {' '.join(words)} "
+    start = next((place for place, word in enumerate(words[:4]) if word not in _LEAD_INS), 0)
+    spaced = f"^ {' '.join(words)} " + (f"^ {' '.join(words[start : start + 4])} " if start else "")
     candidates = (pair for word in _by_first_word.keys() & words for pair in _by_first_word[word])
     found = {cue for phrase, cue in candidates if (phrase.lstrip("^") if anywhere else phrase) in spaced}
     if not _SHOUTED.isdisjoint(text.split()):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from vault.brief import cues, prose
 from vault.brief.cues import ASSENT, DECISION, NEGATION, PERMISSION, REJECTION, REVERSAL, RULE
 
@@ -9,8 +11,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vault.brief.dialogue import Message, Statement
 
+_FAVOURING = ("use", "go with", "going with", "switch to", "switching to", "chose", "decided on")
+_FAVOURING_WORDS = frozenset({"use", "go", "going", "switch", "switching", "chose", "decided"})
+_REJECTING = (
+    *("instead of", "rather than", "drop", "forget", "stop using", "don't use", "not use", "no longer use"),
+    *("switch from", "not want", "don't want", "get rid of"),
+)
+_REJECTING_WORDS = frozenset({"instead", "rather", "drop", "forget", "stop", "use", "from", "want", "rid"})
+_STILL_TRUE = {NEGATION, cues.FAILURE, cues.CAUSE}
+_BEFORE_A_VALUE = frozenset({"to", "of", "at", "is", "be", "most", "least", "than", "after", "use", "for", "port"})
 _CLAIMS = {cues.CAUSE, cues.CHOICE}
-# "Don't change anything yet" lasts until the user asks for the change.
 _HOLD_OFF = cues.topic_of(prose.words_of("fix change changes edit implement write code start anything files yet dont"))
 
 
@@ -18,45 +28,57 @@ def mark_overturned(statements: list[Statement]) -> None:
     """Set `overturned_by` on those that a later one contradicts. They come in the order said."""
     standing: dict[str, list[Statement]] = {}
     last_choice = None
-    holds: list[Statement] = []
     for statement in statements:
         message = statement.message
-        if message.by_user and message.previous and not statement.sentence.number:
+        if message.by_user and not statement.sentence.number:
             _mark_disputed(message)
-        if holds and message.by_user and message.led_to_edits and message.turn > holds[-1].message.turn:
-            for hold in holds:
-                hold.overturned_by = statement
-            holds.clear()
-        if message.by_user and NEGATION in statement.cues and "yet" in statement.topic and statement.topic <= _HOLD_OFF:
-            holds.append(statement)
         if not statement.spoken or statement.asks:
             continue
-        if _can_overturn(statement):
-            # Only the latest few on each word are compared, which keeps long sessions linear.
-            rivals = {id(old): old for word in statement.topic for old in standing.get(word, ())[-12:]}
-            for word in _rejected(statement) if message.by_user else ():
-                rivals |= {id(old): old for old in standing.get(word, ())[-200:]}
-            beaten = [old for old in rivals.values() if _overturns(statement, old)]
-            if not beaten and last_choice and _takes_back(statement, last_choice):
-                beaten = [last_choice]
-            if not beaten and message.by_user and REVERSAL in statement.cues:
-                beaten = _revised(statement)
-            for old in beaten:
-                old.overturned_by = old.overturned_by or statement
-                statement.overturns |= old.message.by_user
+        for old in _beaten_by(statement, standing, last_choice) if _can_overturn(statement) else ():
+            old.overturned_by = old.overturned_by or statement
+            statement.overturns |= old.message.by_user
         for word in statement.topic:
             standing.setdefault(word, []).append(statement)
         if _picks(statement):
             last_choice = statement
+    _lift_holds(statements)
 
 
-def contradicts(new: Statement, old: Statement) -> bool:
+def _beaten_by(new: Statement, standing: dict[str, list[Statement]], last_choice: Statement | None) -> list[Statement]:
+    # Only the latest few on each word are compared, which keeps long sessions linear.
+    rivals = dict.fromkeys(old for word in sorted(new.topic) for old in standing.get(word, ())[-8:])
+    rejected = _rejected(new)
+    beaten = [old for old in rivals if _may_overturn(new, old) and _contradicts(new, old, rejected)]
+    if not beaten and last_choice and _takes_back(new, last_choice):
+        beaten = [last_choice]
+    if not beaten and new.message.by_user and not _calm(new):
+        beaten = _revised(new)
+    if new.message.event.type != "agent":
+        # All that the agent said of a thing falls with it, except why it failed.
+        dropped = rejected.union(*(_favoured(old) - new.topic for old in beaten))
+        mentions = (old for word in dropped for old in standing.get(word, ())[-200:])
+        beaten += [old for old in mentions if old.message.event.type == "agent" and not old.cues & _STILL_TRUE]
+    return beaten
+
+
+def _lift_holds(statements: list[Statement]) -> None:
+    """A request to change nothing yet lasts until the user asks for the change."""
+    holds: list[Statement] = []
+    for statement in (statement for statement in statements if statement.message.by_user):
+        if holds and statement.message.led_to_edits and statement.message.turn > holds[-1].message.turn:
+            while holds:
+                holds.pop().overturned_by = statement
+        if NEGATION in statement.cues and "yet" in statement.topic and statement.topic <= _HOLD_OFF:
+            holds.append(statement)
+
+
+def _contradicts(new: Statement, old: Statement, rejected: frozenset[str]) -> bool:
     """Whether the two speak of the same thing and differ."""
     shared = len(new.topic & old.topic)
     if not shared or (new.topic >= old.topic and (NEGATION in new.cues) == (NEGATION in old.cues) and _calm(new)):
         return False
     of_old, of_new = shared / len(old.topic), shared / len(new.topic)
-    if _rejected(new) & _favoured(old):
+    if rejected and rejected & _favoured(old):
         return _picks(old) or of_old >= 0.5
     if (NEGATION in new.cues) != (NEGATION in old.cues):
         lifts = NEGATION in old.cues and bool(new.cues & {PERMISSION, REVERSAL})
@@ -71,20 +93,23 @@ def contradicts(new: Statement, old: Statement) -> bool:
     if len(changed) != 1 or len(new.topic - old.topic) > 2 or new.topic <= old.topic:
         return False
     if all(word[0].isdigit() for word in changed):
-        return shared > 1 and any(word[0].isdigit() for word in new.topic - old.topic)
+        return shared > 1 and _sets_a_value(old) and _sets_a_value(new)
     return _picks(old) and _picks(new) and changed <= _favoured(old) and _favoured(new).isdisjoint(old.topic)
 
 
-def _overturns(new: Statement, old: Statement) -> bool:
+def _may_overturn(new: Statement, old: Statement) -> bool:
     if old.message is new.message or old.message.logged or old.overturned_by:
         return False  # what was logged ends only by `cv done` or `--replaces`
-    if old.message.by_user and not (new.message.by_user or new.message.event.data.get("by") == "user"):
-        return False  # an agent cannot lift what the user said
-    if new.message.event.type == "agent" and not (_picks(old) or _favoured(old) or old.cues & _CLAIMS):
-        return False  # agents say "instead" in passing, so only their choices and diagnoses are at stake
-    if new.message.by_user and not old.message.by_user and _rejected(new) & old.topic:
-        return not old.cues & {NEGATION, cues.FAILURE, cues.CAUSE}  # why it was dropped is still true
-    return contradicts(new, old)
+    if old.message.by_user:  # an agent cannot lift what the user said, nor can an older entry
+        by_the_user = new.message.by_user or new.message.event.data.get("by") == "user"
+        return by_the_user and (new.message.by_user or new.message.event.time >= old.message.event.time)
+    # Agents say "instead" in passing, so only their choices and diagnoses are at stake.
+    return new.message.event.type != "agent" or bool(old.cues & _CLAIMS or _picks(old) or _favoured(old))
+
+
+def _sets_a_value(statement: Statement) -> bool:
+    """As in "to 30 seconds", and not as in "issue 30"."""
+    return any(word in _BEFORE_A_VALUE and after[0].isdigit() for word, after in pairwise(statement.sentence.words))
 
 
 def _can_overturn(statement: Statement) -> bool:
@@ -99,7 +124,8 @@ def _can_overturn(statement: Statement) -> bool:
 def _calm(statement: Statement) -> bool:
     """Whether neither it nor a few words before it ("Change of plan.") announce a change."""
     before = statement.message.statements[max(statement.sentence.number - 1, 0)]
-    return REVERSAL not in statement.cues and not (REVERSAL in before.cues and len(before.sentence.words) <= 5)
+    corrects = statement.message.by_user and REJECTION in statement.cues and _favoured(statement)  # "No, use Y."
+    return not (REVERSAL in statement.cues or corrects or (REVERSAL in before.cues and len(before.topic) <= 2))
 
 
 def _picks(statement: Statement) -> bool:
@@ -111,7 +137,7 @@ def _picks(statement: Statement) -> bool:
 
 
 def _takes_back(new: Statement, choice: Statement) -> bool:
-    """ "Actually, use Y instead" names nothing that it replaces, so it means the choice just made."""
+    """A bare "actually, use Y" names nothing that it replaces, so it means the choice just made."""
     words = new.sentence.words
     bare = len(new.topic) <= 3 and not _calm(new) and not _rejected(new) and (_picks(new) or "instead" in words)
     recent = choice.message is not new.message and new.message.turn - choice.message.turn <= 1
@@ -119,15 +145,25 @@ def _takes_back(new: Statement, choice: Statement) -> bool:
 
 
 def _revised(new: Statement) -> list[Statement]:
-    """A reply with "instead" in it changes the request just before, if it is on the same subject."""
+    """A reply with "instead" or "actually" in it changes the request just before, if it is on the same subject."""
     earlier = new.message.previous
     while earlier and not earlier.by_user:
         earlier = earlier.previous
-    if not earlier or earlier.is_document or _rejected(new) or "instead" not in new.sentence.words:
+    if not earlier or earlier.is_document or _rejected(new) or {"also", "too"} & set(new.sentence.words):
         return []
     subject = frozenset[str]().union(*(s.topic for s in new.message.statements if s.spoken))
     requests = [old for old in earlier.statements if old.spoken and not old.asks and RULE not in old.cues]
-    return [old for old in requests if len(old.topic & subject) >= max(4, len(old.topic) * 0.3)][:1]
+    if "instead" in new.sentence.words:
+        restated = [old for old in requests if len(old.topic & subject) >= max(4, len(old.topic) * 0.3)]
+        if restated:
+            return restated[:1]
+    # "Call it A", then "Actually, call it B".
+    same_verb = [old for old in requests if _verb(old) == _verb(new) and not new.topic >= old.topic]
+    return same_verb[:1] if len(new.topic) <= 3 and {"it", "them"} & set(new.sentence.words) else []
+
+
+def _verb(request: Statement) -> str:
+    return next((word for word in request.sentence.words if word not in cues.COMMON_WORDS), "")
 
 
 def _mark_disputed(reply: Message) -> None:
@@ -144,23 +180,22 @@ def _mark_disputed(reply: Message) -> None:
 
 def _favoured(statement: Statement) -> frozenset[str]:
     """The thing named after "use" or "go with"."""
-    if NEGATION in cues.cues_in("", statement.sentence.words[:4]):
+    words = statement.sentence.words
+    if _FAVOURING_WORDS.isdisjoint(words) or NEGATION in cues.cues_in("", words[words[0] == "no" : 4]):
         return frozenset()
-    openers = (" use ", " go with ", " going with ", " switch to ", " switching to ", " chose ", " decided on ")
-    return _named_after(statement, openers) - _rejected(statement)
+    return _named_after(statement, _FAVOURING) - _rejected(statement)
 
 
 def _rejected(statement: Statement) -> frozenset[str]:
     """The thing named after "instead of" or "drop"."""
-    openers = (" instead of ", " rather than ", " drop ", " forget ", " stop using ", " don't use ", " not use ")
-    return _named_after(
-        statement, (*openers, " no longer use ", " switch from ", " not want ", " don't want ", " get rid of ")
-    )
+    if _REJECTING_WORDS.isdisjoint(statement.sentence.words):
+        return frozenset()
+    return _named_after(statement, _REJECTING)
 
 
 def _named_after(statement: Statement, openers: tuple[str, ...]) -> frozenset[str]:
     spaced = f" {' '.join(statement.sentence.words)} "
-    following = (spaced.partition(opener)[2].split()[:3] for opener in openers if opener in spaced)
+    following = (spaced.partition(f" {opener} ")[2].split()[:3] for opener in openers)
     # "Not want to wait" and "drop that one" name nothing.
     following = (words for words in following if words[:1] not in (["to"], ["that"], ["this"], ["you"]))
     named = ([word for word in words if word not in cues.COMMON_WORDS][:1] for words in following)

@@ -10,7 +10,7 @@ from vault.brief import agent_scores, cues, prose, sections, user_scores
 from vault.brief.dialogue import hints_at
 from vault.brief.overturning import mark_overturned
 from vault.brief.page import Line, Quote
-from vault.brief.referents import referents
+from vault.brief.referents import left_for_later, referents
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ WORTH_QUOTING = 0.8
 # How far back sentences are read. Older ones would score too low to be quoted, but for the user's rules.
 RECENT_AGENT_MESSAGES, RECENT_REPORTS, RECENT_USER_MESSAGES = 120, 40, 200
 CLOSING_MESSAGES = 3
+TASK_LENGTH = 600  # characters of prose
 
 
 class Ranking:
@@ -37,15 +38,18 @@ class Ranking:
         self._quotes: dict[Statement, Quote] = {}
         self._referents = {message: referents(message) for message in requests[-RECENT_USER_MESSAGES:]}
         self._pointed_at = {item: reply for reply, items in self._referents.items() for item in items}
+        recent = (items for reply, items in self._referents.items() if self.turns - reply.turn <= 1)
+        self._undone = {s for items in recent for s in left_for_later(items) if not agent_scores.is_only_offered(s)}
         self._in_hand = _topic([message for message in self._read if message.turn == self.turns][-12:] + self.request)
         self._asked = {message.turn: _topic([message]) for message in self._read[::-1] if message.by_user}
         self._retyped = {message.previous for message in self._read if _retypes(message)}
-        self._restated = _restatement(self.goal, self._read)
+        self._restated = [statement for goal in self.goal for statement in _restatement(goal, self._read)]
         self._settled = [_topic([entry]) for entry in [*logged[-100:], *ended[-100:]]]
         # Of the causes that an agent names in one turn, the last is the one that it settled on.
         explaining = (message for message in self._read if any(cues.CAUSE in s.cues for s in message.statements))
         self._diagnoses = {message.turn: message for message in explaining if not message.by_user}
         self._answers = {message.turn: message for message in self._read if message.reports}
+        self._placed_apart = {*self._pointed_at, *self._restated, *self._undone}
         self._rate(logged)
 
     def quotes(self, messages: list[Message] | None = None) -> list[Quote]:
@@ -73,7 +77,7 @@ class Ranking:
             for statement, (section, score) in zip(message.statements, placed, strict=True):
                 if statement.overturned_by:
                     worth_a_warning = message.by_user and (section != sections.GOAL or message in self.goal)
-                    section, score = sections.OVERTURNED, min(score, 1.6) if worth_a_warning else 0
+                    section, score = sections.OVERTURNED, min(score, 2.4) if worth_a_warning else 0
                 self._quote(statement, section, score)
         for statement, quote in list(self._quotes.items()):
             quote.needs += [self._quotes[needed] for needed in self._needs(statement) if needed in self._quotes]
@@ -122,10 +126,12 @@ class Ranking:
                 section, score = sections.EARLIER, score * 0.55
             elif statement in self._restated:
                 section, score = sections.GOAL, 2.5
+            elif statement in self._undone:
+                section, score = sections.THREADS, max(score, 1.9)
             if reply := self._pointed_at.get(statement):
                 section = sections.LAST_TURNS if reply in self.request else sections.DECISIONS
             placed[number] = section, score
-        return _keep_paragraphs_together(message, placed, {*self._pointed_at, *self._restated})
+        return _keep_paragraphs_together(message, placed, self._placed_apart)
 
     def _closing_score(self, statement: Statement) -> float:
         """The last words are quoted whatever they say, though a long report only by its opening and its questions."""
@@ -135,8 +141,9 @@ class Ranking:
         return score * 0.75 ** (len(self.closing) - 1 - self.closing.index(message))
 
     def _is_settled(self, statement: Statement) -> bool:
-        """Whether a logged entry says the same, and so stands for it or has ended it."""
-        return any(len(statement.topic & entry) * 4 >= len(entry) * 3 > 3 for entry in self._settled)
+        """Whether a logged entry speaks of the same, and so stands for it or has ended it."""
+        share = 0.5 if cues.DECISION in statement.cues else 0.75
+        return any(len(statement.topic & entry) >= max(len(entry) * share, 2) for entry in self._settled)
 
     def _needs(self, statement: Statement) -> list[Statement]:
         message, siblings, sentence = statement.message, statement.message.statements, statement.sentence
@@ -186,9 +193,21 @@ def _same_thought(statement: Statement) -> list[Statement]:
 
 
 def _goal(requests: list[Message]) -> list[Message]:
-    """The first request that says something, past greetings and "read the README"."""
-    first = next((message for message in requests[:3] if len(_topic([message])) > 1), None)
-    return [first] if first else requests[:1]
+    """The first request that says something, and the latest that set a new task, unless that is the last one."""
+    first = [message for message in requests[:3] if len(_topic([message])) > 1][:1] or requests[:1]
+    later = (m for m in reversed(requests[-RECENT_USER_MESSAGES:]) if first[0].turn < m.turn and _sets_a_task(m))
+    task = next(later, None)
+    return [*first, task] if task and task.turn < requests[-1].turn else first
+
+
+def _sets_a_task(message: Message) -> bool:
+    """A command, or a request written out at length and acted on. Feedback is short, or mostly pasted."""
+    if message.event.data.get("slash"):
+        return message.led_to_edits or " " in message.event.text
+    if not message.led_to_edits or len(message.event.text) < TASK_LENGTH or message.event.data.get("answer"):
+        return False
+    spoken = sum(len(statement.sentence.text) for statement in message.statements if statement.spoken)
+    return spoken >= TASK_LENGTH and not any(s.cues & {cues.REJECTION, cues.FAILURE} for s in message.statements[:3])
 
 
 def _retypes(message: Message) -> bool:
@@ -200,13 +219,16 @@ def _retypes(message: Message) -> bool:
     return len(words[0]) > 3 and set(words[0]) <= set(words[1])
 
 
-def _restatement(goal: list[Message], messages: list[Message]) -> list[Statement]:
+def _restatement(goal: Message, messages: list[Message]) -> list[Statement]:
     """A goal such as `/review 12` says little, so the agent's opening words and its report's title go with it."""
-    if not goal or not goal[0].is_short or not goal[0].event.text.startswith("/"):
+    if not goal.is_short or not goal.event.data.get("slash"):
         return []
-    replies = [message for message in messages if message.turn == goal[0].turn and not message.by_user]
+    replies = [message for message in messages if message.turn == goal.turn and not message.by_user]
     titles = [s for reply in replies[-1:] for s in reply.statements[:4] if s.sentence.kind == prose.HEADING]
-    return [*(replies[0].statements[:1] if replies else []), *[title for title in titles if len(title.topic) > 3][:1]]
+    return [
+        *(replies[0].statements[:1] if replies else []),
+        *[title for title in titles if len(title.topic) > 3 and title.sentence.text[0] != "`"][:1],
+    ]
 
 
 def _closing(messages: list[Message]) -> list[Message]:

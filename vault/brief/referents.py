@@ -36,9 +36,21 @@ def referents(reply: Message) -> list[Statement]:
         return []
     if named := _named_in_words(reply, before):
         return named
-    if reply.opens_with(cues.ASSENT) and (reply.is_short or len(reply.statements[0].topic) <= 2):
+    says_yes = reply.statements and reply.statements[0].sentence.words[:1] in (["yes"], ["yeah"], ["yep"])
+    if reply.opens_with(cues.ASSENT) and (says_yes or reply.is_short or len(reply.statements[0].topic) <= 2):
         return _question(before) or (_proposal(before) if reply.is_short and not _has_own_subject(reply) else [])
     return _question(before) if reply.is_short and not _has_own_subject(reply) else []
+
+
+def left_for_later(items: list[Statement]) -> list[Statement]:
+    """The rest of a message's closing list, when these items were picked from it."""
+    if not items:
+        return []
+    listed = [statement for statement in items[0].message.statements if mark_of(statement)]
+    siblings = [item for item in listed if item.sentence.lead is listed[-1].sentence.lead]
+    if set(siblings).isdisjoint(items):
+        return []
+    return [part for item in siblings if item not in items for part in _with_its_point(item)]
 
 
 def mark_of(statement: Statement) -> str:

@@ -18,7 +18,9 @@ LONGEST_CHAIN = 50
 _SPOKEN = "'user', 'agent', 'output'"
 
 
-def latest_conversation(index: Connection, project: Project, worktree: str) -> Session | None:
+def latest_conversation(
+    index: Connection, project: Project, worktree: str, *, people_first: bool = True
+) -> Session | None:
     """This worktree's if it has one, else the project's; and a person's before a script's."""
     # A script that was handed a brief carries on a person's work, so it counts as theirs.
     continuing = [link["to"] for link in project_links(project) if link["relationship"] == links.HANDED_OFF]
@@ -28,9 +30,9 @@ def latest_conversation(index: Connection, project: Project, worktree: str) -> S
         f"""NOT s.shadowed AND s.project = ? AND s.kind NOT IN ('subagent', 'log', 'document')
             AND EXISTS (SELECT 1 FROM events e INDEXED BY events_by_session
                         WHERE e.session = s.key AND e.type IN ({_SPOKEN}))
-            ORDER BY s.root = ? DESC, s.kind = 'terminal', s.interactive OR s.id IN ({marks}) DESC,
+            ORDER BY s.root = ? DESC, s.kind = 'terminal', ? OR s.interactive OR s.id IN ({marks}) DESC,
                      s.ended_at DESC, s.id LIMIT 1""",
-        [project.id, worktree, *continuing],
+        [project.id, worktree, not people_first, *continuing],
     )
     return found[0] if found else None
 

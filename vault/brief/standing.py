@@ -50,7 +50,7 @@ def describe(
     page.room -= reserved
     for quotes, share in (
         (ranking.quotes(ranking.request), 0.16),
-        (ranking.quotes(ranking.goal), 0.12),
+        *((ranking.quotes([goal]), 0.12 / len(ranking.goal)) for goal in ranking.goal),
         (list(entry_quotes), 0.3),
         (rules, 0.15),
         (state, 0.15),

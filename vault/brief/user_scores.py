@@ -43,7 +43,8 @@ def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
 
 def is_rule(statement: Statement) -> bool:
     binding = statement.cues & {cues.RULE, cues.PERMISSION} and cues.REMARK not in statement.cues
-    return bool(binding and statement.spoken and not statement.asks and len(statement.sentence.words) > 1)
+    describes = statement.sentence.words[-2:] in (["we", "don't"], ["i", "don't"])
+    return bool(binding and statement.spoken and statement.topic and not statement.asks and not describes)
 
 
 def decides(statement: Statement) -> bool:
@@ -84,4 +85,5 @@ def _stands_alone(statement: Statement) -> bool:
 
 
 def _points_back(statement: Statement) -> bool:
-    return len(statement.topic) < 4 and not _POINTING_WORDS.isdisjoint(statement.sentence.words)
+    words = statement.sentence.words
+    return not _POINTING_WORDS.isdisjoint(words if len(statement.topic) < 4 else words[-1:])
