@@ -160,9 +160,10 @@ def _lost(changes: Changes, *, forgot: bool) -> list[str]:
     if not suspects:
         return []
     from vault.projects import registry
-    from vault.store.exclusions import forgotten_ids
+    from vault.store.exclusions import forgotten_ids, stamps
 
     forgotten = forgotten_ids()
+    stamped = {name for name, _ in stamps(forgotten)} if forgot else set()
     merged = {old for project in registry.all_projects() for old in project.known("merged")}
     sessions = {name.split("/", 2)[2] for name in changes.entries if sources.is_session(name)}
 
@@ -170,7 +171,7 @@ def _lost(changes: Changes, *, forgot: bool) -> list[str]:
         _, vault, inner = name.split("/", 2)
         if name in changes.entries:
             return False
-        if vault in forgotten or os.path.basename(inner)[:-3] in forgotten:
+        if f"project:{vault}" in stamped or os.path.basename(inner)[:-3] in forgotten:
             return True
         return inner in sessions if sources.is_session(name) else vault in merged
 

@@ -23,7 +23,7 @@ def jobs() -> Iterator[Job]:
 def status() -> Iterator[Line]:
     target, record = state.target(), state.load("status")
     if not target:
-        yield Line("Backup", "off; `cv backup init DEST` turns it on", {"backup": None})
+        yield Line("Backup", "off; `cv backup init DEST` turns it on", {"destination": None})
         return
     data = {
         "destination": target.destination,
@@ -32,7 +32,7 @@ def status() -> Iterator[Line]:
         "failures": record.get("failures", 0),
         "error": record.get("error") or None,
     }
-    yield Line("Backup", _last_good(target), {"backup": data})
+    yield Line("Backup", _last_good(target), data)
     if trouble := _trouble():
         yield Line("Backup", trouble, problem=True)
 

@@ -1,0 +1,118 @@
+import re
+
+import pexpect
+import pytest
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from backup import destination, keys, state
+from backup.creating import back_up
+from tests.backup.helpers import put, tree
+from tests.support import CV
+from vault import paths
+from vault.errors import CvError
+
+KEY = X25519PrivateKey.from_private_bytes(bytes(range(32)))
+CODE = keys.recovery_code(KEY)
+PLAINTEXT_BACKEND = """
+import pathlib, keyring.backend
+
+class Keyring(keyring.backend.KeyringBackend):
+    priority = 1
+    def get_password(self, service, name): return pathlib.Path("leak").read_text()
+    def set_password(self, service, name, secret): pathlib.Path("leak").write_text(secret)
+"""
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        CODE.lower(),
+        f"\ufeff {CODE}\r\n",
+        CODE.replace("-", "\n"),
+        CODE.replace("-", "–"),
+        CODE.replace("0", "O").replace("1", "l"),
+    ],
+)
+def test_a_code_is_read_as_people_type_it(typed):
+    assert keys.from_recovery_code(typed).private_bytes_raw() == KEY.private_bytes_raw()
+
+
+def test_every_single_slip_is_caught():
+    for position in (match.start() for match in re.finditer(r"\w", CODE)):
+        for wrong in {"", *"0123456789ABCDEFGHJKMNPQRSTUVWXYZé"} - {CODE[position]}:
+            with pytest.raises(CvError, match="mistyped"):
+                keys.from_recovery_code(CODE[:position] + wrong + CODE[position + 1 :])
+
+
+def test_with_no_keyring_the_code_is_shown_once_and_is_enough(cv):
+    put("p/a.md", "text")
+    result = cv("backup", "init", "disk")
+    code = re.search(r"(\w{4}-){13}\w{4}", result.stdout)[0]
+    assert "recovery code alone" in result.stderr
+    assert cv.json("backup", "init", "disk")["recovery_code"] is None
+    cv("backup", "now")
+    assert "--recovery-code -" in cv("backup", "verify", status=1).stderr
+    assert code not in cv("backup", "verify", "--recovery-code", code, status=2).stderr
+    cv("backup", "verify", "--recovery-code", "-", input=code)
+
+
+def test_a_plaintext_keyring_is_refused(cv, home, monkeypatch):
+    (home / "plain.py").write_text(PLAINTEXT_BACKEND)
+    monkeypatch.setenv("PYTHONPATH", str(home))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "plain.Keyring")
+    assert "plain text" in cv("backup", "init", "disk", status=1).stderr
+    assert state.target() is None
+    assert cv.json("backup", "init", "disk", "--no-keyring")["recovery_code"]
+    assert not (home / "leak").exists()
+
+
+def test_a_destination_in_use_keeps_its_key(disk, cv, move_to):
+    put("p/a.md", "text")
+    back_up()
+    before, target = tree(disk.folder), state.target()
+    move_to("laptop")
+    assert "--recovery-code" in cv("backup", "init", disk.address, "--yes", status=1).stderr
+    assert "another key" in cv("backup", "init", disk.address, "--recovery-code", "-", input=CODE, status=1).stderr
+    terminal = pexpect.spawn(CV, ["backup", "init", disk.address], encoding="utf-8", timeout=60)
+    terminal.expect("Recovery code: ")
+    terminal.sendline(disk.code)
+    terminal.expect("Restore it to this machine first")
+    assert disk.code not in terminal.before
+    terminal.sendline("")
+    terminal.expect(pexpect.EOF)
+    assert terminal.wait() == 0
+    assert (tree(), tree(disk.folder), state.target()) == ({"p/a.md": b"text"}, before, target)
+
+
+def test_a_lost_marker_does_not_free_the_destination(disk, cv):
+    put("p/a.md", "text")
+    back_up()
+    before = tree(disk.folder)
+    (disk.folder / "contextvault-backup.json").unlink()
+    cv("backup", "init", disk.address, "--yes", status=1)
+    cv("backup", "init", disk.address, "--recovery-code", "-", input=disk.code)
+    assert tree(disk.folder) == before
+
+
+def test_places_that_cannot_be_a_destination(cv):
+    put("p/a.md", "text")
+    assert "Mount its disk" in cv("backup", "init", "unmounted/backups", status=1).stderr
+    assert "cv's own files" in cv("backup", "init", paths.vaults("backups"), status=1).stderr
+    assert state.target() is None
+
+
+@pytest.mark.parametrize(
+    ("address", "kind"),
+    [("drive:cv", "Remote"), ("my drive:", "Remote"), (":local:a", "Remote"), ("./a:b", "Folder"), ("~/a", "Folder")],
+)
+def test_remotes_are_told_from_folders(address, kind):
+    assert type(destination.parse(address)).__name__ == kind
+
+
+def test_setup_offers_backups(home):
+    terminal = pexpect.spawn(CV, ["setup", "--yes", "--backup", "--no-service"], encoding="utf-8", timeout=60)
+    terminal.expect("which folder")
+    terminal.sendline("~/my backups")
+    terminal.expect(r"(\w{4}-){13}\w{4}")
+    terminal.expect(pexpect.EOF)
+    assert state.target().destination == str(home / "my backups")

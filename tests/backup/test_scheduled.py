@@ -1,0 +1,140 @@
+"""The real service, a real gnome-keyring and the real rclone."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from backup import state
+from service.parts import backup as part
+from tests.backup.helpers import put, tree
+from tests.support import CV, require, store, wait_for
+from vault import files, paths
+from vault.errors import CvError
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@pytest.fixture
+def lock_keyring(monkeypatch):
+    """Starts a throw-away keyring on a bus of its own, and gives the function that locks it."""
+    require("dbus-daemon", "gnome-keyring-daemon")
+    import secretstorage
+
+    def on_bus(action):
+        with closing(secretstorage.dbus_init()) as bus:
+            return action(bus)
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())  # short enough for a socket's path
+        environment = {"PATH": os.environ["PATH"], "HOME": folder, "XDG_RUNTIME_DIR": folder}
+        command = ["dbus-daemon", "--session", "--nofork", "--print-address", f"--address=unix:path={folder}/bus"]
+        bus = stack.enter_context(running(*command, env=environment, stdout=subprocess.PIPE, text=True))
+        environment["DBUS_SESSION_BUS_ADDRESS"] = address = bus.stdout.readline().strip()
+        monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", address)
+        command = ["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"]
+        keyring = stack.enter_context(running(*command, env=environment, stdin=subprocess.PIPE))
+        keyring.stdin.write(b"test")
+        keyring.stdin.close()
+        from jeepney.bus_messages import message_bus
+
+        question = message_bus.NameHasOwner("org.freedesktop.secrets")
+        wait_for(lambda: on_bus(lambda bus: bus.send_and_get_reply(question).body[0]))
+        yield lambda: on_bus(lambda bus: secretstorage.get_default_collection(bus).lock())
+
+
+@pytest.fixture
+def remote(tmp_path, monkeypatch):
+    """A WebDAV server on loopback, as the rclone remote `server:`."""
+    require("rclone")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (served := tmp_path / "served").mkdir()
+    (config := tmp_path / "rclone.conf").write_text(f"[server]\ntype = webdav\nurl = http://127.0.0.1:{port}\n")
+    monkeypatch.setenv("RCLONE_CONFIG", str(config))
+    with running("rclone", "serve", "webdav", served, f"--addr=127.0.0.1:{port}", stderr=subprocess.PIPE) as server:
+        while b"started" not in (line := server.stderr.readline()):
+            assert line, "the server did not start"
+        yield server
+
+
+def scheduled_run():
+    """Start the service as if it had slept past a backup, and wait for the outcome."""
+    shutil.rmtree(paths.state("jobs"), ignore_errors=True)
+    with running(CV, "service", "run"):
+        wait_for(lambda: os.path.exists(paths.state("jobs", "backup.json")), 120)
+    return state.load("status")
+
+
+@pytest.mark.parametrize("through_rclone", [False, True])
+def test_from_the_schedule_to_an_empty_home(cv, shop, lock_keyring, move_to, tmp_path, request, through_rclone):
+    address = tmp_path / "disk"
+    if through_rclone:
+        request.getfixturevalue("remote")
+        address = "server:my backups"
+    store(("user", "first"))
+    made = cv.json("backup", "init", address)
+    assert made["keyring"]
+    first = scheduled_run()["snapshot"]
+    assert cv.json("backup", "verify")["good"] == [first]
+
+    lock_keyring()
+    store(("user", "first"), ("agent", "while locked"))
+    second = scheduled_run()["snapshot"]
+    assert cv.json("status")["backup"][0]["snapshot"] == second != first
+    assert cv.json("backup", "prune", "--drop", first)["dropped"] == [first]
+    assert "locked" in cv("backup", "verify", status=1).stderr
+
+    expected = tree()
+    move_to("laptop")
+    cv("backup", "restore", "--from", address, "--recovery-code", "-", input=made["recovery_code"])
+    assert tree() == expected
+
+
+def test_damage_and_a_wrong_name_through_rclone(cv, remote, tmp_path):
+    put("p/a.md", "text")
+    code = cv.json("backup", "init", "server:")["recovery_code"]
+    cv("backup", "now")
+    [pack] = tmp_path.glob("served/machines/*/packs/*")
+    subprocess.run(["rclone", "deletefile", f"server:{pack.relative_to(tmp_path / 'served')}"], check=True)
+    assert "is missing" in cv("backup", "verify", "--recovery-code", "-", input=code, status=1).stderr
+    assert cv.json("backup", "now")["full"]
+    assert "rclone config" in cv("backup", "list", "--from", "unknown:place", status=1).stderr
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="stands in for notify-send")
+def test_repeated_failure_is_shown_and_notified_once(disk, cv, home, monkeypatch):
+    program = home / "bin/notify-send"
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\necho "$@" >> "{home}/notified"\n')
+    program.chmod(0o700)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    [job] = part.jobs()
+    assert job.every == 3600
+    job.run()
+    unplugged = disk.folder.rename(home / "unplugged")
+    for failures in range(1, 6):
+        with pytest.raises(CvError):
+            job.run()
+        assert files.read_text(str(home / "notified")).count("failing") == (failures >= 3)
+    assert "last good" in (shown := cv("status").stdout)
+    assert "the last 5 runs failed" in shown
+    assert [check.state for check in part.checks()] == ["failed"]
+    unplugged.rename(disk.folder)
+    job.run()
+    assert [check.state for check in part.checks()] == ["ok"]
+    Path(paths.config_file()).write_text("[backup]\nevery_minutes = 0\n")
+    assert not list(part.jobs())
