@@ -44,7 +44,7 @@ _cv_reload() {
 # Whether the folder's project has opted in. It finds the project as cv does, without starting a process.
 _cv_is_logged() {
     local folder=$1 git line='' known
-    if [[ -n $_cv_stamp ]] && [[ ${_cv_inputs[*]:0:1} -nt $_cv_loader || ${_cv_inputs[*]: -1} -nt $_cv_loader ]]; then
+    if [[ -n $_cv_stamp ]] && [[ ${_cv_inputs[0]} -nt $_cv_loader || ${_cv_inputs[1]} -nt $_cv_loader ]]; then
         [[ -n ${_cv_refreshing-} ]] || ("$_cv_program" hook bash </dev/null >/dev/null 2>&1 &)
         _cv_refreshing=1
         return 1
@@ -232,26 +232,29 @@ _cv_take_aliases() {
 # shellcheck disable=SC2016,SC2128,SC2178
 _cv_join_prompt() {
     # `&& :` hands a failure's status on to the next tool without tripping `set -e`.
-    local first='_cv_after_command "$_" && : "$_"' last='_cv_before_prompt && :' part others=()
+    local first='_cv_after_command "$_" && : "$_"' last='_cv_before_prompt && :' part parts IFS=$'\n'
+    local has_arrays=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501))
+    parts=()
     if [[ -n ${bash_preexec_imported-}${__bp_imported-} ]]; then # it must stay both first and last
         [[ ${precmd_functions[*]-} != *_cv_after_command* ]] || return 0
         precmd_functions=(_cv_after_command ${precmd_functions[@]+"${precmd_functions[@]}"} _cv_before_prompt)
-        for part in ${PROMPT_COMMAND[@]+"${!PROMPT_COMMAND[@]}"}; do
-            PROMPT_COMMAND[part]=${PROMPT_COMMAND[part]/"$first"/:}
-            PROMPT_COMMAND[part]=${PROMPT_COMMAND[part]/"$last"/:}
-        done
-        return 0
-    fi
-    [[ ${PROMPT_COMMAND-} != "$first"* || ${PROMPT_COMMAND[*]} != *"$last"* ]] || return 0
-    [[ ${PROMPT_COMMAND[*]-} != *"$last"* ]] || last=
-    if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then # each item of an array gets the command's $?
         for part in ${PROMPT_COMMAND[@]+"${PROMPT_COMMAND[@]}"}; do
-            [[ $part == "$first" ]] || others+=("$part")
+            part=${part/"$first"/:}
+            parts[${#parts[@]}]=${part/"$last"/:}
         done
-        PROMPT_COMMAND=("$first" ${others[@]+"${others[@]}"} ${last:+"$last"})
     else
-        part=${PROMPT_COMMAND-}
-        PROMPT_COMMAND=$first$'\n'${part/"$first"/:}${last:+$'\n'$last}
+        [[ ${PROMPT_COMMAND-} != "$first"* || ${PROMPT_COMMAND[*]} != *"$last"* ]] || return 0
+        parts=("$first")
+        for part in ${PROMPT_COMMAND[@]+"${PROMPT_COMMAND[@]}"}; do
+            [[ $part == "$first" ]] || parts[${#parts[@]}]=$part
+            ((has_arrays)) || break
+        done
+        [[ ${parts[*]} == *"$last"* ]] || parts[${#parts[@]}]=$last
+    fi
+    if ((has_arrays)); then # each item gets the command's own $?
+        PROMPT_COMMAND=(${parts[@]+"${parts[@]}"})
+    else
+        PROMPT_COMMAND=${parts[*]-}
         builtin export -n PROMPT_COMMAND # a child shell has not got these functions
     fi
 }

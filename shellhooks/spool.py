@@ -86,7 +86,9 @@ def _parse(content: bytes, event_id: str, ended: float) -> Event:
         raise ValueError("unfinished")
     status, start, milliseconds, folder, command = content.removesuffix(END).split(b"\0", 4)
     started = float(start) if start else ended - float(milliseconds) / 1000
-    duration = max(ended - started, 0)
+    duration = round(max(ended - started, 0), 3)
+    if start.isdigit():  # old bash knows whole seconds, and the end still tells the order within one
+        started, duration = min(ended, started + 0.999), int(duration)
     return command_event(
         event_id,
         times.iso(started),
@@ -95,5 +97,5 @@ def _parse(content: bytes, event_id: str, ended: float) -> Event:
         int(status),
         by="user",
         cwd=os.fsdecode(folder),
-        duration=int(duration) if start.isdigit() else round(duration, 3),  # old bash knows whole seconds
+        duration=duration,
     )

@@ -136,7 +136,9 @@ def test_beside_a_prompt_command_array_and_a_debug_trap(start, bash):
 @pytest.mark.parametrize("memory", ["there", "missing"])
 @pytest.mark.parametrize("bash", BASHES)
 def test_repeats_are_logged_and_history_stays_as_the_user_set_it(start, bash, memory):
-    shell = start(bash, before="HISTCONTROL=ignoreboth", **({"XDG_RUNTIME_DIR": "/none"} if memory == "missing" else {}))
+    shell = start(
+        bash, before="HISTCONTROL=ignoreboth", **({"XDG_RUNTIME_DIR": "/none"} if memory == "missing" else {})
+    )
     for line in ("rm cart.py", "rm cart.py", " true", "history >listed"):
         shell.run(line)
     assert outcomes() == [("rm cart.py", 0), ("rm cart.py", 1), ("history >listed", 0)]

@@ -31,7 +31,11 @@ def test_text_is_stored_exactly_and_never_run(start, program, shop):
     shell.log(TASK, pasted(LINES))
     shell.log(NOTE, LINES.replace("\n", "\r"))  # from a terminal that does not mark pastes
     shell.run("")
-    assert [(event.type, event.text) for event in entries()] == [("decision", AWKWARD), ("task", LINES), ("note", LINES)]
+    assert [(event.type, event.text) for event in entries()] == [
+        ("decision", AWKWARD),
+        ("task", LINES),
+        ("note", LINES),
+    ]
     assert {(event.project, event.data["by"]) for event in entries()} == {("shop", "user")}
     assert not (shop / "ran").exists()
 

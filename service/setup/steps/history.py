@@ -2,7 +2,6 @@ from collections import Counter
 
 from agent import agents, cursors
 from service.setup.step import Step
-from vault.errors import CvError
 
 
 class History(Step):
@@ -18,9 +17,10 @@ class History(Step):
         from agent.backfill import import_history
 
         report = import_history()
-        if report.failed:
-            raise CvError(f"Sessions imported: {report.kept:,}. Some could not be read: `cv import --agents` says why.")
-        return [f"Sessions imported: {report.kept:,}. `cv list --all` shows them."]
+        lines = [f"Sessions imported: {report.kept:,}. `cv list --all` shows them."]
+        if report.skipped:
+            lines.append(f"Transcripts skipped: {len(report.skipped):,}. `cv import --agents` says why.")
+        return lines
 
 
 def _waiting() -> Counter[str]:
