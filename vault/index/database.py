@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sqlite3
 
-from vault.errors import BusyError
+from vault.errors import CvError
 from vault.index import freshness, storage
 from vault.index.freshness import Survey
 from vault.index.schema import SCHEMA
@@ -22,6 +21,8 @@ if TYPE_CHECKING:
 
 # Long enough for another process to index an append. Nobody waits for a rebuild.
 PATIENCE_SECONDS = 1.0
+# SQLite keeps such a database in memory, and spills it to a temporary file that it unlinks at once.
+_NAMELESS = ""
 
 
 class Index(sqlite3.Connection):
@@ -48,7 +49,7 @@ class Index(sqlite3.Connection):
         known, damaged = ({self.build: survey.stale}, damaged) if survey else ({}, self.build)
         try:
             self._begin(maintenance.update_shared(self.projects, known, tokens, damaged, PATIENCE_SECONDS))
-        except (BusyError, OSError, sqlite3.OperationalError):  # being rebuilt, read-only or out of space
+        except (CvError, OSError, sqlite3.DatabaseError):  # being rebuilt, read-only or out of space
             survey = self._open_shared(storage.current(), damaged, tokens)
             if not survey or survey.stale:
                 self._open_private(copy=bool(survey))
@@ -60,6 +61,8 @@ class Index(sqlite3.Connection):
             super().__init__(address, uri=True, isolation_level=None)
         finally:
             vars(self).update(attributes)
+        if address != _NAMELESS:  # a sandbox may allow no temporary file for a large sort
+            self.execute("PRAGMA temp_store = MEMORY")
 
     def _begin(self, build: str) -> None:
         self.build = build
@@ -78,23 +81,28 @@ class Index(sqlite3.Connection):
             return None
 
     def _open_private(self, *, copy: bool) -> None:
+        if copy and freshness.is_worth_copying(self, self.projects):
+            attempts = [(_NAMELESS, True), (":memory:", True), (_NAMELESS, False)]
+        else:
+            attempts = [(_NAMELESS, False)]
+        for address, from_shared in attempts:
+            try:
+                return self._fill(address, from_shared)
+            except sqlite3.DatabaseError:  # no temporary file can be written, or the shared index is damaged or gone
+                continue
+        return self._fill(":memory:", False)
+
+    def _fill(self, address: str, from_shared: bool) -> None:
+        from contextlib import closing
+
         from vault.index.updating import update
 
-        # SQLite keeps a nameless database in memory, and spills it to a temporary file that it unlinks at once.
-        folders = (os.environ.get("TMPDIR", ""), "/var/tmp", "/tmp")
-        address = "" if any(os.access(folder, os.W_OK) for folder in folders) else ":memory:"
-        if copy and freshness.is_worth_copying(self, self.projects):
-            try:
-                self._connect(address)
-                shared = sqlite3.connect(storage.address(self.build, "ro"), uri=True)
-                shared.backup(self)
-                shared.close()
-                update(self, Survey(self, self.projects, {}).stale, {})
-                return
-            except sqlite3.DatabaseError:  # damaged or removed meanwhile; the files still say it all
-                pass
         self._connect(address)
-        self.executescript(f"PRAGMA temp_store = MEMORY; {SCHEMA}")
+        if from_shared:
+            with closing(sqlite3.connect(storage.address(self.build, "ro"), uri=True)) as shared:
+                shared.backup(self)
+        else:
+            self.executescript(SCHEMA)
         update(self, Survey(self, self.projects, {}).stale, {})
 
 

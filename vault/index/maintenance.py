@@ -6,8 +6,9 @@ import os
 import sqlite3
 
 from vault import files, paths
-from vault.errors import BusyError
+from vault.errors import CvError
 from vault.index import storage, updating
+from vault.index.batch import BATCH_BYTES
 from vault.index.freshness import Survey
 from vault.service_link import vault_tokens
 
@@ -43,7 +44,7 @@ def remember_tokens(confirmed: list[tuple[str, str, str]]) -> None:
     try:
         with storage.lock(0), storage.Writer(storage.current()) as index:
             index.executemany("UPDATE vaults SET token = ? WHERE project = ? AND fingerprint = ?", confirmed)
-    except (BusyError, OSError, sqlite3.DatabaseError):
+    except (CvError, OSError, sqlite3.DatabaseError):
         return
 
 
@@ -58,22 +59,29 @@ def index_files(session_paths: Iterable[str]) -> None:
             _write(lambda index: updating.update_files(index, batch))
             batch.clear()
             # Small batches start the work early, and large ones do it with less merging.
-            size, limit = 0, min(limit * 2, updating.BATCH_BYTES * 2 // 3)
+            size, limit = 0, min(limit * 2, BATCH_BYTES * 2 // 3)
     refresh()
 
 
 def rebuild() -> tuple[int, int]:
     """Build the index anew while the old one goes on answering. Returns the numbers of sessions and events."""
+    import shutil
+
     with _rebuilding():
         _write(lambda _: None)  # with a build in use, no look-up starts one and clears ours away
         build = storage.create()
-        with storage.Writer(build) as index:
-            _update(index)
-            with storage.lock():
+        try:
+            with storage.Writer(build) as index:
                 _update(index)
-                storage.put_in_use(build)
-            sql = "SELECT count(*), coalesce(sum(event_count), 0) FROM sessions WHERE NOT shadowed"
-            sessions, events = index.execute(sql).fetchone()
+                with storage.lock():
+                    if os.path.isdir(storage.folder(build)):  # else a look-up met damage, and built its own
+                        _update(index)
+                        storage.put_in_use(build)
+                sql = "SELECT count(*), coalesce(sum(event_count), 0) FROM sessions WHERE NOT shadowed"
+                sessions, events = index.execute(sql).fetchone()
+        finally:
+            if storage.current() != build:
+                shutil.rmtree(storage.folder(build), ignore_errors=True)
     return sessions, events
 
 

@@ -60,7 +60,9 @@ class Filter:
         if self.types:
             typed = f"e.type IN ({_marks(self.types)}) AND {STATE} != '{REWOUND}'"
             conditions.append(
-                typed if events else f"EXISTS (SELECT 1 FROM events e WHERE e.session = s.key AND {typed})"
+                typed
+                if events
+                else f"EXISTS (SELECT 1 FROM events e INDEXED BY events_by_session WHERE e.session = s.key AND {typed})"
             )
             values += self.types
         if self.since:

@@ -3,7 +3,7 @@
 from vault.model import ENTRY_TYPES, EVENT_TYPES, MESSAGE_TYPES
 
 # Raise it whenever the tables, or what goes into them, change: the index is then built anew.
-VERSION = 2
+VERSION = 3
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 IS_MESSAGE = "type IN ('user', 'agent')"
 SCHEMA = f"""
@@ -26,7 +26,7 @@ CREATE TABLE events (
     key INTEGER PRIMARY KEY, session INTEGER NOT NULL, position INTEGER NOT NULL, turn INTEGER NOT NULL,
     id TEXT NOT NULL, type TEXT NOT NULL, time TEXT NOT NULL
 );
-CREATE INDEX events_by_session ON events (session, position);
+CREATE INDEX events_by_session ON events (session, position, type);
 CREATE INDEX events_by_turn ON events (session, turn) WHERE {IS_MESSAGE};
 CREATE INDEX events_by_id ON events (id);
 CREATE INDEX events_by_type ON events (type, time);

@@ -5,10 +5,11 @@ FTS5's own bm25() reads every match of every term, and counts rarity over all pr
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from math import log
 
 from vault.index import matching
-from vault.index.schema import HOUR_SHIFT, LOGGED, SPOKEN, TRAITS, types_with
+from vault.index.schema import HOUR_SHIFT, LOGGED, SPOKEN, TRAITS, types_with, voice_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,12 +58,16 @@ def candidate_keys(index: Connection, question: Question, matches: list[Matches]
         for key, total in sums.items()
     )
     count = max(CANDIDATES, 2 * wanted.limit) if wanted.limit else len(ranked)
-    # Cut between hours, as the order within one is that of indexing.
-    least, last = ranked[-count:][0]
-    keys = {
-        key for score, key in ranked if score > least or (score == least and key >> HOUR_SHIFT >= last >> HOUR_SHIFT)
-    }
-    return keys | _older_keys(index, matches, wanted)
+    said = [entry for entry in ranked if voice_of(entry[1]) <= SPOKEN]  # which no mass of documents may push out
+    return _best(ranked, count) | _best(said, count // 3) | _older_keys(index, matches, wanted)
+
+
+def _best(ranked: list[tuple[float, int]], count: int) -> set[int]:
+    """The last keys. Equal scores are cut between hours, as the order within an hour is that of indexing."""
+    if len(ranked) <= count or not count:
+        return {key for _, key in ranked}
+    least, key = ranked[-count]
+    return {key for _, key in ranked[bisect_left(ranked, (least, key >> HOUR_SHIFT << HOUR_SHIFT)) :]}
 
 
 def _older_keys(index: Connection, matches: list[Matches], wanted: Filter) -> set[int]:

@@ -9,7 +9,7 @@ from vault.index.database import healing
 from vault.index.schema import LOGGED, PRINTED, SPOKEN, WRITTEN, types_with
 from vault.model import REPLACED, REWOUND
 from vault.search.hits import Hit, load_hits
-from vault.search.query import Query, has_words, parts, phrase, tokens
+from vault.search.query import Query, has_words, is_start, parts, phrase, tokens
 from vault.search.spotting import Scratch, Spotter, folded
 
 TYPE_CHECKING = False
@@ -36,7 +36,8 @@ def search(index: Connection, text: str, wanted: Filter) -> list[Hit]:
             break
     spelled = [spelling for piece in (*query.words, *query.phrases) for spelling in (*parts(piece), *tokens(piece))]
     joined = ["".join(tokens(word)) for word in query.words]
-    return load_hits(index, found, Spotter([*spelled, *joined], query.symbols)) if found else []
+    starts = [word.rstrip("*") for word in query.words if is_start(word)]
+    return load_hits(index, found, Spotter([*spelled, *joined], [*query.symbols, *starts])) if found else []
 
 
 @healing
@@ -65,16 +66,17 @@ def text_filter(text: str) -> Callable[[str], bool]:
 
 def _ranked(index: Connection, query: Query, wanted: Filter) -> Iterator[tuple[int, int]]:
     """Each match with the number of its tier. A later tier may repeat it."""
-    *close, loose = query.closeness()
-    order = [(LOGGED, way) for way in (*close, loose)]
-    order += [(voice, way) for voice in (SPOKEN, WRITTEN, PRINTED) for way in close]
-    order += [(voice, loose) for voice in (SPOKEN, WRITTEN, PRINTED)]
+    ways = *close, loose = query.closeness()
+    order = [*((LOGGED, way) for way in ways), *((SPOKEN, way) for way in close)]
+    if len(tokens(query.text)) > 2:  # an error's own line says more than a message with its words far apart
+        order += [(PRINTED, way) for way in close[:1]]
+    order += [(SPOKEN, loose), *((voice, way) for voice in (WRITTEN, PRINTED) for way in ways)]
     if query.excluded and not query.phrases:  # `rm -rf build` may be a command to look for, and no exclusion
         as_typed = f"NOT {_IS_ENDED} AND instr(lower({_TEXT}), lower(?))"
         yield from ((1, key) for key in matching.newest(index, phrase(query.text), wanted, as_typed, [query.text]))
     if not matching.exists(index, matching.narrowed(loose, wanted)):
         return
-    for rank, (voice, way) in enumerate(order, 1):
+    for rank, (voice, way) in enumerate(dict.fromkeys(order), 1):
         types = matching.any_tag("type", types_with(voice))
         expression = f"{types} AND ({way})" if way else types
         yield from ((rank, key) for key in _newest(index, query, expression, wanted, f"NOT {_IS_ENDED}"))

@@ -31,7 +31,13 @@ def phrase(text: str) -> str:
 def any_casing(word: str) -> str:
     """Matches an identifier as `max_retries`, `maxRetries` or `MAX-RETRIES`, whichever was typed."""
     spellings = dict.fromkeys(map(phrase, (word, " ".join(parts(word)), "".join(tokens(word)))))
-    return f"({' OR '.join(spellings)})"
+    return f"({' OR '.join(spelling + '*' * is_start(word) for spelling in spellings)})"
+
+
+def is_start(word: str) -> bool:
+    """Whether it stands for all words that start so: `migr*`, or the start of a commit's hash."""
+    is_hash = len(word) >= 7 and not word.strip("0123456789abcdef") and not (word.isalpha() or word.isdigit())
+    return is_hash or (word.endswith("*") and word[-2:-1].isalnum() and word[0] != "*")
 
 
 def has_words(text: str) -> bool:

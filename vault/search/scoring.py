@@ -25,6 +25,7 @@ WEIGHTS = {
     "words": 1.0,
     "in_a_row": 0.4,
     "answers_a_match": 0.7,
+    "after_output": 0.4,
     "second_after": 0.25,
     "before": 0.05,
     "terms_around": 0.9,
@@ -38,8 +39,8 @@ WEIGHTS = {
     "cue": 0.5,
 }
 VOICE_FACTORS = {LOGGED: 1.5, SPOKEN: 1.0, WRITTEN: 0.8, PRINTED: 0.6}
-# Each further passage of one document, or output of one session, counts for this much of the one before.
-REPEAT_FACTOR = 0.8
+# Each further document, or piece of output, counts for this much of the one before, so that they fill no answer.
+REPEAT_FACTOR, MOST_REPEATS = 0.9, 8
 
 
 class Passage:
@@ -69,11 +70,11 @@ class Scorer:
             passage: max(sum(WEIGHTS[name] * value for name, value in signs.items()), 0) * VOICE_FACTORS[passage.voice]
             for passage, signs in self.signs(passages).items()
         }
-        repeats: dict[str, int] = {}
+        repeats: dict[int, int] = {}
         for passage in sorted(scores, key=scores.__getitem__, reverse=True):
             if passage.voice in (WRITTEN, PRINTED):
-                repeats[passage.place[0]] = count = repeats.get(passage.place[0], -1) + 1
-                scores[passage] *= REPEAT_FACTOR ** min(count, 4)
+                repeats[passage.voice] = count = repeats.get(passage.voice, -1) + 1
+                scores[passage] *= REPEAT_FACTOR ** min(count, MOST_REPEATS)
         return scores
 
     def signs(self, passages: list[Passage]) -> dict[Passage, dict[str, float]]:
@@ -88,9 +89,16 @@ class Scorer:
         signs = {}
         for session, session_best, session_terms in zip(sessions, bests, coverages, strict=True):
             messages = {passage.turn: passage for passage in session if passage.voice == SPOKEN}
+            # The message after a failing command tends to say what was wrong.
+            printed = {
+                other.turn: other.words
+                for other in sorted(session, key=_words)
+                if other.voice == PRINTED and not other.is_ended
+            }
             for passage in session:
                 around = self._context_signs(passage, messages)
-                if passage.words or around["terms_around"]:
+                around["after_output"] = printed.get(passage.turn, 0) if passage.type == "agent" else 0
+                if passage.words or around["terms_around"] or around["after_output"]:
                     signs[passage] = self._own_signs(passage) | around
                     signs[passage] |= {"session_best": session_best, "session_terms": session_terms}
                 if passage.voice == LOGGED and passage in signs:  # it stands alone, so it is its own context
@@ -145,13 +153,17 @@ class Scorer:
         }
 
 
+def _words(passage: Passage) -> float:
+    return passage.words
+
+
 def _coverage(passages: list[Passage]) -> float:
     """The sum of each term's best strength among them."""
-    return sum(map(max, zip(*(passage.strengths for passage in passages), strict=True)))
+    return float(sum(map(max, zip(*(passage.strengths for passage in passages), strict=True))))
 
 
 def _best_three(session: list[Passage]) -> float:
-    best = sorted((passage.words for passage in session), reverse=True)
+    best = sorted(map(_words, session), reverse=True)
     return sum(value * share for value, share in zip(best, (1, 0.5, 0.25), strict=False))
 
 

@@ -35,7 +35,7 @@ def near_spelling(index: Connection, text: str, wanted: Filter) -> str:
 
 
 def _nearest(index: Connection, word: str, wanted: Filter) -> str:
-    """The most used of the words one slip away, or else the most alike of those that start the same."""
+    """The most used of the words one slip away, or else of those that start the same."""
     scratch = Scratch()
     for candidates in (_slips(word), _same_start(index, word)):
         uses = {stem: keys for stem in candidates if (keys := _uses(index, stem, wanted))}
@@ -44,7 +44,7 @@ def _nearest(index: Connection, word: str, wanted: Filter) -> str:
             stem, events = scratch.stem(candidate), queries.events_by_key(index, uses[candidate]).values()
             written = {folded(form) for event in events for form in (*tokens(event.text), *parts(event.text))}
             forms = [form for form in written if form[:2] == stem[:2] and scratch.stem(form) == stem]
-            if close := get_close_matches(word, sorted(forms), 1, 0.65):
+            if close := get_close_matches(word, sorted(forms), 1, 0.5):
                 return close[0]
     return ""
 
@@ -66,6 +66,7 @@ def _same_start(index: Connection, word: str) -> Iterator[str]:
     sql = "SELECT term FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)"
     stems = [row[0] for row in index.execute(sql, (word[:3],))]
     yield from get_close_matches(Scratch().stem(word), stems, len(stems) + 1, 0.75)
+    yield from (stem for stem in stems if stem.startswith(word))
 
 
 def _replaced(text: str, word: str, mended: str) -> str:

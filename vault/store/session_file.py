@@ -18,6 +18,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
+
 _UNFINISHED = re.compile(rb"\0(?:## |#{0,2}\Z)")
 _HINTS = re.compile(rb'^ended_at: "(.{24})"\nevent_count: (?=[\d ]{9}\n)(\d+) *\n', re.MULTILINE)
 _EVENT_ID = re.compile(rb'\n<!-- context-event: \{"createdAt":"[^"]*","metadata":\{"id":"([^"]+)"')
@@ -61,15 +65,28 @@ def parse(content: bytes, path: str, modified: float) -> tuple[Session, list[Eve
     return session, events
 
 
-def parse_addition(content: bytes, start: int, path: str) -> tuple[Session, list[Event]] | None:
-    """The events that `append` wrote from `start` on. None if anything else was written there, or to another format."""
-    front, closed, _ = content[: min(start, _FRONT_MATTER_BYTES)].partition(b"\n---\n")
-    added = content[start:]
-    if not closed or b"\ncv_format: " not in front or (added and not _APPEND.match(added)):
+def own_front_matter(file: BinaryIO) -> bytes:
+    """The front matter of a file just opened, if cv wrote it. Else nothing."""
+    front, closed, _ = file.read(_FRONT_MATTER_BYTES).partition(b"\n---\n")
+    return front + closed if closed and b"\ncv_format: " in front else b""
+
+
+def parse_addition(front_matter: bytes, added: bytes, path: str) -> tuple[Session, list[Event]] | None:
+    """The events that `append` wrote in this part of a file. None if anything else was written there."""
+    if added and not _APPEND.match(added):
         return None
-    session, events = parse(front + closed + added, path, 0)
+    session, events = parse(front_matter + added, path, 0)
     # An event written by hand takes its id and time from those before it.
     return (session, events) if len(events) == len(_EVENT_ID.findall(added)) else None
+
+
+def last_event_start(content: bytes) -> int:
+    """Where the last event that `append` wrote begins, or 0."""
+    start = len(content)
+    while (start := content.rfind(b"\n## ", 0, start)) > 0:
+        if _APPEND.match(content, start):
+            return start
+    return 0
 
 
 def hints_span(content: bytes) -> tuple[int, int]:

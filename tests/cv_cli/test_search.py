@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import pexpect
+import pytest
+
+from tests.support import CV, store
+
+
+@pytest.fixture
+def stored(shop):
+    return store(("user", "the connection pool leaks"), ("agent", "a hook drains the redis pool connection"))[1]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["pool", "-redis"],
+        ["-hook", "pool"],
+        ["pool", "--limit", "5", "-hook"],
+        ["connection pool", "the"],
+        ['"connection pool"'],
+        ["pool", "-redis pool"],
+        ["--", "--leaks"],
+    ],
+)
+def test_phrases_and_exclusions_on_the_command_line(cv, stored, arguments):
+    assert '"text": "the connection pool leaks"' in (printed := cv("search", "--json", *arguments).stdout)
+    assert "drains" not in printed
+
+
+def test_matches_are_highlighted_on_a_terminal_only(cv, stored):
+    assert "the connection pool leaks" in cv("search", "leak").stdout
+    assert b"\x1b[1;31mleaks\x1b[0m" in pexpect.run(f"{CV} search leak")
+
+
+def test_no_match_is_no_failure_and_suggests_a_spelling(cv, stored):
+    result = cv("search", "conection", "--json")
+    assert result.stdout == "[]\n"
+    assert "Did you mean: connection" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["search", "retrieve"])
+def test_wrong_usage_says_what_to_give(cv, stored, command):
+    assert f"cv {command} " in cv(command, status=2).stderr
+    assert "20,000 characters" in cv(command, "word " * 5000, status=2).stderr
+    assert "Example:" in cv(command, "-h").stdout
+
+
+def test_retrieve_prints_events_with_their_scores(cv, stored):
+    first, second = cv.json("retrieve", "what", "leaks?")
+    assert (first["id"], second["id"]) == (stored[0].id, stored[1].id)
+    assert first["score"] > second["score"]
+
+
+def test_index_gives_the_counts(cv, stored):
+    assert cv("index").stdout == "Indexed 1 session and 2 events.\n"
+    assert cv.json("index") == {"sessions": 1, "events": 2}
+
+
+def test_a_search_imports_nothing_heavy(cv, stored):
+    cv("index")
+    log = subprocess.run([sys.executable, "-X", "importtime", CV, "search", "pool"], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in log.stderr.splitlines()}
+    assert "vault.search.finding" in imported
+    assert not imported & {
+        "typing",
+        "dataclasses",
+        "pathlib",
+        "subprocess",
+        "pydantic",
+        "shutil",
+        "vault.index.updating",
+    }

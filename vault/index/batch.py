@@ -1,0 +1,207 @@
+"""Turning session files into rows, within one transaction."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from vault import paths
+from vault.errors import CvError, explain
+from vault.index import schema, words
+from vault.index.freshness import stamp
+from vault.index.queries import SESSION_COLUMNS
+from vault.index.reading import HandWrittenError, Reading, open_session_file
+from vault.index.schema import HOUR_SHIFT, SERIAL_SHIFT, tag
+from vault.model import MESSAGE_TYPES, Event, Session, ending_state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+# How much text is held in memory before it is written.
+BATCH_BYTES = 16_000_000
+# Elsewhere the title repeats the first prompt, or says nothing.
+TITLED_KINDS = ("chat", "document", "recording")
+_TYPE_TAGS = {event_type: tag("type", event_type) for event_type in schema.VOICE_OF_TYPE}
+_ADD_SESSION = f"""INSERT INTO sessions (file, project, stamp, size, checksum, {", ".join(SESSION_COLUMNS)})
+                   VALUES (?, ?, ?, ?, ?{", ?" * len(SESSION_COLUMNS)})"""
+_EXTEND_SESSION = """UPDATE sessions SET stamp = ?1, size = ?2, checksum = ?3, event_count = event_count + ?4,
+                         ended_at = coalesce(CASE WHEN event_count THEN max(ended_at, ?5) ELSE ?5 END, ended_at)
+                     WHERE key = ?6"""
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+class Batch:
+    """Rows are gathered and written in the order of their keys, as the full-text index starts a segment otherwise."""
+
+    def __init__(self, index: Connection) -> None:
+        self.index = index
+        self.is_full = False
+        self._held = 0
+        self.unsettled: set[str] = set()
+        self._touched: set[tuple[str, str]] = set()
+        self._serials: dict[int, int] = {}
+        self._hours: dict[tuple[str, int], int] = {}
+        self._removed: list[tuple[int, str]] = []
+        self._added: list[tuple[int, int, int, int, Event, _Labels]] = []
+
+    def take(self, file: str) -> None:
+        """Index the file, named from the vaults folder, as it now is: changed, new, damaged or gone."""
+        project, path, file_stamp = file.partition("/")[0], paths.vaults(file), 0
+        self.index.execute("DELETE FROM damaged WHERE file = ?", (file,))
+        try:
+            file_stamp = stamp(os.stat(path))
+            try:
+                self._read(project, file, whole=False)
+            except HandWrittenError:
+                self.write()
+                self._read(project, file, whole=True)
+        except (OSError, CvError, ValueError) as error:
+            if known := self._known(file):
+                if self._added and self._added[-1][1] == known[0]:
+                    self.write()
+                self._remove(known[0])
+            is_misnamed = "\\udc" in file
+            if not (is_misnamed or os.path.lexists(path)):
+                return
+            if file_stamp and isinstance(error, OSError) and not isinstance(error, PermissionError | IsADirectoryError):
+                file_stamp = 0  # the next try may go better
+                self.unsettled.add(project)
+            cause = "Its name is not UTF-8. Rename it." if is_misnamed else storable(explain(error))
+            self.index.execute("INSERT INTO damaged VALUES (?, ?, ?, ?)", (file, file_stamp, project, cause))
+
+    def _known(self, file: str) -> tuple[int, int, int] | None:
+        sql = "SELECT key, size, checksum FROM sessions WHERE file = ?"
+        return self.index.execute(sql, (file,)).fetchone()  # type: ignore[no-any-return]
+
+    def _read(self, project: str, file: str, *, whole: bool) -> None:
+        with open_session_file(paths.vaults(file)) as opened:
+            reading, key, position, turn = Reading(opened, whole=whole), 0, 0, 0
+            if (known := self._known(file)) and reading.skip(*known[1:]):
+                key = known[0]
+                sql = f"""SELECT event_count, (SELECT coalesce(max(turn) + 1, 0) FROM events
+                          WHERE session = ?1 AND {schema.IS_MESSAGE}) FROM sessions WHERE key = ?1"""
+                position, turn = self.index.execute(sql, (key,)).fetchone()
+            elif known:
+                self._remove(known[0])
+            for session, events in reading.slices():
+                _check_storable(session, events)
+                state = (reading.stamp, reading.size, reading.checksum)
+                if key:
+                    latest = max((event.time for event in events), default=None)
+                    self.index.execute(_EXTEND_SESSION, (*state, len(events), latest, key))
+                else:
+                    details = [getattr(session, name) for name in SESSION_COLUMNS]
+                    key = self.index.execute(_ADD_SESSION, (file, project, *state, *details)).lastrowid or 0
+                self._touched.add((project, session.id))
+                labels = _Labels(project, session.source, session.kind, session.title)
+                for event in events:
+                    self._added.append((self._new_key(project, event), key, position, turn, event, labels))
+                    position += 1
+                    turn += event.type in MESSAGE_TYPES
+                    self._held += len(event.text) + 500
+                self._write_if_full()
+        if not reading.stamp:
+            self.unsettled.add(project)
+
+    def _write_if_full(self) -> None:
+        if self._held >= BATCH_BYTES:
+            self.is_full = True
+            self.write()
+
+    def _new_key(self, project: str, event: Event) -> int:
+        hour = schema.hour_of(event.time)
+        if hour not in self._serials:
+            sql = "SELECT max(key) FROM events WHERE key BETWEEN ? AND ?"
+            (last,) = self.index.execute(sql, (hour << HOUR_SHIFT, (hour + 1 << HOUR_SHIFT) - 1)).fetchone()
+            self._serials[hour] = (last or hour << HOUR_SHIFT) >> SERIAL_SHIFT
+        self._serials[hour] += 1
+        self._hours[project, hour] = self._hours.get((project, hour), 0) + 1
+        return self._serials[hour] << SERIAL_SHIFT | schema.traits(event.type, len(event.text))
+
+    def _remove(self, session: int) -> None:
+        run = self.index.execute
+        sql = "SELECT id, project, source, kind, title FROM sessions WHERE key = ?"
+        session_id, project, *described = run(sql, (session,)).fetchone()
+        labels = _Labels(project, *described)
+        sql = "SELECT key, position, type, text FROM events JOIN bodies USING (key) WHERE session = ?"
+        for key, position, event_type, text in run(sql, (session,)):
+            self._removed.append((key, labels.indexed(position, event_type, text)))
+            self._hours[project, key >> HOUR_SHIFT] = self._hours.get((project, key >> HOUR_SHIFT), 0) - 1
+            self._held += len(text) + 100
+            self._write_if_full()
+        run("DELETE FROM endings WHERE event IN (SELECT key FROM events WHERE session = ?)", (session,))
+        run("DELETE FROM bodies WHERE key IN (SELECT key FROM events WHERE session = ?)", (session,))
+        run("DELETE FROM events WHERE session = ?", (session,))
+        run("DELETE FROM sessions WHERE key = ?", (session,))
+        self._touched.add((project, session_id))
+
+    def write(self) -> None:
+        many, added = self.index.executemany, sorted(self._added, key=lambda row: row[0])
+        many(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            ((key, session, position, turn, e.id, e.type, e.time) for key, session, position, turn, e, _ in added),
+        )
+        many(
+            "INSERT INTO bodies VALUES (?, ?, ?)",
+            ((key, event.text, _to_json(event.data) if event.data else "") for key, _, _, _, event, _ in added),
+        )
+        many(
+            "INSERT INTO endings VALUES (?, ?, ?, ?)",
+            (
+                (storable(target), labels.project, key, ending_state(event.type))
+                for key, _, _, _, event, labels in added
+                if "ends" in event.data
+                for target in event.ends
+            ),
+        )
+        many(
+            "INSERT INTO hours VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET events = events + excluded.events",
+            ((*place, change) for place, change in self._hours.items()),
+        )
+        # Of two files with one id, the fuller one counts.
+        many(
+            """UPDATE sessions AS s INDEXED BY sessions_by_id SET shadowed = EXISTS (
+                   SELECT 1 FROM sessions o INDEXED BY sessions_by_id
+                   WHERE o.id = s.id AND o.project = s.project AND (o.event_count, o.file) > (s.event_count, s.file))
+               WHERE project = ? AND id = ?""",
+            self._touched,
+        )
+        many("INSERT OR REPLACE INTO vaults VALUES (?, '', '')", {(project,) for project, _ in self._touched})
+        many("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", sorted(self._removed))
+        many(
+            "INSERT INTO words (rowid, text) VALUES (?, ?)",
+            ((key, labels.indexed(position, e.type, e.text)) for key, _, position, _, e, labels in added),
+        )
+        self._held, self._added, self._removed, self._hours, self._touched = 0, [], [], {}, set()
+
+
+class _Labels:
+    """What a session adds to the indexed text of its events."""
+
+    def __init__(self, project: str, source: str, kind: str, title: str) -> None:
+        self.project = project
+        sources = sorted({source.lower(), *["browser"] * (kind == "chat")})
+        self._tags = " ".join([tag("project", project), *(tag("source", name) for name in sources)])
+        self._title = title if kind in TITLED_KINDS and not title.startswith("Untitled") else ""
+
+    def indexed(self, position: int, event_type: str, text: str) -> str:
+        row = f"{words.searchable(text)} {self._tags} {_TYPE_TAGS[event_type]}"
+        if event_type in MESSAGE_TYPES and (name := words.speaker(text)):
+            row += " " + tag("speaker", name)
+        if self._title and not position and self._title.rstrip("…") not in text:
+            row += " " + words.searchable(self._title)
+        return row
+
+
+def _check_storable(session: Session, events: list[Event]) -> None:
+    """JSON escapes in a hand-written file can spell what SQLite refuses. That must fail one file, not the batch."""
+    "".join([str(getattr(session, name)) for name in SESSION_COLUMNS]).encode()
+    for event in events:
+        if not (event.id.isascii() and event.text.isascii() and event.time[5].isdigit()):
+            (event.id + event.text).encode()
+            schema.hour_of(event.time)
+
+
+def storable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
