@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
         output.say(f"Logged {event.type} [{ids.citation(event.id)}] {place}.")
 
 
-def _store(args: Namespace, text: str, data: dict[str, str]) -> Event:
+def _store(args: Namespace, text: str, data: dict[str, str | None]) -> Event:
     if args.replaces is None:
         return entries.log_entry(lookup.project_to_write(args), os.getcwd(), args.type, text, **data)
     from vault.curating import closing
