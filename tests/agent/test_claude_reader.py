@@ -41,7 +41,9 @@ def test_a_slash_command_is_kept_without_its_expansion():
 def test_answers_and_reasons_are_the_users_words():
     session = Claude().call("AskUserQuestion").result('User has answered: "Which store?"="SQLite", "Why?"="Size".')
     session.call("AskUserQuestion").result("", toolUseResult={"answers": {"Round?": 'Use "half-even"'}})
-    session.call("Edit", file_path="a.py").result(f"{REJECTED} To proceed, the user said:\nleave a.py", error=True)
+    session.call("Edit", file_path="/w/shop/a.py").result(
+        f"{REJECTED} To proceed, the user said:\nleave a.py", error=True
+    )
     session.sync()
     assert session.said() == ["Which store? → SQLite\nWhy? → Size", 'Round? → Use "half-even"', "leave a.py"]
     assert not session.stored("edit")

@@ -57,6 +57,8 @@ def clean_event(event: Event, root: str, output_limit: int) -> Event | None:
         text = f"$ {data['command']}\n{OWN_OUTPUT_STUB}"
     elif event.type == "tool" and re.match(_OWN_TOOL, data.get("tool", "")):
         text = f"{data['tool']}\n{OWN_OUTPUT_STUB}"
+    elif event.type == "tool" and isinstance(data.get("path"), str):  # an edit that failed
+        data["path"] = _inside(root, data["path"])
     elif event.type == "edit":
         data["path"] = _inside(root, data["path"])
         text = f"{data['path']}\n{text}".rstrip()
