@@ -17,7 +17,10 @@ def catch_up() -> list[str]:
     if os.path.exists(paths.state("forgetting.json")):
         from service.forgetting import finish_interrupted
 
-        notices += finish_interrupted()
+        try:
+            notices += finish_interrupted()
+        except (CvError, OSError) as error:
+            notices.append(f"An interrupted `cv forget` is still unfinished: {explain(error)}")
     for drain in (spool.drain, outbox.drain):
         try:
             drain()

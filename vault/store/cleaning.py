@@ -6,7 +6,7 @@ import os
 import re
 from functools import lru_cache
 
-from vault.model import OUTPUT_TYPES, Event
+from vault.model import FORGOTTEN_MARK, OUTPUT_TYPES, Event
 from vault.redaction import redact
 
 TYPE_CHECKING = False
@@ -54,6 +54,8 @@ def clean_event(event: Event, root: str, output_limit: int) -> Event | None:
         if not text:
             return None
     if event.type == "command" and re.search(_OWN_COMMAND, data.get("command", "")):
+        if "--text" in data["command"] and "forget" in data["command"]:  # it holds what it has just erased
+            data["command"] = f"cv forget --text {FORGOTTEN_MARK}"
         text = f"$ {data['command']}\n{OWN_OUTPUT_STUB}"
     elif event.type == "tool" and re.match(_OWN_TOOL, data.get("tool", "")):
         text = f"{data['tool']}\n{OWN_OUTPUT_STUB}"
