@@ -49,7 +49,7 @@ _cv_is_logged() {
         _cv_refreshing=1
         return 1
     fi
-    _cv_refreshing=
+    _cv_refreshing='' _cv_project=
     [[ ${#_cv_projects[@]} != 0 ]] || return 1
     while [[ -d $folder && ! $folder -ef $folder/.. && ! $folder -ef ${HOME-} ]]; do
         git=$folder/.git
@@ -59,6 +59,7 @@ _cv_is_logged() {
                 _cv_follow "$git" "$git/commondir" && git=$line
             fi
             { IFS= builtin read -r line <"$git/contextvault-project"; } 2>/dev/null || return 1
+            _cv_project=$line
             for known in "${_cv_projects[@]}"; do
                 [[ $line != "$known" ]] || return 0
             done
@@ -156,7 +157,7 @@ _cv_log_command() {
         builtin history -d "$number"
         _cv_number=${HISTCMD-}
     fi
-    [[ -n $command && $command != [[:space:]]* ]] || return 0
+    [[ -n $command && $command != [[:space:]]* && $command != *cv*forget*--text* ]] || return 0
     # `history -r` and `history -d` leave an entry last that was not just typed.
     ((number - previous_number <= (_cv_lines ? _cv_lines : 1))) || return 0
     [[ $number -gt $previous_number || ${HISTCONTROL-} == *erasedups* ]] || return 0
@@ -166,7 +167,7 @@ _cv_log_command() {
     builtin umask 077
     {
         builtin printf '%s\0%s\0\0%s\0%s\0end' "$_cv_status" "${started:-$entered}" "$folder" "$command" \
-            >|"$_cv_spool/$_cv_shell_id-$_cv_count"
+            >|"$_cv_spool/$_cv_shell_id-$_cv_count.$_cv_project"
     } 2>/dev/null || :
     builtin umask "$_cv_umask"
 }
@@ -254,7 +255,7 @@ _cv_join_prompt() {
     if ((has_arrays)); then # each item gets the command's own $?
         PROMPT_COMMAND=(${parts[@]+"${parts[@]}"})
     else
-        PROMPT_COMMAND=${parts[*]-}
+        PROMPT_COMMAND="${parts[*]-}"
         builtin export -n PROMPT_COMMAND # a child shell has not got these functions
     fi
 }

@@ -26,6 +26,7 @@ if status is-interactive
     function _cv_is_logged --argument-names start
         set -q _cv_projects[1]; and not set -q _cv_refreshing; or return 1
         set -l folder $start
+        set -g _cv_project ''
         while test $folder != /; and not test $folder -ef "$HOME"
             set -l git $folder/.git
             if test -e $git
@@ -33,8 +34,8 @@ if status is-interactive
                     set git (_cv_follow $folder $git)
                     test -r "$git/commondir"; and set git (_cv_follow $git $git/commondir)
                 end
-                test -r "$git/contextvault-project"; and read -l id <$git/contextvault-project
-                and contains -- $id $_cv_projects
+                test -r "$git/contextvault-project"; and read -g _cv_project <$git/contextvault-project
+                and contains -- $_cv_project $_cv_projects
                 return
             end
             set folder (path dirname -- $folder)
@@ -59,6 +60,7 @@ if status is-interactive
         _cv_check_loader
         set -q _cv_projects[1]; or return 0
         if test -z "$fish_private_mode"; and string match -qr '^\S' -- $argv[1]
+            and not string match -q '*cv*forget*--text*' -- $argv[1]
             set -l folder (path resolve -- $PWD)
             _cv_is_logged $folder; and set -g _cv_folder $folder
         end
@@ -74,7 +76,7 @@ if status is-interactive
         set -l users_umask $umask
         set -g umask 077
         printf '%s\x00%s\x00%s\x00%s\x00%s\x00end' $_cv_status '' $CMD_DURATION $_cv_folder $argv[1] \
-            2>/dev/null >$_cv_spool/$_cv_shell_id-$_cv_count
+            2>/dev/null >$_cv_spool/$_cv_shell_id-$_cv_count.$_cv_project
         set -g umask $users_umask
     end
 

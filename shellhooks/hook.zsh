@@ -27,6 +27,7 @@ _cv_is_logged() {
     [[ -z $_cv_refreshing ]] && (($#_cv_projects)) || return 1
     local start=${1:A} git line known
     local folder=$start
+    typeset -g _cv_project=
     while [[ $folder != / && ! $folder -ef $HOME ]]; do
         git=$folder/.git
         if [[ -e $git ]]; then
@@ -34,7 +35,8 @@ _cv_is_logged() {
                 _cv_follow $folder $git && git=$line
                 _cv_follow $git $git/commondir && git=$line
             fi
-            { IFS= read -r line <$git/contextvault-project } 2>/dev/null && ((${_cv_projects[(Ie)$line]}))
+            { IFS= read -r _cv_project <$git/contextvault-project } 2>/dev/null &&
+                ((${_cv_projects[(Ie)$_cv_project]}))
             return
         fi
         folder=${folder:h}
@@ -56,7 +58,8 @@ _cv_preexec() {
     emulate -L zsh
     typeset -g _cv_command=$1 _cv_folder= _cv_running=1
     _cv_check_loader
-    if [[ -n $1 && $1 != [[:space:]]* ]] && _cv_is_logged $PWD && zmodload zsh/datetime zsh/system; then
+    if [[ -n $1 && $1 != [[:space:]]* && $1 != *cv*forget*--text* ]] && _cv_is_logged $PWD; then
+        zmodload zsh/datetime zsh/system 2>/dev/null || return 0
         typeset -g _cv_folder=$PWD _cv_started=$epochtime[1].${(l:9::0:)epochtime[2]}
     fi
     return 0
@@ -76,7 +79,7 @@ _cv_precmd() {
     [[ -n $_cv_folder ]] && _cv_is_logged $_cv_folder || return 0
     typeset -g _cv_count=$((${_cv_count:-1000000} + 1))
     {
-        if sysopen -w -m 600 -o creat,excl,cloexec -u file $_cv_spool/$_cv_shell_id-$_cv_count; then
+        if sysopen -w -m 600 -o creat,excl,cloexec -u file $_cv_spool/$_cv_shell_id-$_cv_count.$_cv_project; then
             printf '%s\0%s\0\0%s\0%s\0end' $ended_with $_cv_started $_cv_folder "$_cv_command" >&$file
             exec {file}>&-
         fi

@@ -1,7 +1,8 @@
 """Storing the commands that the shell hooks leave in the spool, one file each.
 
 A file holds `exit status, start (Unix seconds), duration (ms), folder, command`, each ended by a NUL, and then
-`end`. A shell gives the start or the duration; the file's time is the command's end.
+`end`. A shell gives the start or the duration; the file's time is the command's end. After a dot, its name has the
+id of a repository's project, as the folder may be gone by the time it is read.
 """
 
 from __future__ import annotations
@@ -37,21 +38,24 @@ def drain() -> int:
 
 
 def _store(batch: list[str], failures: list[Exception]) -> int:
+    from shellhooks.command_log import projects_named
     from vault import entries, ids, times
     from vault.errors import CvError
     from vault.projects import registry
     from vault.store.capture import capture
 
     machine = ids.machine_id()
-    groups: dict[tuple[str, str], dict[str, Event]] = {}
+    groups: dict[tuple[str, str, str], dict[str, Event]] = {}
     for path in batch:
         if event := _read(path, machine):
-            groups.setdefault((event.data["cwd"], times.local(event.time)[:10]), {})[path] = event
+            project_id = os.path.basename(path).partition(".")[2]
+            groups.setdefault((project_id, event.data["cwd"], times.local(event.time)[:10]), {})[path] = event
     stored = 0
-    for (folder, _), by_path in groups.items():
+    for (project_id, folder, _), by_path in groups.items():
         events = sorted(by_path.values(), key=lambda event: event.time)
         try:
-            project = registry.register(folder)
+            known = projects_named([project_id]) if project_id else []
+            project = known[0] if known else registry.register(folder)
             stored += len(capture(entries.log_session(project, folder, events[0].time), events, project))
         except (CvError, OSError) as error:  # these files wait, and other projects go on
             failures.append(error)

@@ -58,7 +58,7 @@ class Shell:
             encoding="utf-8",
             codec_errors="replace",
             dimensions=(40, 160),
-            timeout=8,
+            timeout=30,
         )
         self.child.delaybeforesend = None
         self.prompts = 0

@@ -43,6 +43,7 @@ def test_commands_have_folder_status_and_duration(start, program, shop):
     awkward = """echo '$(x) "q" !! \\n %s 🧺' | cat"""
     for line in ("false", "", "cd 'a b'", awkward, "sleep 1.2", " echo hidden-words", "echo 'one\rtwo'"):
         shell.run(line)
+    shell.run("true cv forget --text hidden-words")
     assert {path.stat().st_mode & 0o777 for path in Path(paths.spool()).iterdir()} == {0o600}
     assert not files_holding("hidden-words")
     assert outcomes() == [("false", 1), ("cd 'a b'", 0), (awkward, 0), ("sleep 1.2", 0), ("echo 'one\ntwo'", 0)]
@@ -72,6 +73,7 @@ def test_only_the_project_that_opted_in_reaches_the_disk(start, program, shop, h
         shell.run("")
         shell.run(f"echo {folder}")
     assert not files_holding("private-words")
+    git(shop, "worktree", "remove", home / "branch")
     found = [(event.project, event.data["command"]) for event in logged()]
     assert found == [("shop", "echo branch"), ("shop", "echo way-in"), ("notes", "echo notes")]
 
