@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from vault import files, paths
 from vault.errors import CvError
@@ -31,7 +32,8 @@ def claim() -> int:
     descriptor = files.private(lock_file(), os.O_RDWR | os.O_CREAT)
     if not _wait(lambda: _try_lock(descriptor, fcntl.LOCK_EX), 0.5):  # `running_pid` holds it for an instant
         os.close(descriptor)
-        raise CvError(f"The service is already running, as process {running_pid()}. `cv service stop` ends it.")
+        state = f"running, as process {pid}" if (pid := running_pid()) else "starting"
+        raise CvError(f"The service is already {state}. `cv service stop` ends it.")
     os.ftruncate(descriptor, 0)
     return descriptor
 
@@ -59,7 +61,9 @@ def terminate() -> bool:
     """Stop the service however it was started. Returns whether one was running."""
     if not (pid := running_pid()):
         return False
-    os.kill(pid, signal.SIGTERM)
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGTERM)
+        os.kill(pid, signal.SIGCONT)  # it may be suspended
     if not _wait(lambda: running_pid() != pid, PATIENCE_SECONDS):
         raise CvError(f"The service does not stop. `kill -9 {pid}` ends it, and loses nothing.")
     return True

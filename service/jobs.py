@@ -13,6 +13,7 @@ from vault.errors import CvError, explain
 from vault.settings import keep_last_good
 
 RETRY_SECONDS = 15 * 60
+LONGEST_JOB_SECONDS = 12 * 3600  # one that hangs then ends, and is tried again
 NOTICE_SECONDS, KEPT_NOTICES = 86400, 5
 
 
@@ -56,6 +57,7 @@ def main(name: str) -> None:
     """Run the job, as a child of the service."""
     os.nice(10)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it can clear up
+    signal.alarm(LONGEST_JOB_SECONDS)
     keep_last_good()
     failures = [f"There is no job '{name}' any more."]
     if not (job := next((job for job in scheduled(failures) if job.name == name), None)):

@@ -1,12 +1,13 @@
 """Agents' usage limits: which are in force, and one desktop notification for each."""
 
-import shutil
+import os
 import time
 from contextlib import closing
 from dataclasses import dataclass
 from sqlite3 import Connection
 
 from agent import agents
+from agent.base import Agent
 from service import notifications
 from vault import files, paths, times
 from vault.errors import DamagedFileError
@@ -56,9 +57,14 @@ class Limit:
 
     def advice(self) -> str:
         reset = f"It resets at {times.local(self.resets_at)}. " if self.resets_at else ""
-        others = [name for name in agents.names() if name != self.agent]
-        successor = next(filter(shutil.which, others), others[0])
+        # The one that the user ran last. The service's PATH does not tell what is installed.
+        successor = max((agent for agent in agents.all_agents() if agent.name != self.agent), key=_last_used).name
         return f"{reset}To carry on in {self.event.project}: cv switch {successor}"
+
+
+def _last_used(agent: Agent) -> float:
+    folders = [folder for store in agent.stores() if os.path.isdir(store) for folder in (store, os.path.dirname(store))]
+    return max(map(os.path.getmtime, folders), default=0)
 
 
 def in_force(projects: list[Project] | None = None, within: float = LONGEST_WINDOW_SECONDS) -> list[Limit]:

@@ -73,6 +73,10 @@ class Manager(ABC):
     def installed(self) -> bool:
         return self.file.exists()
 
+    def serves_this_data(self) -> bool:
+        """There is one unit, which may have been made under another CV_HOME."""
+        return self.installed() and files.read_text(_installed_copy()) == files.read_text(str(self.file))
+
     def current(self) -> bool:
         """Whether the installed file is the one that would be written now."""
         return self.installed() and self.file.read_bytes() == self.content()
@@ -195,24 +199,27 @@ def manager() -> Manager | None:
 def install() -> bool:
     """Write the unit and start the service. Returns whether that changed anything."""
     chosen = _required_manager()
-    if chosen.current() and instance.running_pid():
+    if chosen.current() and chosen.serves_this_data() and instance.running_pid():
         return False
-    stop()
-    files.write_atomically(str(chosen.file), chosen.content())
+    if chosen.installed():
+        chosen.stop()
+    instance.terminate()
+    for path in (_installed_copy(), str(chosen.file)):
+        files.write_atomically(path, chosen.content())
     chosen.register()
     return start()
 
 
 def uninstall() -> bool:
     """Stop the service and remove its unit. Returns whether there was either."""
-    chosen, stopped = native(), stop()
-    if not chosen.installed():
-        return stopped
-    if chosen.available():
-        chosen.unregister()
-    else:
+    chosen = native()
+    if installed := chosen.installed():
+        if chosen.available():
+            chosen.stop()
+            chosen.unregister()
         files.remove(str(chosen.file))
-    return True
+        files.remove(_installed_copy())
+    return instance.terminate() or installed
 
 
 def start() -> bool:
@@ -227,7 +234,7 @@ def start() -> bool:
 def stop() -> bool:
     """Returns whether it was running."""
     running = bool(instance.running_pid())
-    if (chosen := native()).installed() and chosen.available():
+    if (chosen := native()).serves_this_data() and chosen.available():
         chosen.stop()
     return instance.terminate() or running
 
@@ -247,7 +254,13 @@ def _required_manager() -> Manager:
 def _installed_manager() -> Manager:
     if not (chosen := _required_manager()).installed():
         raise CvError("The service is not installed. Run `cv service install`.")
+    if not chosen.serves_this_data():
+        raise CvError(f"{chosen.file} was edited, or made for another data folder. `cv service install` replaces it.")
     return chosen
+
+
+def _installed_copy() -> str:
+    return paths.state("installed-unit")
 
 
 def _quoted(word: str) -> str:

@@ -1,7 +1,10 @@
 """One thread's queue of things to do, now or later."""
 
 import logging
+import os
 import queue
+import signal
+import threading
 import time
 from collections.abc import Callable
 
@@ -11,8 +14,15 @@ Action = Callable[[], object]
 log = logging.getLogger(__name__)
 
 
+def attempt(action: Action) -> None:
+    try:
+        action()
+    except Exception as error:
+        log.error("A step of the service failed: %s", describe(error))
+
+
 class Loop:
-    """Other threads and signal handlers use only `call`, so the actions need no locks."""
+    """Other threads use only `call`, so the actions need no locks."""
 
     def __init__(self) -> None:
         self._calls: queue.SimpleQueue[Action] = queue.SimpleQueue()
@@ -31,16 +41,26 @@ class Loop:
         """Do it once, then, whatever was asked for before."""
         self._deadlines[action] = time.monotonic() + seconds
 
+    def on_signals(self, actions: dict[int, Action]) -> None:
+        """A signal may land in any thread, where a plain handler would not wake this one."""
+        reading, writing = os.pipe()
+        os.set_blocking(writing, False)
+        signal.set_wakeup_fd(writing)
+        for number in actions:
+            signal.signal(number, lambda *_: None)
+
+        def relay() -> None:
+            while True:
+                self.call(actions[os.read(reading, 1)[0]])
+
+        threading.Thread(target=relay, daemon=True).start()
+
     def stop(self) -> None:
         self._stopped = True
 
     def run(self) -> None:
         while not self._stopped:
-            action = self._next()
-            try:
-                action()
-            except Exception as error:
-                log.error("A step of the service failed: %s", describe(error))
+            attempt(self._next())
 
     def _next(self) -> Action:
         while True:

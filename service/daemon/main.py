@@ -20,13 +20,14 @@ from watchdog.observers import Observer
 import vault
 from service import follow, follow_rules, instance, jobs
 from service.daemon import children
-from service.daemon.loop import Loop
+from service.daemon.loop import Loop, attempt
 from service.daemon.transcripts import TranscriptWatch
 from service.daemon.vouching import Vouching
 from service.daemon.watching import Watches, paths_of
 from shellhooks import outbox
 from vault import files, paths, runs, service_link
 from vault.errors import CvError
+from vault.projects.registry import all_projects
 
 log = logging.getLogger(__name__)
 LOG_BYTES, OLD_LOGS = 512 * 1024, 2
@@ -75,11 +76,9 @@ class Service:
         self._failures: dict[str, str] = {}
 
     def run(self, lock: int) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self._loop.call(self._loop.stop))
-        # In a terminal, a hang-up means that it was closed.
-        on_hang_up = self._loop.stop if sys.stderr.isatty() else self._tick
-        signal.signal(signal.SIGHUP, lambda *_: self._loop.call(on_hang_up))
+        stop = self._loop.stop
+        on_hang_up = stop if sys.stderr.isatty() else self._tick  # in a terminal, it means that that was closed
+        self._loop.on_signals({signal.SIGTERM: stop, signal.SIGINT: stop, signal.SIGHUP: on_hang_up})
         jobs.save_failures({})
         self._observer.start()
         # By default, APScheduler would skip a tick that fell due during sleep.
@@ -113,21 +112,29 @@ class Service:
         if identity != self._identity and identity[0] and not self._running_jobs:  # not half-way through an upgrade
             self.outdated = True
             return self._loop.stop()
+        for chore in (self._renew_watches, self._read_settings, self._retry, self._start_due_jobs):
+            attempt(chore)
+        return None
+
+    def _renew_watches(self) -> None:
         if afresh := time.monotonic() - self._vaults_scanned_at > VAULT_SCAN_SECONDS:
             self._vaults_scanned_at = time.monotonic()
             self._worker.request("plan")
+            self._transcript_changed(None)
         self._vouching.watch(afresh=afresh)
         self._spool.cover([files.make_folder(paths.spool())])
         self._settings.cover([files.make_folder(os.path.dirname(paths.config_file())), paths.state()])
-        self._read_settings()
         self._transcripts.check(TRANSCRIPT_SCAN_SECONDS)
-        spooled = files.names_in(paths.spool()) or files.names_in(outbox.folder())
-        left_behind = any(run.failure or not run.is_attended() for run in runs.all_runs())
-        if spooled or "catch_up" in self._failures or left_behind:
-            self._worker.request("catch_up")
-        if afresh or "follow" in self._failures:
+
+    def _retry(self) -> None:
+        """Take up what failed, or waits where nothing is watched."""
+        if "follow" in self._failures:
             self._transcript_changed(None)
-        return self._start_due_jobs()
+        if "index" in self._failures:
+            self._worker.request("index", *(project.id for project in all_projects()))
+        waiting = files.names_in(paths.spool()) or files.names_in(outbox.folder()) or "catch_up" in self._failures
+        if waiting or any(run.failure or not run.is_attended() for run in runs.all_runs()):
+            self._worker.request("catch_up")
 
     def _setting_changed(self, event: FileSystemEvent) -> None:
         path = paths_of(event)[-1]
@@ -175,6 +182,7 @@ class Service:
             self._unindexed.clear()
 
     def _index_at_last(self) -> None:
+        """An action of its own, so that postponing the other does not move its deadline."""
         self._index()
 
     def _replied(self, reply: dict[str, Any]) -> None:

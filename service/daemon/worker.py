@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -16,15 +17,19 @@ from vault.index import maintenance
 from vault.projects.registry import Project
 from vault.settings import keep_last_good, settings
 
+LONGEST_ROUND_SECONDS = 1800  # a worker that hangs then ends, and the service starts another
+
 
 def main() -> None:
     keep_last_good()
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a stray print must not pass for a reply
     for line in sys.stdin:
+        signal.alarm(LONGEST_ROUND_SECONDS)
         request = json.loads(line)
         reply = {name: _attempt(step, request[name]) for name, step in STEPS.items() if name in request}
         print(json.dumps(reply), file=replies, flush=True)
+        signal.alarm(0)
 
 
 def _attempt(step: Callable[[Any], object], items: list[Any]) -> dict[str, object]:

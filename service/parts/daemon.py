@@ -29,7 +29,7 @@ def condition() -> Line:
         return Line(
             "Service", f"running since {times.local(times.iso(started))} (process {pid}, {memory >> 20} MB).", data
         )
-    if manager.installed():
+    if manager.serves_this_data():
         return Line("Service", "installed, but not running. `cv service start` starts it.", data, problem=True)
     how = "cv service install" if manager.available() else "cv service run"
     return Line("Service", f"not running, so each command stores what is waiting. `{how}` starts it.", data)
@@ -56,7 +56,7 @@ def checks() -> Iterator[Check]:
 def _service_check() -> Check:
     manager, line = units.native(), condition()
     if not line.data["running"]:
-        if manager.installed():
+        if manager.serves_this_data():
             return Check("Service", "It is installed, but not running.", "Run `cv service start`.")
         mend = "Run `cv service install`." if manager.available() else units.NO_MANAGER
         return Check("Service", "It is not running, so nothing is backed up or announced.", mend, optional=True)

@@ -87,7 +87,11 @@ def test_doctor_names_a_mend_that_works_for_the_index(cv, shop):
     store(("user", "papaya"))
     cv("list")
     with storage.Writer(storage.current()) as index:
-        index.execute("UPDATE words_data SET block = x'ffffffffffff' WHERE id > 10")
+        # Where a look-up runs into damage, it mends it by itself.
+        index.execute("CREATE TABLE t AS SELECT 1 AS n")
+        index.execute("CREATE INDEX lacking ON t (n) WHERE n > 5")
+        index.execute("PRAGMA writable_schema = 1")
+        index.execute("UPDATE sqlite_master SET sql = replace(sql, '> 5', '> 0') WHERE name = 'lacking'")
     cv(*findings(cv, "failed", status=1).split("`")[1].split()[1:])
     assert findings(cv, "failed") == ""
 
@@ -102,10 +106,12 @@ def test_a_damaged_session_and_a_failed_job_are_named(cv, shop):
 
 
 def test_a_stopped_or_suspended_service_is_a_fault(cv, service):
-    files.write_atomically(str(units.native().file), units.native().content())
+    for path in (str(units.native().file), paths.state("installed-unit")):
+        files.write_atomically(path, units.native().content())
     assert "cv service start" in findings(cv, "failed", status=1)
     service.start()
     assert "running since" in findings(cv, "ok")
     service.process.send_signal(signal.SIGSTOP)
     assert "suspended" in cv("status").stdout
     assert "cv service restart" in findings(cv, "failed", status=1)
+    assert "is stopped" in cv("service", "stop").stdout

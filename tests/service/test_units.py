@@ -8,6 +8,7 @@ import pytest
 from service import instance, units
 from tests.support import CV, require
 from vault import paths
+from vault.errors import CvError
 
 AWKWARD = 'my "odd" 100% $HOME\\ földer'
 
@@ -76,6 +77,20 @@ def test_without_a_manager_it_explains_service_run(cv, action):
     assert "`cv service run`" in cv("service", action, status=1).stderr
     assert not units.native().installed()
     assert cv("service", "uninstall").stdout == "The service was not installed.\n"
+
+
+def test_a_unit_made_for_another_data_folder_is_neither_started_nor_stopped(home, monkeypatch):
+    program(home / "bin", "systemctl", f'echo "$@" >>{home}/asked')
+    monkeypatch.setenv("PATH", str(home / "bin"), prepend=":")
+    monkeypatch.setattr(units, "native", units.Systemd)
+    monkeypatch.setattr(instance, "await_start", lambda: None)
+    units.install()
+    (home / "asked").write_text("")
+    monkeypatch.setenv("CV_HOME", str(home / "trial"))
+    assert not units.stop()
+    with pytest.raises(CvError, match="another data folder"):
+        units.start()
+    assert set((home / "asked").read_text().splitlines()) == {"--user show-environment"}
 
 
 def test_another_home_folders_manager_is_left_alone(home, monkeypatch):
