@@ -1,7 +1,8 @@
 # cv's hotkeys, command log and completions, for bash 3.2 and later. The loader sets the _cv_ settings first.
 # shellcheck shell=bash disable=SC2154
 
-[[ $- == *i* ]] || return 0
+# Under sudo with the same home folder, it would leave files that their owner cannot read.
+[[ $- == *i* && -O $_cv_loader ]] || return 0
 
 # Runs first at each prompt, while $? and $_ are the command's.
 _cv_after_command() {

@@ -1,6 +1,7 @@
 # cv's hotkeys, command log and completions, for fish 3.6 and later. The loader sets the _cv_ settings first.
 
-if status is-interactive
+# Under sudo with the same home folder, it would leave files that their owner cannot read.
+if status is-interactive; and test -O $_cv_loader
     function _cv_check_loader --on-event fish_prompt
         set -l stamp ''
         test -r $_cv_loader; and read stamp <$_cv_loader

@@ -1,6 +1,7 @@
 # cv's hotkeys, command log and completions, for zsh. The loader sets the _cv_ settings first.
 
-[[ -o interactive ]] || return 0
+# Under sudo with the same home folder, it would leave files that their owner cannot read.
+[[ -o interactive && -O $_cv_loader ]] || return 0
 
 _cv_check_loader() {
     emulate -L zsh

@@ -72,7 +72,7 @@ def _read(path: str, machine: str) -> Event | None:
         with open(path, "rb") as file:
             content = file.read()
             status = os.fstat(file.fileno())
-    except (FileNotFoundError, IsADirectoryError):
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
         return None
     try:
         return _parse(content, ids.stable_id(machine, os.path.basename(path), status.st_mtime_ns), status.st_mtime)

@@ -7,7 +7,7 @@ import pytest
 from shellhooks import loaders
 from tests.shellhooks.shells import CTRL_C, CTRL_U, DECISION, ESCAPE, NOTE, PROBLEM, TASK, VI_MODE, pasted
 from tests.support import files_holding, wait_for
-from vault import paths
+from vault import paths, runs
 from vault.index import queries
 from vault.index.database import open_index
 from vault.settings import config_file
@@ -87,6 +87,18 @@ def test_a_paste_is_still_not_run_after_a_hotkey(start, program):
     shell.send(ESCAPE)
     shell.expect(r"\x1b\[\?2004l")
     shell.expect(r"\x1b\[\?2004h")
+
+
+def test_an_entry_is_tied_to_the_session_running_there(start, shop):
+    run = runs.Run("codex", str(shop))
+    run.root, run.sessions = str(shop), ["the-session"]
+    locks = run.register()
+    shell = start("bash")
+    shell.log(DECISION, "meanwhile")
+    for lock in locks.values():
+        os.close(lock)
+    shell.log(DECISION, "afterwards")
+    assert [event.data.get("during") for event in entries()] == ["the-session", None]
 
 
 def test_editing_keys(start):

@@ -1,7 +1,10 @@
 from collections import Counter
+from contextlib import suppress
 
 from agent import agents, cursors
 from service.setup.step import Step
+from vault.errors import CvError
+from vault.store import exclusions
 
 
 class History(Step):
@@ -24,13 +27,15 @@ class History(Step):
 
 
 def _waiting() -> Counter[str]:
-    vault_files = cursors.vault_files()
-    return Counter(
-        agent.title
-        for agent in agents.all_agents()
-        for path in agent.transcripts()
-        if cursors.stored_files(path, agent.reader(path).stamp(), vault_files) is None
-    )
+    vault_files, forgotten = cursors.vault_files(), exclusions.forgotten_ids()
+    waiting: Counter[str] = Counter()
+    for agent in agents.all_agents():
+        for path in agent.transcripts():
+            with suppress(CvError, OSError):  # `cv import --agents` tells why
+                reader = agent.reader(path)
+                if cursors.stored_files(path, reader.stamp(), vault_files) is None and (session := reader.peek()):
+                    waiting[agent.title] += f"{session.id}.md" not in vault_files and session.id not in forgotten
+    return +waiting
 
 
 STEP = History()
