@@ -9,12 +9,11 @@ from collections.abc import Iterator
 
 from vault import files, paths
 from vault.errors import CvError
+from vault.memory.memory_file import MEMORY_FILE, around_block
 from vault.model import Event
 from vault.projects.registry import IDENTITY_KEYS, PROJECT_FILE, Project, all_projects
 from vault.store import exclusions, links, session_file
 
-MEMORY_FILE = "memory.md"
-_GENERATED_MEMORY = r"(?s)<!-- contextvault:generated-memory:start -->.*?<!-- contextvault:generated-memory:end -->"
 _NOT_COPIED = (PROJECT_FILE, links.LINKS_FILE, MEMORY_FILE, exclusions.FORGOTTEN_FILE, exclusions.PAUSES_FILE)
 _DERIVED_FOLDERS = ("exports/", "index/")
 
@@ -79,7 +78,7 @@ def add_memory(project: Project, text: str) -> bool:
     """Append the paragraphs of the user's own that `memory.md` lacks."""
     path = project.file(MEMORY_FILE)
     present = files.read_text(path)
-    paragraphs = re.split(r"\n\s*\n", re.sub(_GENERATED_MEMORY, "", text.replace("\r\n", "\n")))
+    paragraphs = re.split(r"\n\s*\n", "".join(around_block(text.replace("\r\n", "\n"))))
     missing = [part.strip("\n") for part in paragraphs if part.strip() not in present.replace("\r\n", "\n")]
     if missing:
         files.write_atomically(path, "\n\n".join([present.rstrip(), *missing]) + "\n" if present.strip() else text)
