@@ -44,14 +44,15 @@ def preview(target: Target) -> list[Change]:
 
 def forget(target: Target) -> list[str]:
     """Erase it, and return what the user should know about copies that cv cannot reach."""
-    with files.Lock(paths.vaults()):
-        changes = erasing.plan(target)  # again: more may have been captured while the user was asked
-        sessions = target.sessions + [change.session.id for change in changes if change.session and target.project]
-        journal = {"sessions": sessions, "events": target.events, "project": target.project, "text": bool(target.mask)}
-        files.write_json(paths.state(JOURNAL), journal)
-        erasing.apply(target, changes)
-        _clear_copies(target.mask)
-    _finish()
+    with _one_at_a_time():
+        with files.Lock(paths.vaults()):
+            changes = erasing.plan(target)  # again: more may have been captured while the user was asked
+            sessions = [change.session.id for change in changes if change.session and target.project]
+            journal = {"sessions": target.sessions + sessions, "events": target.events, "project": target.project}
+            files.write_json(paths.state(JOURNAL), journal | {"text": bool(target.mask)})
+            erasing.apply(target, changes)
+            _clear_copies(target.mask)
+        _finish()
     notices = [backups.older_snapshots_notice() or ""]
     notices += [
         f"{project.path} is kept in git, whose history may still hold it."
@@ -65,20 +66,26 @@ def forget(target: Target) -> list[str]:
 
 def finish_interrupted() -> list[str]:
     """Complete a forget that was killed. A text is never written down, so the user must give that again."""
-    with files.Lock(paths.vaults()):
+    with _one_at_a_time():
         if not (journal := files.read_json(paths.state(JOURNAL), {})):
             return []
-        target = Target(journal["sessions"], journal["events"])
-        erasing.apply(target, erasing.plan(target))
-        whole = replace(target, project=journal["project"])
-        # Sessions captured since were not among those that the user agreed to lose.
-        if whole.project and not any(change.session for change in erasing.plan(whole)):
-            erasing.apply(whole, erasing.plan(whole))
-        _clear_copies(None)
-    _finish()
+        with files.Lock(paths.vaults()):
+            target = Target(journal["sessions"], journal["events"])
+            erasing.apply(target, erasing.plan(target))
+            whole = replace(target, project=journal["project"])
+            # Sessions captured since were not among those that the user agreed to lose.
+            if whole.project and not any(change.session for change in erasing.plan(whole)):
+                erasing.apply(whole, erasing.plan(whole))
+            _clear_copies(None)
+        _finish()
     if journal["text"]:
         return ["`cv forget --text` was interrupted, and some of the text may remain. Run it again."]
     return ["Finished a `cv forget` that was interrupted."]
+
+
+def _one_at_a_time() -> files.Lock:
+    """While it is held, the journal belongs to a forget that is still at work."""
+    return files.Lock(paths.state("locks", "forget"))
 
 
 def _finish() -> None:

@@ -9,13 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent import agents
+from agent.following import Follower
 from tests.support import CV, SAMPLES, files_holding, store
 from vault import paths, runs, times
 from vault.forgetting.masking import Mask
 from vault.forgetting.restoring import Screen
-from vault.model import command_event
+from vault.model import Event, command_event
 from vault.projects import registry
 from vault.store import exclusions
+from vault.store.markdown import render_event
 
 SECRET = "Quokkas-Jumping9"
 STEM = "quokka"
@@ -140,6 +143,29 @@ def test_an_imported_or_hand_placed_vault_loses_the_text_for_good(cv, shop, by_h
     assert not by_hand or files_holding("tags: [[forgotten]s, retry]")
 
 
+def test_the_forget_command_itself_does_not_bring_the_text_back(cv, shop):
+    for number, command in enumerate((f"cv forget --text {SECRET}", f"echo {SECRET} | cv forget -y --text")):
+        store(command_event(str(number), times.now(), command, "Forgotten.", 0))
+    assert len(texts(cv)) == 2
+    assert files_holding(STEM) == []
+
+
+def test_a_follower_that_is_still_running_goes_on_without_it(cv, shop):
+    (sample,) = (SAMPLES / "claude" / "resume" / "home").rglob("*.jsonl")
+    lines, transcript = sample.read_bytes().splitlines(keepends=True), shop / sample.name
+    agent, follower, text = agents.load("claude"), Follower(registry.register(".")), "goes negative with big discounts"
+    transcript.write_bytes(b"".join(lines[: len(lines) // 2]))
+    follower.sync(agent, str(transcript))
+    before = len(texts(cv))
+    assert files_holding(text)
+    cv("forget", "--text", text, "--yes")
+    transcript.write_bytes(b"".join(lines))
+    for reading in (follower, Follower()):
+        reading.sync(agent, str(transcript))
+    assert len(texts(cv)) > before
+    assert files_holding(text) == []
+
+
 def test_a_forgotten_project_is_not_imported_again(cv, shop):
     cv("import", SAMPLE)
     cv("forget", "--project", "shop", "--yes")
@@ -221,9 +247,6 @@ def test_a_killed_forget_is_finished_or_reported_by_the_next_command(cv, shop, w
 
 @given(st.text('aé"\\ &#<_Z9\n', min_size=4, max_size=12).filter(lambda text: len(text.strip()) >= 4), st.text())
 def test_the_quick_test_never_misses_a_stored_text(text, around):
-    from vault.model import Event
-    from vault.store.markdown import render_event
-
     mask = Mask(text)
     for event in (Event("e", "user", "", f"{around} {text.upper()}"), Event("e", "tool", "", "", {"tool": text})):
         assert mask.may_be_in(render_event(event).encode(errors="replace"))

@@ -103,8 +103,14 @@ def _change(target: Target, project: Project, path: str, content: bytes) -> Chan
         return None if (project.id, name) == (PERSONAL_ID, PROJECT_FILE) else Change(path)
     if not target.mask or (masked := _masked_file(target.mask, name, content)) == content:
         return None
+    if name == memory_file.MEMORY_FILE and _users_memory(content) == _users_memory(masked):
+        return Change(path, masked)  # a restore leaves the generated block out anyway
     stamps = [exclusions.stamp("file", ids.stable_id(f"{id}/{name}")) for id in (project.id, *project.known("merged"))]
     return Change(path, masked, forgotten=stamps)
+
+
+def _users_memory(content: bytes) -> str:
+    return memory_file.users_part(content.decode(errors="replace"))
 
 
 def _masked_file(mask: Mask, name: str, content: bytes) -> bytes:
@@ -136,18 +142,18 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
         unread = content[len(session_file.committed(content)) :] + b"\n" + os.fsencode(os.path.basename(path))
         if not (change.events or header_changed or mask.content(unread) != unread):
             return None
-        old_ids = list(change.renamed)
+        old_ids = set(change.renamed)
     else:
         change.events = [event for event in events if event.id in target.events]
         if not change.events:
             return None
-        kept, old_ids = [event for event in events if event.id not in target.events], target.events
+        kept, old_ids = [event for event in events if event.id not in target.events], set(target.events)
         titles = [clean_title(event.text) for event in change.events]
         if header_changed := session.title in titles or rewriting.opening_of(events) in change.events:
             session.title = rewriting.title_from(kept) if kept else ""
     names = _session_ids(session, ours)
-    positions = [position for position, event in enumerate(events, 1) if event.id in set(old_ids)]
-    change.forgotten = old_ids + [ids.stable_id(alias, position) for alias in names[1:] for position in positions]
+    positions = [position for position, event in enumerate(events, 1) if event.id in old_ids]
+    change.forgotten = [*old_ids, *(ids.stable_id(alias, position) for alias in names[1:] for position in positions)]
     change.forgotten += [exclusions.stamp("header", name) for name in names if header_changed]
     if mask and not names:  # its id is its file's name, which may hold the text
         session.id = markdown.CHAT_PREFIX * (session.kind == "chat") + ids.random_id()

@@ -104,7 +104,11 @@ def _file_entry(path: str, neighbours: Collection[str], *, given: bool) -> Entry
     status = os.stat(path)
     if not os.path.isfile(path) and not os.path.isdir(path):
         raise CvError("It is a pipe or a device. Save its content to a file, and import that.")
-    return Entry(path, status.st_size, status.st_mtime, partial(open, path, "rb"), neighbours, given)
+    return Entry(path, status.st_size, status.st_mtime, partial(_open, path), neighbours, given)
+
+
+def _open(path: str) -> IO[bytes]:
+    return open(path, "rb")
 
 
 def _expand(entry: Entry, depth: int, allowance: list[int] | None = None) -> Iterator[Entry | Skipped]:

@@ -10,7 +10,7 @@ from vault.importing.walking import Entry
 from vault.memory import memory_file
 from vault.store.links import checked_links
 
-_LINKS = re.compile(r'\s*\{\s*(?:"version"\s*:\s*1\s*,\s*"links"|"links"\s*:\s*\[\s*\{\s*"(?:from|to|createdAt)")')
+_LINKS = re.compile(r'\s*\{\s*(?:"version"[^,]*,\s*"links"|"links"\s*:\s*\[\s*\{\s*"(?:from|to|createdAt)")')
 _DERIVED = re.compile(
     r'\s*(?:# ContextVault (?:Timeline|Prepared Context|Terminal Export)\b|\{[^{]*"(?:sessions_dir|sessionCount)")'
 )
@@ -38,7 +38,8 @@ def _is_links(entry: Entry) -> bool:
 
 
 def _is_memory(entry: Entry) -> bool:
-    return entry.head.lstrip().startswith(memory_file.HEADING) or _in_a_vault(entry, memory_file.MEMORY_FILE)
+    marked = entry.base_name == memory_file.MEMORY_FILE and memory_file.START in entry.head
+    return marked or entry.head.lstrip().startswith(memory_file.HEADING) or _in_a_vault(entry, memory_file.MEMORY_FILE)
 
 
 def _in_a_vault(entry: Entry, *names: str) -> bool:
