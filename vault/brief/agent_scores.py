@@ -76,6 +76,7 @@ def _score(statement: Statement, age: int, bonus: float) -> float:
         return 0
     weights = sorted((_CUE_WEIGHTS.get(cue, 0) for cue in found), reverse=True)
     score = 0.55 + bonus + sum(weights[:1]) + 0.5 * sum(weights[1:3])
+    score += 0.3 * _commits(statement)
     score += 0.4 * max((_CUE_WEIGHTS.get(cue, 0) for cue in _lead_cues(statement)), default=0)
     score += 0.15 * ("`" in sentence.text) + 0.15 * ("**" in sentence.text) + 0.1 * sentence.opens
     for applies, factor in (
@@ -95,16 +96,20 @@ def _score(statement: Statement, age: int, bonus: float) -> float:
 
 def _section(statement: Statement, age: int) -> str:
     message = statement.message
+    if message.disputed or cues.GUESS in statement.cues:
+        return sections.EARLIER if age else sections.LAST_TURNS
+    if _commits(statement):
+        return sections.DECISIONS
     for found in (statement.cues, _lead_cues(statement)):
         if cues.FAILURE in found:
             return sections.FAILED
-        if cues.DECISION in found and cues.GUESS not in found and not statement.asks:
+        if cues.DECISION in found and not statement.asks:
             return sections.DECISIONS
         if cues.CAUSE in found and (age <= 3 or "cause" in statement.sentence.words):
             return sections.FACTS
         if cues.OPEN in found and age <= 1:
             return sections.THREADS
-        if age <= 1 and cues.CHOICE in found and cues.GUESS not in found and not _offers(message):
+        if age <= 1 and cues.CHOICE in found and not _offers(message):
             return sections.DECISIONS
     if age == 0 and cues.FINDING in statement.cues:
         return sections.FACTS
@@ -113,6 +118,12 @@ def _section(statement: Statement, age: int) -> str:
     if age == 1 and message.reports and message.led_to_edits:
         return sections.STATE
     return sections.FACTS if statement.cues & {cues.INSTRUCTED} else sections.EARLIER
+
+
+def _commits(statement: Statement) -> bool:
+    """As in "I'll do this rather than that"."""
+    found = statement.cues
+    return cues.CHOICE in found and "i'll" in statement.sentence.words and not found & {*_CHATTER, cues.FAILURE}
 
 
 def _lead_cues(statement: Statement) -> set[str]:

@@ -61,13 +61,14 @@ class Message:
         self.reports = False  # the agent's last word before the user spoke again
         self.disputed = False  # and the user then said that it was wrong
         self.led_to_edits = False  # files were edited in its turn
+        self.most_read = prose.MOST_READ
         self.previous: Message | None = None
         self._statements: list[Statement] | None = None
 
     @property
     def statements(self) -> list[Statement]:
         if self._statements is None:
-            found = prose.sentences(self.event.text, typed=self.by_user)
+            found = prose.sentences(self.event.text, typed=self.by_user, most=self.most_read)
             self._statements = [Statement(self, sentence) for sentence in found]
         return self._statements
 
@@ -84,10 +85,11 @@ class Message:
 
     def only_nudges(self) -> bool:
         """Like "go on" or "thanks": it asks for nothing new."""
-        if len(self.event.text) > 60 or not self.statements:
-            return not self.statements
-        topic = frozenset[str]().union(*(statement.topic for statement in self.statements))
-        return topic <= _CARRY_ON and (bool(topic) or self.event.text.lower().strip(" .!") in ("go on", "keep going"))
+        if len(self.event.text) > 60:
+            return False
+        words = prose.words_of(self.event.text)
+        topic = cues.topic_of(words)
+        return topic <= _CARRY_ON and (bool(topic) or words in (["go", "on"], ["keep", "going"]))
 
 
 def read_dialogue(events: list[Event]) -> list[Message]:
@@ -114,10 +116,12 @@ def read_dialogue(events: list[Event]) -> list[Message]:
         messages[-1].reports = not worked
     for message in messages:
         message.led_to_edits = message.turn in editing_turns
+        if message.by_user and 1 < message.turn < turn - 5:
+            message.most_read = 2 * LONG_MESSAGE  # the middle of an old paste is never quoted
     return messages
 
 
 def hints_at(message: Message, wanted: set[str]) -> bool:
     """Whether it has one of these cues, which is quicker to tell than its sentences are to work out."""
-    text = message.event.text[: prose.MESSAGE_HEAD]
+    text = message.event.text[: prose.MOST_READ]
     return bool(cues.cues_in(text, prose.words_of(text), anywhere=True) & wanted)

@@ -86,13 +86,17 @@ def _quote_message(message: Message, line: Line, score: float, subject: frozense
     """A short message whole; of a long one, the sentences on the subject and those next to them."""
     statements = message.statements
     changed = Line(sections.OVERTURNED, line.order, line.citation, f"{line.label[:-1]}, changed later:")
-    bearing = [len(statement.topic & subject) * (1 if statement.spoken else 0.5) for statement in statements]
+    bearing = [
+        len(statement.topic & subject) * (1 if statement.spoken else 0.5 if cues.TROUBLE in statement.cues else 0.1)
+        for statement in statements
+    ]
     best = max(bearing, default=0)
     quotes = []
     for number, statement in enumerate(statements):
         sentence = statement.sentence
         beside = max(bearing[max(number - 1, 0) : number + 2]) * 0.5
         worth = max(bearing[number], beside) / best if best else float(number < 2)
+        worth *= statement.spoken or bearing[number] == best
         worth = 1 if len(message.event.text) <= WHOLE_MESSAGE else worth * _force(statement)
         place = changed if statement.overturned_by else line
         quotes.append(Quote(place, prose.as_quoted(sentence), score * worth, number, sentence.block))
@@ -106,6 +110,8 @@ def _quote_message(message: Message, line: Line, score: float, subject: frozense
 
 
 def _force(statement: Statement) -> float:
+    if len(statement.sentence.words) < 3 or statement.dangles:
+        return 0
     if statement.cues & {cues.NARRATION, cues.FILLER} and not statement.message.by_user:
         return 0.4
     return 1.3 if statement.cues & {cues.CAUSE, cues.DECISION, cues.FAILURE} else 1

@@ -59,7 +59,7 @@ def _decides(statement: Statement) -> bool:
     if any(phrase in spaced for phrase in ("not decided", "n't decided", "not yet decided", "n't go with")):
         return False
     # An agent says "I'll use" of every tool that it reaches for. A choice has a reason or a rival.
-    in_passing = not message.by_user and any(phrase in spaced for phrase in ("i'll use", "i will use", "let's use"))
+    in_passing = not message.by_user and any(phrase in spaced for phrase in ("'ll use", "will use", "let's use"))
     return not in_passing or bool({"because", "since", "instead", "rather"} & set(sentence.words))
 
 

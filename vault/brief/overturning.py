@@ -171,8 +171,10 @@ def _mark_disputed(reply: Message) -> None:
     earlier = reply.previous
     if not earlier or earlier.by_user or reply.is_document or reply.opens_with(ASSENT):
         return
-    answers_a_question = any(statement.asks for statement in earlier.statements[-2:])
-    if not answers_a_question and any(REJECTION in s.cues for s in reply.statements[:6] if s.spoken):
+    objects = any(
+        REJECTION in statement.cues for statement in reply.statements[:6] if statement.sentence.kind == prose.PROSE
+    )
+    if objects and not any(statement.asks for statement in earlier.statements[-2:]):  # "no" may just be an answer
         for _ in range(3):
             if earlier and not earlier.by_user:
                 earlier.disputed, earlier = True, earlier.previous

@@ -7,7 +7,8 @@ import re
 PROSE, ITEM, HEADING, ROW, PASTED = "prose", "item", "heading", "row", "pasted"
 LONGEST_SENTENCE = 420  # bytes; a longer one is cut into parts that follow each other
 SHORT_CODE = 260  # characters of a fenced block that is quoted whole or not at all
-MESSAGE_HEAD, MESSAGE_TAIL = 24_000, 6_000  # characters read of a huge message
+MOST_READ = 30_000  # characters of a huge message, from its start and its end
+MOST_SENTENCES = 1000
 
 _ITEM = re.compile(
     r"(?:[-*+•]\s+)?(?:\*\*|#+ )?\(?(?:(\d{1,2})[.)]|([A-Fa-f](?=\))|[A-F](?=\.))[.)])(?:\*\*)?\s|[-*+•]\s"
@@ -47,10 +48,10 @@ def words_of(text: str) -> list[str]:
     return [part for word in words for part in _pairs(word)]
 
 
-def sentences(text: str, *, typed: bool) -> list[Sentence]:
+def sentences(text: str, *, typed: bool, most: int = MOST_READ) -> list[Sentence]:
     """`typed` text is a person's, who pastes logs without fences."""
-    if len(text) > MESSAGE_HEAD + MESSAGE_TAIL:
-        text = _ends_of(text)
+    if len(text) > most:
+        text = _ends_of(text, most)
     found: list[Sentence] = []
     heading = lead = None
     for block, (kind, mark, line) in enumerate(_blocks(text, typed)):
@@ -67,7 +68,7 @@ def sentences(text: str, *, typed: bool) -> list[Sentence]:
             heading, lead = found[-1], None
         elif kind == PROSE:
             lead = found[-1] if introduces(found[-1]) else None
-    return found
+    return found[:MOST_SENTENCES]
 
 
 def introduces(sentence: Sentence) -> bool:
@@ -96,8 +97,8 @@ def clip(text: str, size: int) -> str:
     return (start[:space] if space > len(start) * 0.6 else start) + "…"
 
 
-def _ends_of(text: str) -> str:
-    head, tail = text[:MESSAGE_HEAD], text[-MESSAGE_TAIL:]
+def _ends_of(text: str, most: int) -> str:
+    head, tail = text[: most * 4 // 5], text[-most // 5 :]
     tail = tail.partition("\n")[2] or tail
     # Closing and reopening a fence that the cut falls in keeps code from passing for prose.
     return "\n".join([head, "```" * (head.count("```") % 2), "…", "```" * (tail.count("```") % 2), tail])
@@ -140,7 +141,11 @@ def _kind(raw: str, line: str, typed: bool, *, in_log: bool, titled: bool) -> tu
         return ITEM, mark
     if line.startswith("**") and line.rstrip(":").endswith("**") and line.count("**") == 2 and line[-3] not in ".!?":
         return HEADING, ""
-    if line[0] == ">" or (typed and (in_log or raw.startswith(("    ", "\t")) or _looks_pasted(line))):
+    if (
+        line.startswith((">", "==="))
+        or (not typed and " " not in line and "/" in line)
+        or (typed and (in_log or raw.startswith(("    ", "\t")) or _looks_pasted(line)))
+    ):
         # Words typed straight under a log start like a sentence and hold no symbols.
         spoken = in_log and raw[0].isupper() and line[-1] in ".?!" and not _looks_pasted(line) and ":" not in line
         return PROSE if spoken else PASTED, ""
@@ -148,7 +153,7 @@ def _kind(raw: str, line: str, typed: bool, *, in_log: bool, titled: bool) -> tu
 
 
 def _looks_pasted(line: str) -> bool:
-    if _MACHINE_LINE.match(line):
+    if _MACHINE_LINE.match(line[:120]):
         return line[0] not in "@#" or line.startswith(("@@", "# "))  # people start with @file and #12
     tokens = line.split()
     plain = sum(token.strip(".,:;!?()'\"*").replace("'", "").isalpha() or not token.isascii() for token in tokens)

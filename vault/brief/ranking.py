@@ -6,8 +6,7 @@ A score of 1 is a sentence worth a glance. The user's words start at about 2, an
 from __future__ import annotations
 
 from vault import ids
-from vault.brief import agent_scores, cues, prose, sections, user_scores
-from vault.brief.dialogue import hints_at
+from vault.brief import agent_scores, cues, landmarks, prose, sections, user_scores
 from vault.brief.overturning import mark_overturned
 from vault.brief.page import Line, Quote
 from vault.brief.referents import left_for_later, referents
@@ -18,10 +17,6 @@ if TYPE_CHECKING:
     from vault.brief.page import Page
 
 WORTH_QUOTING = 0.8
-# How far back sentences are read. Older ones would score too low to be quoted, but for the user's rules.
-RECENT_AGENT_MESSAGES, RECENT_REPORTS, RECENT_USER_MESSAGES = 120, 40, 200
-CLOSING_MESSAGES = 3
-TASK_LENGTH = 600  # characters of prose
 
 
 class Ranking:
@@ -30,21 +25,23 @@ class Ranking:
     def __init__(self, messages: list[Message], logged: list[Message], ended: list[Message]) -> None:
         requests = [message for message in messages if message.by_user]
         self.turns = messages[-1].turn if messages else 0
-        self.goal = _goal(requests)
+        self.goal = landmarks.goals(requests)
         self.request = [message for message in requests if message.turn == self.turns]
-        self.closing = _closing(messages)
-        self._read = _worth_reading(messages, self.goal)
+        self.closing = landmarks.closing(messages)
+        self._read = landmarks.worth_reading(messages, self.goal)
         self._lines: dict[tuple[int, str], Line] = {}
         self._quotes: dict[Statement, Quote] = {}
-        self._referents = {message: referents(message) for message in requests[-RECENT_USER_MESSAGES:]}
+        self._referents = {message: referents(message) for message in requests[-landmarks.RECENT_USER_MESSAGES :]}
         self._pointed_at = {item: reply for reply, items in self._referents.items() for item in items}
         recent = (items for reply, items in self._referents.items() if self.turns - reply.turn <= 1)
         self._undone = {s for items in recent for s in left_for_later(items) if not agent_scores.is_only_offered(s)}
-        self._in_hand = _topic([message for message in self._read if message.turn == self.turns][-12:] + self.request)
-        self._asked = {message.turn: _topic([message]) for message in self._read[::-1] if message.by_user}
-        self._retyped = {message.previous for message in self._read if _retypes(message)}
-        self._restated = [statement for goal in self.goal for statement in _restatement(goal, self._read)]
-        self._settled = [_topic([entry]) for entry in [*logged[-100:], *ended[-100:]]]
+        self._in_hand = landmarks.topic(
+            [message for message in self._read if message.turn == self.turns][-12:] + self.request
+        )
+        self._asked = {message.turn: landmarks.topic([message]) for message in self._read[::-1] if message.by_user}
+        self._retyped = {message.previous for message in self._read if landmarks.retypes(message)}
+        self._restated = [statement for goal in self.goal for statement in landmarks.restatement(goal, self._read)]
+        self._settled = [landmarks.topic([entry]) for entry in [*logged[-100:], *ended[-100:]]]
         # Of the causes that an agent names in one turn, the last is the one that it settled on.
         explaining = (message for message in self._read if any(cues.CAUSE in s.cues for s in message.statements))
         self._diagnoses = {message.turn: message for message in explaining if not message.by_user}
@@ -123,7 +120,7 @@ class Ranking:
             elif self._is_settled(statement):
                 score = 0
             elif cues.CAUSE in statement.cues and self._diagnoses[message.turn] is not message:
-                section, score = sections.EARLIER, score * 0.55
+                section, score = sections.EARLIER if message.turn < self.turns else sections.LAST_TURNS, score * 0.55
             elif statement in self._restated:
                 section, score = sections.GOAL, 2.5
             elif statement in self._undone:
@@ -192,65 +189,6 @@ def _same_thought(statement: Statement) -> list[Statement]:
     return []
 
 
-def _goal(requests: list[Message]) -> list[Message]:
-    """The first request that says something, and the latest that set a new task, unless that is the last one."""
-    first = [message for message in requests[:3] if len(_topic([message])) > 1][:1] or requests[:1]
-    later = (m for m in reversed(requests[-RECENT_USER_MESSAGES:]) if first[0].turn < m.turn and _sets_a_task(m))
-    task = next(later, None)
-    return [*first, task] if task and task.turn < requests[-1].turn else first
-
-
-def _sets_a_task(message: Message) -> bool:
-    """A command, or a request written out at length and acted on. Feedback is short, or mostly pasted."""
-    if message.event.data.get("slash"):
-        return message.led_to_edits or " " in message.event.text
-    if not message.led_to_edits or len(message.event.text) < TASK_LENGTH or message.event.data.get("answer"):
-        return False
-    spoken = sum(len(statement.sentence.text) for statement in message.statements if statement.spoken)
-    return spoken >= TASK_LENGTH and not any(s.cues & {cues.REJECTION, cues.FAILURE} for s in message.statements[:3])
-
-
-def _retypes(message: Message) -> bool:
-    """Whether the user stopped the agent to send the same message again, with more in it."""
-    before = message.previous
-    if not before or not (before.by_user and message.by_user):
-        return False
-    words = [[word for s in each.statements for word in s.sentence.words] for each in (before, message)]
-    return len(words[0]) > 3 and set(words[0]) <= set(words[1])
-
-
-def _restatement(goal: Message, messages: list[Message]) -> list[Statement]:
-    """A goal such as `/review 12` says little, so the agent's opening words and its report's title go with it."""
-    if not goal.is_short or not goal.event.data.get("slash"):
-        return []
-    replies = [message for message in messages if message.turn == goal.turn and not message.by_user]
-    titles = [s for reply in replies[-1:] for s in reply.statements[:4] if s.sentence.kind == prose.HEADING]
-    return [
-        *(replies[0].statements[:1] if replies else []),
-        *[title for title in titles if len(title.topic) > 3 and title.sentence.text[0] != "`"][:1],
-    ]
-
-
-def _closing(messages: list[Message]) -> list[Message]:
-    """The agent's last messages. If it never answered the last request, its report on the one before."""
-    replies = [message for message in messages[-40:] if not message.by_user]
-    answering = [message for message in replies if message.turn == messages[-1].turn]
-    return answering[-CLOSING_MESSAGES:] or replies[-1:]
-
-
-def _worth_reading(messages: list[Message], goal: list[Message]) -> list[Message]:
-    asked = [message for message in messages if message.by_user]
-    replies = [message for message in messages if not message.by_user]
-    kept = {*goal, *asked[-RECENT_USER_MESSAGES:], *replies[-RECENT_AGENT_MESSAGES:]}
-    kept.update([message for message in replies if message.reports][-RECENT_REPORTS:])
-    # Rules never age, and the user's short messages are quick to read.
-    old = (message for message in asked[:-RECENT_USER_MESSAGES] if not message.is_document)
-    kept.update(message for message in old if hints_at(message, {cues.RULE, cues.REVERSAL, cues.PERMISSION}))
-    older = replies[-10 * RECENT_AGENT_MESSAGES : -RECENT_AGENT_MESSAGES]
-    kept.update(message for message in older if hints_at(message, {cues.DECISION, cues.CAUSE, cues.FAILURE}))
-    return [message for message in messages if message in kept]
-
-
 def _with_entries(messages: list[Message], logged: list[Message]) -> list[Message]:
     """What was logged comes at its own time, and again last, as it outranks whatever the agent said."""
     merged, waiting = [], logged[::-1]
@@ -259,11 +197,6 @@ def _with_entries(messages: list[Message], logged: list[Message]) -> list[Messag
             merged.append(waiting.pop())
         merged.append(message)
     return [*merged, *logged]
-
-
-def _topic(messages: list[Message]) -> frozenset[str]:
-    topics = (s.topic for message in messages for s in message.statements[:40] if s.sentence.kind != prose.PASTED)
-    return frozenset[str]().union(*topics)
 
 
 def _keep_paragraphs_together(

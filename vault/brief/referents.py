@@ -27,7 +27,7 @@ _UNITS = frozenset({"s", "ms", "second", "seconds", "minutes", "hours", "days", 
 
 def referents(reply: Message) -> list[Statement]:
     """The agent's sentences without which the user's message makes no sense."""
-    if reply.is_document or reply.event.data.get("answer") or reply.event.data.get("slash"):
+    if not reply.statements or reply.is_document or reply.event.data.get("answer") or reply.event.data.get("slash"):
         return []
     if items := _named_items(reply):
         return items
@@ -36,10 +36,11 @@ def referents(reply: Message) -> list[Statement]:
         return []
     if named := _named_in_words(reply, before):
         return named
-    says_yes = reply.statements and reply.statements[0].sentence.words[:1] in (["yes"], ["yeah"], ["yep"])
+    says_yes = reply.statements[0].sentence.words[:1] in (["yes"], ["yeah"], ["yep"])
     if reply.opens_with(cues.ASSENT) and (says_yes or reply.is_short or len(reply.statements[0].topic) <= 2):
         return _question(before) or (_proposal(before) if reply.is_short and not _has_own_subject(reply) else [])
-    return _question(before) if reply.is_short and not _has_own_subject(reply) else []
+    asked = _question(before) if reply.is_short and not _has_own_subject(reply) else []
+    return asked if sum(len(statement.topic) for statement in asked) > 3 else []  # not "How can I help?"
 
 
 def left_for_later(items: list[Statement]) -> list[Statement]:
@@ -79,7 +80,7 @@ def _named_items(reply: Message) -> list[Statement]:
 
 def _named_in_words(reply: Message, before: Message) -> list[Statement]:
     """The one option whose title the reply opens with."""
-    said = reply.statements[0].topic if reply.statements and not reply.statements[0].asks else frozenset()
+    said = reply.statements[0].topic if not reply.statements[0].asks else frozenset()
     items = [item for item in before.statements if mark_of(item) and 0 < len(said) <= 4 and said <= item.topic]
     return _with_its_point(items[0]) if len(items) == 1 else []
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from vault import paths
 from vault.errors import DamagedFileError
 from vault.index import queries
 from vault.model import ENTRY_TYPES, REWOUND
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from vault.projects.registry import Project
 
 LONGEST_CHAIN = 50
+RECENT_EVENTS = 2000
+_ALWAYS_READ = "'user', 'agent', 'edit', 'plan'"
 _SPOKEN = "'user', 'agent', 'output'"
 
 
@@ -78,7 +81,10 @@ def sessions_called(index: Connection, session_ids: list[str]) -> list[Session]:
 
 
 def _current_events(index: Connection, session: Session, until: str) -> list[Event]:
-    events = queries.session_events(index, session)
+    # Of a long session's output, only the last part is ever quoted.
+    where = f"s.file = ? AND (e.position >= ? OR +e.type IN ({_ALWAYS_READ})) ORDER BY e.position"
+    file = session.path[len(paths.vaults()) + 1 :]
+    events = queries.select_events(index, where, [file, 0 if until else session.event_count - RECENT_EVENTS])
     if not until:
         return [event for event in events if not event.state]
     # What the parent rewound after the fork still stands in the fork.

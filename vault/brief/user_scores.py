@@ -30,7 +30,7 @@ def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
             score *= 1 if in_view else min(1, 150 / len(sentence.text))
         elif is_rule(statement) or decides(statement):
             score = score * 1.4 if message.is_document else max(score, 3.2 + 0.85**age)
-        elif statement.dangles and message.is_document:
+        elif statement.dangles and (message.is_document or sentence.kind == prose.HEADING):
             score = 0
         elif not role and cues.WISH in statement.cues and not statement.asks:
             score += 0.8
@@ -52,7 +52,8 @@ def decides(statement: Statement) -> bool:
 
 
 def is_one_thought(message: Message) -> bool:
-    return sum(len(s.sentence.text) for s in message.statements if s.spoken) <= WHOLE_MESSAGE
+    statements = message.statements
+    return len(statements) <= 60 and sum(len(s.sentence.text) for s in statements if s.spoken) <= WHOLE_MESSAGE
 
 
 def _sections(message: Message, role: str) -> list[str]:
