@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 
@@ -40,6 +41,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def dispatch(arguments: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may lack a captured character
+        sys.stdout.reconfigure(errors="replace")
     try:
         status = _run(arguments)
         sys.stdout.flush()
