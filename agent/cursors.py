@@ -7,6 +7,11 @@ import os
 from vault import __version__, files, ids, paths
 
 
+def file_stamp(path: str) -> str:
+    status = os.stat(path)
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+
+
 def remember(transcript: str, stamp: str, session_files: list[str]) -> None:
     """`stamp` is the transcript's from before it was read."""
     try:

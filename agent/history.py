@@ -45,9 +45,10 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
     related: dict[str, list[str]] = {}
     for agent, transcript in _in_folders(candidates, belongs):
         try:
-            reader = agent.reader(transcript)
-            if cursors.stored_files(transcript, reader.stamp(), vault_files) is not None:
+            # Asked without a reader, which is slow to import. One with a stamp of its own is just read again.
+            if cursors.stored_files(transcript, cursors.file_stamp(transcript), vault_files) is not None:
                 continue
+            reader = agent.reader(transcript)
             if not (session := reader.peek()):
                 continue
             if session.kind == "subagent" or session.id in found:

@@ -11,6 +11,7 @@ from typing import Any, cast
 
 import orjson
 
+from agent import cursors
 from vault import ids, times
 from vault.errors import CvError
 from vault.model import Event, Session
@@ -66,8 +67,7 @@ class Reader:
 
     def stamp(self) -> str:
         """Changes whenever there may be more to read."""
-        status = os.stat(self.path)
-        return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
+        return cursors.file_stamp(self.path)
 
     def new_session(self, native_id: str, *, parent: str = "", **details: Any) -> Session:
         """`parent` is the agent's own id, too."""
