@@ -29,6 +29,9 @@ cv keeps the context of your coding agents, and hands it to the next one.
 
 `cv COMMAND --help` explains a command, and `cv --version` gives the version."""
 
+# cv speaks only English, and argparse's search for translations takes a twentieth of a look-up's time.
+vars(argparse)["_"] = lambda message: message
+
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:

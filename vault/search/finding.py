@@ -6,7 +6,7 @@ from itertools import islice
 
 from vault.index import matching, queries, words
 from vault.index.database import healing
-from vault.index.schema import LOGGED, PRINTED, SPOKEN, WRITTEN, types_with
+from vault.index.schema import LOGGED, PRINTED, SPOKEN, VOICES, WRITTEN, types_with, voice_of
 from vault.model import REPLACED, REWOUND
 from vault.search.hits import Hit, load_hits
 from vault.search.query import Query, has_words, is_start, parts, phrase, tokens
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from vault.index.queries import Filter
     from vault.model import Event
 
+FEW_MATCHES = 10
 _IS_ENDED = f"{queries.STATE} IN ('{REWOUND}', '{REPLACED}')"
 _TEXT = "(SELECT text FROM bodies WHERE key = e.key)"
 
@@ -74,12 +75,17 @@ def _ranked(index: Connection, query: Query, wanted: Filter) -> Iterator[tuple[i
     if query.excluded and not query.phrases:  # `rm -rf build` may be a command to look for, and no exclusion
         as_typed = f"NOT {_IS_ENDED} AND instr(lower({_TEXT}), lower(?))"
         yield from ((1, key) for key in matching.newest(index, phrase(query.text), wanted, as_typed, [query.text]))
-    if not matching.exists(index, matching.narrowed(loose, wanted)):
+    span = matching.key_range(wanted)
+    keys, known_from = matching.recent_keys(index, matching.narrowed(loose, wanted), span, FEW_MATCHES)
+    if not keys:
         return
+    # Each tier is a pass over the matches, which is slow for common words that seldom meet.
+    voices = set(map(voice_of, keys)) if known_from == span[0] else VOICES
     for rank, (voice, way) in enumerate(dict.fromkeys(order), 1):
-        types = matching.any_tag("type", types_with(voice))
-        expression = f"{types} AND ({way})" if way else types
-        yield from ((rank, key) for key in _newest(index, query, expression, wanted, f"NOT {_IS_ENDED}"))
+        if voice in voices:
+            types = matching.any_tag("type", types_with(voice))
+            expression = f"{types} AND ({way})" if way else types
+            yield from ((rank, key) for key in _newest(index, query, expression, wanted, f"NOT {_IS_ENDED}"))
     yield from ((len(order) + 1, key) for key in _newest(index, query, loose, wanted, _IS_ENDED))
 
 
