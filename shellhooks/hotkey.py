@@ -11,7 +11,7 @@ from vault.store import exclusions
 
 
 def ask(entry_type: str, command: str, exit_code: int) -> None:
-    """`command` is the shell's last, for a problem. It is left out if it starts with a space or names text to forget."""
+    """`command` is the last one, for a problem. It is left out if it starts with a space or names text to forget."""
     hidden = not command[:1].strip() or ("forget" in command and "--text" in command)
     about: dict[str, object] = {} if hidden else {"command": command, "exit_code": exit_code}
     label = f"{entry_type} ({fitted(command, 18)}, exit {exit_code})> " if about else f"{entry_type}> "
