@@ -100,11 +100,12 @@ def _quote_message(message: Message, line: Line, score: float, subject: frozense
         worth = 1 if len(message.event.text) <= WHOLE_MESSAGE else worth * _force(statement)
         place = changed if statement.overturned_by else line
         quotes.append(Quote(place, prose.as_quoted(sentence), score * worth, number, sentence.block))
+        quotes[-1].unfinished = sentence.unfinished
         quotes[-1].topic = frozenset([" ".join(sentence.words)]) if len(sentence.words) > 4 else frozenset()
     for statement, before, quote in zip(statements[1:], statements, quotes[1:], strict=False):
         if before.sentence.unfinished or (cues.FOLLOWS in statement.cues and not statement.sentence.opens):
             quote.needs.append(quotes[before.sentence.number])
-        if before.sentence.unfinished or prose.introduces(before.sentence):
+        if prose.introduces(before.sentence):
             quotes[before.sentence.number].needs.append(quote)
     return [quote for quote in sorted(quotes, key=lambda quote: -quote.score)[:8] if quote.score]
 

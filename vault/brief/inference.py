@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MOST_SENTENCES = 3
 _TELLING = {cues.DECISION, cues.CAUSE, cues.FAILURE}
-_UNSURE = {cues.GUESS, cues.NARRATION, cues.FILLER}
+_UNSURE = {cues.GUESS, cues.NARRATION, cues.FILLER, cues.STATUS}
 
 
 def infer(events: list[Event]) -> list[Event]:
@@ -46,7 +46,10 @@ def _decisions(message: Message) -> str:
             s.overturned_by for s in meant
         ):
             return f"{_joined(meant)} → {_joined(message.statements)}"
-    return _joined([statement for statement in message.statements if _is_firm(statement) and _decides(statement)])
+    decided = [statement for statement in message.statements if _is_firm(statement) and _decides(statement)]
+    if decided and cues.FOLLOWS in decided[0].cues and not decided[0].sentence.opens:
+        decided.insert(0, message.statements[decided[0].sentence.number - 1])
+    return _joined(decided)
 
 
 def _decides(statement: Statement) -> bool:
@@ -65,7 +68,7 @@ def _decides(statement: Statement) -> bool:
 
 def _problems(message: Message) -> str:
     wanted = {cues.FAILURE} if message.by_user else {cues.CAUSE, cues.FAILURE}
-    firm = (statement for statement in message.statements if _is_firm(statement) and len(statement.topic) > 2)
+    firm = (statement for statement in message.statements if _is_firm(statement) and len(statement.topic) > 3)
     return _joined([s for s in firm if (s.cues & wanted or _reports_a_fault(s)) and cues.REMARK not in s.cues])
 
 

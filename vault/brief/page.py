@@ -34,7 +34,7 @@ class Line:
 class Quote:
     """A piece of a line. It is shown only with the quotes that it `needs` to make sense."""
 
-    __slots__ = ("block", "line", "needs", "number", "score", "text", "topic")
+    __slots__ = ("block", "line", "needs", "number", "score", "text", "topic", "unfinished")
 
     def __init__(self, line: Line, text: str, score: float, number: int = 0, block: int = 0) -> None:
         self.line = line
@@ -42,6 +42,7 @@ class Quote:
         self.score = score
         self.number = number  # a gap in the numbers is shown as an ellipsis
         self.block = block
+        self.unfinished = False  # its sentence goes on in the next quote
         self.needs: list[Quote] = []
         self.topic: frozenset[str] = frozenset()  # when set, the quote is left out if another says the same
 
@@ -127,6 +128,8 @@ def _write(line: Line, quotes: dict[Quote, str]) -> str:
             gap = " ⏎"
         rows[-1] += f"{gap} {quotes[quote]}"
         previous = quote
+    if previous and previous.unfinished:
+        rows[-1] += " …"
     return _without_markers("\n".join(rows) + "\n")  # done last, as two quotes could make one up between them
 
 

@@ -9,7 +9,7 @@ from vault import ids
 from vault.brief import agent_scores, cues, landmarks, prose, sections, user_scores
 from vault.brief.overturning import mark_overturned
 from vault.brief.page import Line, Quote
-from vault.brief.referents import left_for_later, referents
+from vault.brief.referents import picks_work, referents, unpicked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,8 +33,13 @@ class Ranking:
         self._quotes: dict[Statement, Quote] = {}
         self._referents = {message: referents(message) for message in requests[-landmarks.RECENT_USER_MESSAGES :]}
         self._pointed_at = {item: reply for reply, items in self._referents.items() for item in items}
-        recent = (items for reply, items in self._referents.items() if self.turns - reply.turn <= 1)
-        self._undone = {s for items in recent for s in left_for_later(items) if not agent_scores.is_only_offered(s)}
+        self._undone: set[Statement] = set()
+        self._declined: set[Statement] = set()
+        for reply, items in self._referents.items():
+            if not picks_work(reply, items):
+                self._declined.update(unpicked(items))
+            elif self.turns - reply.turn <= 1:
+                self._undone.update(item for item in unpicked(items) if not agent_scores.is_only_offered(item))
         self._in_hand = landmarks.topic(
             [message for message in self._read if message.turn == self.turns][-12:] + self.request
         )
@@ -92,6 +97,7 @@ class Ranking:
             )
         line = self._lines[message.position, section]
         quote = self._quotes[statement] = Quote(line, prose.as_quoted(sentence), score, sentence.number, sentence.block)
+        quote.unfinished = sentence.unfinished
         if section != sections.LAST_TURNS and len(statement.topic) > 1:
             # The user's words count as a repeat only when they are the very same.
             quote.topic = frozenset([" ".join(sentence.words)]) if message.by_user else statement.topic
@@ -99,23 +105,27 @@ class Ranking:
     def _label(self, message: Message, section: str) -> str:
         who = "User" if message.by_user else "Agent"
         turn = f", turn {message.turn}" if self.turns > 1 and section != sections.LAST_TURNS else ""
-        return f"{who}{turn}{', changed later' if section == sections.OVERTURNED else ''}:"
+        fate = ", changed later" if section == sections.OVERTURNED else ", then disputed" if message.disputed else ""
+        return f"{who}{turn}{fate}:"
 
     def _place_user(self, message: Message) -> list[tuple[str, float]]:
         role = sections.GOAL if message in self.goal else sections.LAST_TURNS if message in self.request else ""
         if not role and (self._referents.get(message) or message.event.data.get("answer")):
             role = sections.DECISIONS
         placed = user_scores.place(message, self.turns - message.turn, role)
-        if message in self._retyped and message not in self.goal:
+        if (message in self._retyped and message not in self.goal) or (not role and message.only_nudges()):
             return [(section, 0) for section, _ in placed]
         return placed
 
     def _place_agent(self, message: Message) -> list[tuple[str, float]]:
         asked = self._asked.get(message.turn, frozenset())
         placed = agent_scores.place(message, self.turns - message.turn, self._in_hand, asked)
+        declined = {s.sentence.block for s in message.statements if s in self._declined}
         for number, statement in enumerate(message.statements):
             section, score = placed[number]
-            if message in self.closing:
+            if statement.sentence.block in declined:
+                score = 0
+            elif message in self.closing:
                 section, score = sections.LAST_TURNS, max(score + 0.3, self._closing_score(statement))
             elif self._is_settled(statement):
                 score = 0
@@ -153,11 +163,9 @@ class Ranking:
             leans = leans and not sentence.opens and cues.FILLER not in before.cues
             if before.sentence.unfinished or (leans and not before.overturned_by):
                 needs.append(before)
-        if sentence.number + 1 < len(siblings) and (
-            sentence.unfinished or (prose.introduces(sentence) and not statement.dangles)
-        ):
+        if sentence.number + 1 < len(siblings) and prose.introduces(sentence) and not statement.dangles:
             following = siblings[sentence.number + 1]
-            opens_list = following.sentence.kind == prose.ITEM and not sentence.unfinished
+            opens_list = following.sentence.kind == prose.ITEM
             if not following.overturned_by and statement not in self._restated and (message.by_user or not opens_list):
                 needs.append(following)
         if statement.message.by_user:

@@ -22,6 +22,7 @@ _NAMED_ITEM = re.compile(
 )
 _ORDINAL = re.compile(r"\bthe (first|second|third|former|latter)(?: (?:one|option|approach)\b|\W*$|[,.])", re.I)
 _ORDINALS = {"first": "1a", "former": "1a", "second": "2b", "latter": "2b", "third": "3c"}
+_WORK_VERBS = frozenset({"fix", "address", "handle", "tackle", "resolve", "start"})
 _UNITS = frozenset({"s", "ms", "second", "seconds", "minutes", "hours", "days", "times", "lines", "files", "px", "mb"})
 
 
@@ -43,7 +44,7 @@ def referents(reply: Message) -> list[Statement]:
     return asked if sum(len(statement.topic) for statement in asked) > 3 else []  # not "How can I help?"
 
 
-def left_for_later(items: list[Statement]) -> list[Statement]:
+def unpicked(items: list[Statement]) -> list[Statement]:
     """The rest of a message's closing list, when these items were picked from it."""
     if not items:
         return []
@@ -52,6 +53,12 @@ def left_for_later(items: list[Statement]) -> list[Statement]:
     if set(siblings).isdisjoint(items):
         return []
     return [part for item in siblings if item not in items for part in _with_its_point(item)]
+
+
+def picks_work(reply: Message, items: list[Statement]) -> bool:
+    """Whether the reply takes some jobs from a list and leaves the rest for later. A choice rules the rest out."""
+    words = {word for statement in reply.statements[:3] for word in statement.sentence.words}
+    return sum(bool(mark_of(item)) for item in items) > 1 or not _WORK_VERBS.isdisjoint(words)
 
 
 def mark_of(statement: Statement) -> str:

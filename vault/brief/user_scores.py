@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from vault.brief.dialogue import Message, Statement
 
 WHOLE_MESSAGE = 330  # characters of prose that are quoted whole or not at all
+_RULE_TITLES = frozenset({"rules", "constraints", "conventions", "restrictions", "guidelines", "reglas", "regeln"})
 _POINTING_WORDS = frozenset({"that", "this", "those", "these", "them"})
 
 
@@ -42,6 +43,8 @@ def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
 
 
 def is_rule(statement: Statement) -> bool:
+    if _in_list_of_rules(statement):
+        return True
     binding = statement.cues & {cues.RULE, cues.PERMISSION} and cues.REMARK not in statement.cues
     describes = statement.sentence.words[-2:] in (["we", "don't"], ["i", "don't"])
     return bool(binding and statement.spoken and statement.topic and not statement.asks and not describes)
@@ -79,10 +82,22 @@ def _sections(message: Message, role: str) -> list[str]:
 
 def _stands_alone(statement: Statement) -> bool:
     """Whether a rule in the first request still makes sense under a heading of its own."""
+    if _in_list_of_rules(statement):
+        return True
     sentence = statement.sentence
     movable = sentence.number and sentence.kind == prose.PROSE and not statement.message.is_document
     leans = cues.FOLLOWS in statement.cues or prose.introduces(sentence) or _points_back(statement)
+    # The rest of its paragraph may lean on it.
+    rest = [s for s in statement.message.statements[sentence.number + 1 :][:5] if s.sentence.block == sentence.block]
+    leans = leans or any(not is_rule(s) and ("it" in s.sentence.words or _points_back(s)) for s in rest[:1])
     return bool(movable and is_rule(statement) and not leans and not sentence.unfinished)
+
+
+def _in_list_of_rules(statement: Statement) -> bool:
+    """Whether it is a line such as "Constraints:", or an item under one."""
+    sentence = statement.sentence
+    title = sentence.lead if sentence.kind == prose.ITEM else sentence if prose.introduces(sentence) else None
+    return title is not None and len(title.words) <= 4 and not _RULE_TITLES.isdisjoint(title.words)
 
 
 def _points_back(statement: Statement) -> bool:

@@ -148,6 +148,32 @@ def test_an_agents_choice_falls_to_a_newer_one_but_it_cannot_lift_a_rule(brief):
     assert "Do not add dependencies." in text.under("Rules from the user")
 
 
+def test_a_fix_that_the_user_disputed_is_not_shown_as_the_state(brief):
+    store(
+        ("user", "The export dies half-way."),
+        ("agent", "The problem is the statement timeout."),
+        edit(2, "settings.py"),
+        ("agent", "Raised the timeout, which mends the export."),
+        ("user", "still fails, same error"),
+        ("agent", "Reading the cursor code."),
+    )
+    rows = [row for row in brief().splitlines() if "timeout" in row]
+    assert rows
+    assert all("then disputed" in row for row in rows)
+
+
+def test_a_list_of_constraints_is_rules(brief):
+    store(("user", "Add an export.\n\nConstraints:\n- no schema changes\n- lint before you finish"), *chatter(1))
+    assert "no schema changes • lint before you finish" in brief().under("Rules from the user")
+
+
+def test_a_request_with_no_full_stop_is_cut_and_says_so(brief):
+    store(("user", "please mend " + " and ".join(f"part {n}" for n in range(3000))))
+    goal = brief(budget=400).under("Goal")
+    assert "please mend part 0 and" in goal
+    assert goal.endswith("…")
+
+
 def test_a_request_to_hold_off_ends_when_the_work_is_asked_for(brief):
     store(
         ("user", "Find why search misses accents. Don't change anything yet."),
@@ -165,6 +191,14 @@ def test_a_short_reply_comes_with_what_it_chose(brief, reply):
     text = brief()
     assert "Write-through on each sale." in text.under("Decisions")
     assert reply in text.under("Decisions")
+    assert "nightly" not in text
+
+
+def test_an_option_that_was_passed_over_is_no_open_thread(brief):
+    offer = "1. Expire entries nightly by cron.\n2. Write-through on each sale.\n\nI prefer the latter."
+    store(("user", "Stock counts go stale."), ("agent", offer), ("user", "2"), ("agent", "On it."))
+    text = brief()
+    assert "Write-through on each sale." in text.under("Last turns")
     assert "nightly" not in text
 
 
