@@ -109,7 +109,7 @@ def _keep_file(source: str, target: str) -> bool:
 
 
 def _free_name(name: str) -> str:
-    taken = {project.name.casefold() for project in all_projects()}
+    taken = {project.name.casefold() for project in all_projects() if project.record}
     candidates = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
     return next(candidate for candidate in candidates if candidate.casefold() not in taken)
 
