@@ -43,7 +43,8 @@ class Changes:
         self.unreadable: list[OSError] = []
         self.reread = self.changed = 0
         self.removed: list[str] = []
-        self.spoilt: list[str] = []  # sessions changed otherwise than by appending, and files that lost half
+        self.shrunk: list[str] = []  # sessions that became shorter, and other files that were emptied
+        self.rewritten: list[str] = []  # other sessions that changed, but not by an append
         self._packer = packer
         self._stale = set() if reuse else set(self.entries)  # lie in packs that this snapshot must not use
 
@@ -86,8 +87,10 @@ class Changes:
         if reusable is not None and not grew:  # rewritten, so the bytes that were passed over are needed after all
             self._stale.add(name)
             return self._store_file(name, path)
-        if entry and (now.size * 2 < size_of(entry) or (sources.is_session(name) and not grew)):
-            self.spoilt.append(name)
+        if entry and now.size < size_of(entry) and (sources.is_session(name) or not now.size):
+            self.shrunk.append(name)
+        elif before and not grew and sources.is_session(name):
+            self.rewritten.append(name)
         if reusable is None or now != before:
             self.entries[name] = (status.st_mtime_ns, extents)
             self.changed += 1

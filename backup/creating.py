@@ -13,6 +13,7 @@ from backup.destination import Destination
 from backup.packing import Packer
 from vault import ids, times
 from vault.errors import CvError, explain
+from vault.projects import registry
 
 BASE_SECONDS = 30 * 24 * 3600
 PRUNE_SECONDS = 24 * 3600
@@ -82,7 +83,11 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
         raise
 
     notices: list[str] = []
-    catalogue = last | {"files": changes.entries, "seen": changes.seen, "folders": changes.empty_folders}
+    catalogue: dict[str, Any] = last | {
+        "files": changes.entries,
+        "seen": changes.seen,
+        "folders": changes.empty_folders,
+    }
     if created := bool(not (current and reuse) or changes.changed or changes.removed):
         known = last.get("packs", {}) | packer.written
         used = {extent[0] for _, extents in changes.entries.values() for extent in extents}
@@ -90,7 +95,7 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
             "owner": owner,
             "era": era,
             "base": last["base"] if reuse else times.now(),
-            "lineage": _lineage(last, snapshots, changes, era, notices),
+            "last_copies": _last_copies(place, last, snapshots, _lost(changes, last.get("era") != era), notices),
             "packs": {pack: known[pack] for pack in sorted(used)},
         }
         _commit(place, machine, public_key, catalogue, snapshots)
@@ -119,7 +124,7 @@ def _commit(place: Destination, machine: str, public_key: bytes, catalogue: dict
     number = layout.snapshot_number(earlier[-1]) + 1 if earlier else 1
     manifest = {"host": os.uname().nodename, "files": catalogue["files"], "folders": catalogue["folders"]}
     header = {"machine": machine, "number": number, "time": times.now()}
-    header |= {field: catalogue[field] for field in ("lineage", "era", "packs")}
+    header |= {field: catalogue[field] for field in ("last_copies", "era", "packs")}
     sealed = sealing.seal(
         json.dumps(manifest, separators=(",", ":"), check_circular=False).encode(), public_key, header
     )
@@ -133,49 +138,43 @@ def _commit(place: Destination, machine: str, public_key: bytes, catalogue: dict
 
 def _save(catalogue: dict[str, Any]) -> None:
     state.save("catalogue", catalogue)
-    if forgetting.era() != catalogue["era"]:
-        forgetting.drop_digests()
+    if forgetting.era() != catalogue["era"]:  # a file's old digest would let someone test guesses at forgotten text
+        state.save("catalogue", catalogue | {"seen": {}})
 
 
-def _lineage(last: dict[str, Any], snapshots: list[str], changes: Changes, era: str, notices: list[str]) -> str:
-    """A new one unless this snapshot is known to hold all that the one before did, but for what was forgotten."""
-    if not last:
-        return ids.random_id()
-    newest = snapshots[-1] if snapshots else last["snapshot"]
-    if newest != last["snapshot"] and layout.snapshot_number(newest) >= layout.snapshot_number(last["snapshot"]):
-        return ids.random_id()
-    if not (lost := _lost(changes, forgot=era != last["era"])):
-        return str(last["lineage"])
-    if snapshots:
-        kept = layout.snapshot_id(snapshots[-1])
-        notices.append(
-            f"{lost[0]}{f' and {len(lost) - 1:,} more' if lost[1:] else ''} went missing or lost text, so snapshot "
-            f"{kept} stays until you drop it. `cv backup restore --snapshot {kept}` brings that back."
-        )
-    return ids.random_id()
-
-
-def _lost(changes: Changes, *, forgot: bool) -> list[str]:
-    suspects = [name for name in changes.removed + ([] if forgot else changes.spoilt) if _is_irreplaceable(name)]
-    if not suspects:
+def _last_copies(
+    place: Destination, last: dict[str, Any], snapshots: list[str], lost: list[str], notices: list[str]
+) -> list[str]:
+    """The snapshots that pruning must keep. The newest joins them unless all that it holds is known to live on."""
+    if not snapshots:
         return []
-    from vault.projects import registry
-    from vault.store.exclusions import forgotten_ids, stamps
+    newest, kept = snapshots[-1], set(last.get("last_copies", []))
+    if not last or (
+        newest != last["snapshot"] and layout.snapshot_number(newest) >= layout.snapshot_number(last["snapshot"])
+    ):
+        named = sealing.header_of(place.read(newest) or b"").get("last_copies")
+        kept |= {layout.snapshot_id(newest), *map(str, named if isinstance(named, list) else [])}
+    elif lost:
+        kept.add(id := layout.snapshot_id(newest))
+        notices.append(
+            f"{lost[0]}{f' and {len(lost) - 1:,} more' if lost[1:] else ''} vanished or was rewritten, so snapshot "
+            f"{id} stays until you drop it. `cv backup restore --snapshot {id}` brings back what is missing."
+        )
+    return [id for id in map(layout.snapshot_id, snapshots) if id in kept]
 
-    forgotten = forgotten_ids()
-    stamped = {name for name, _ in stamps(forgotten)} if forgot else set()
-    merged = {old for project in registry.all_projects() for old in project.known("merged")}
-    sessions = {name.split("/", 2)[2] for name in changes.entries if sources.is_session(name)}
 
-    def is_explained(name: str) -> bool:
-        _, vault, inner = name.split("/", 2)
-        if name in changes.entries:
-            return False
-        if f"project:{vault}" in stamped or os.path.basename(inner)[:-3] in forgotten:
-            return True
-        return inner in sessions if sources.is_session(name) else vault in merged
-
-    return sorted(name for name in suspects if not is_explained(name))
+def _lost(changes: Changes, forgot: bool) -> list[str]:
+    """What `forget` erased has already left the catalogue, though it may also have renamed ids in other files."""
+    lost = changes.shrunk + ([] if forgot else changes.rewritten)
+    if changes.removed:
+        merged = {old for project in registry.all_projects() for old in project.known("merged")}
+        present = set(map(sources.identity, changes.entries))
+        lost += [
+            name
+            for name in filter(_is_irreplaceable, changes.removed)
+            if sources.identity(name) not in present and (sources.is_session(name) or name.split("/")[1] not in merged)
+        ]
+    return sorted(filter(_is_irreplaceable, lost))
 
 
 def _is_irreplaceable(name: str) -> bool:

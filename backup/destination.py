@@ -16,7 +16,7 @@ _REMOTE = re.compile(r"[\w.+@][\w.+@ -]*(,[^:]*)?:|:\w")
 
 
 class Destination(ABC):
-    transfers = 2  # at once
+    transfers = 3  # at once: two keep the cores busy while one waits for the write
 
     def __init__(self, address: str) -> None:
         self.address = address
@@ -54,7 +54,7 @@ class Folder(Destination):
         os.mkdir(self.address, 0o700)
 
     def sizes(self, folder: str) -> dict[str, int]:
-        found = {}
+        found: dict[str, int] = {}
         for name in files.names_in(f"{self.address}/{folder}"):
             path = f"{self.address}/{folder}/{name}"
             try:

@@ -1,19 +1,29 @@
 """What `cv forget` asks of backups. Nothing here touches the destination or the keyring."""
 
 import os
+from collections.abc import Iterable
 
-from backup import state
-from vault import ids, times
+from backup import sources, state
+from vault import ids, paths, times
 
 DROP_COMMAND = "cv backup prune --forgotten"
 
 
-def start_fresh_base() -> None:
-    """Make the next snapshot share nothing with earlier ones. Call it once the vault has been rewritten."""
+def start_fresh_base(erased: Iterable[str] = ()) -> None:
+    """Make the next snapshot share nothing with earlier ones. Call it once the vault has been rewritten.
+
+    `erased` are the paths that were rewritten or removed. What else is missing counts as lost, and keeps a snapshot.
+    """
     if not os.path.exists(state.target_file()):
         return
     state.save("forget", {"era": ids.random_id()})
-    drop_digests()
+    if catalogue := state.load("catalogue"):
+        gone = {sources.identity(os.path.relpath(path, paths.data())) for path in erased}
+        for table in ("files", "seen"):
+            catalogue[table] = {
+                name: value for name, value in catalogue[table].items() if sources.identity(name) not in gone
+            }
+        state.save("catalogue", catalogue)
 
 
 def older_snapshots_notice() -> str | None:
@@ -30,9 +40,3 @@ def older_snapshots_notice() -> str | None:
 def era() -> str:
     """Changes with each forget. A snapshot of another era may hold forgotten text."""
     return str(state.load("forget").get("era", ""))
-
-
-def drop_digests() -> None:
-    """The digest of a file as it was would let someone test guesses at the text taken out of it."""
-    if catalogue := state.load("catalogue"):
-        state.save("catalogue", catalogue | {"seen": {}})

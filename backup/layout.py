@@ -26,7 +26,7 @@ class Snapshot(NamedTuple):
     machine: str
     key: str
     time: str
-    lineage: str  # changes when the vault loses data, so the last snapshot of each lineage is a last good copy
+    last_copies: list[str]  # ids of earlier snapshots that hold data which the vault has since lost
     era: str  # changes with each forget
     packs: dict[str, tuple[int, str]]  # size and SHA-256
 
@@ -136,8 +136,8 @@ def parse_snapshot(name: str, content: bytes | None, key_id: str, siblings: Iter
             raise DamageError(name, "was swapped for another snapshot, or renamed")
         packs = {pack: (int(size), str(digest)) for pack, (size, digest) in header["packs"].items()}
         if all(pack.isalnum() for pack in packs):
-            time, lineage, era = times.iso(header["time"]), str(header["lineage"]), str(header["era"])
-            return Snapshot(name, header["machine"], key_id, time, lineage, era, packs)
+            time, kept, era = times.iso(header["time"]), list(map(str, header["last_copies"])), str(header["era"])
+            return Snapshot(name, header["machine"], key_id, time, kept, era, packs)
     except (KeyError, TypeError, ValueError, AttributeError):
         pass
     raise DamageError(name, "is not a snapshot")

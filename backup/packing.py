@@ -62,7 +62,7 @@ class Packer:
             from concurrent.futures import ThreadPoolExecutor  # a routine run fills no pack, and is spared the import
 
             self._pool = ThreadPoolExecutor(self._destination.transfers)
-        while len(self._pending) > self._destination.transfers:  # bounds the memory
+        while len(self._pending) >= self._destination.transfers:  # bounds the memory
             self._pending.popleft().result()
         self._pending.append(self._pool.submit(self._store, self._pack, self._plain))
         self._begin()

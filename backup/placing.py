@@ -3,6 +3,8 @@
 import filecmp
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from backup import sources
@@ -12,6 +14,7 @@ from vault.errors import CvError, DamagedFileError
 from vault.projects import merging, registry
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project
 from vault.store import exclusions, session_file
+from vault.store.links import LINKS_FILE, change_links, read_links_file
 
 FORGOTTEN = f"{sources.VAULTS}/{PERSONAL_ID}/{exclusions.FORGOTTEN_FILE}"
 PAUSES = f"{sources.VAULTS}/{PERSONAL_ID}/{exclusions.PAUSES_FILE}"
@@ -46,6 +49,8 @@ class Staged:
 def place(staged: list[Staged], forgotten: set[str], notices: list[str]) -> int:
     """Returns how many files were added or changed. `forgotten` is what the snapshots were screened for."""
     changed, pauses = 0, []
+    if any(PAUSES in part.times for part in staged):
+        _set_aside_if_damaged(paths.data(PAUSES), exclusions.read_pauses)
     for part in staged:
         pauses += _ended_pauses(part, notices)
         part.discard(FORGOTTEN)
@@ -57,10 +62,8 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str]) -> int:
             with files.Lock(paths.vaults()):
                 if not exclusions.forgotten_ids() <= forgotten:
                     raise CvError("Something was forgotten during the restore. Run the restore again.")
-                try:
-                    changed += _place_vault(part, vault, [name for name in names if name in part.times], forgotten)
-                except DamagedFileError as error:
-                    raise CvError(f"{error} To take the backup's copy, delete it and restore again.") from None
+                added = [name for name in names if name in part.times]
+                changed += _place_vault(part, vault, added, forgotten, notices) if added else 0
         for name in part.times:
             if name.count("/") == 1 and not os.path.lexists(paths.data(name)):
                 os.rename(part.path(name), os.path.join(files.make_folder(paths.vaults()), name.partition("/")[2]))
@@ -72,21 +75,40 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str]) -> int:
     return changed + bool(config and _place_config(config, notices))
 
 
-def _place_vault(part: Staged, vault: str, names: list[str], forgotten: set[str]) -> int:
-    if not names:
-        return 0
+def _place_vault(part: Staged, vault: str, names: list[str], forgotten: set[str], notices: list[str]) -> int:
     folder = part.path(f"{sources.VAULTS}/{vault}")
     record = _record(folder)
     project = _project_for(vault, record)
     if not os.path.lexists(project.path) and _clashes_with_nothing(names, record):
         os.rename(folder, project.path)
-        return len(names)
-    _unite_forgotten(forgotten)
-    changed = sum(_place_whole(part.path(name), project.file(name.split("/", 2)[2]), name) for name in names)
-    changed += merging.merge_vault(folder, Project(project.id))
+        changed = len(names)
+    else:
+        _unite_forgotten(forgotten)
+        for file, read in ((PROJECT_FILE, lambda path: files.read_json(path, {})), (LINKS_FILE, read_links_file)):
+            if _set_aside_if_damaged(project.file(file), read):
+                notices.append(f"{project.file(file)} was damaged, and is now {file}.damaged.")
+            _set_aside_if_damaged(os.path.join(folder, file), read)
+        changed = sum(
+            _place_whole(part.path(name), project.file(name.split("/", 2)[2]), name)
+            for name in names
+            if os.path.exists(part.path(name))
+        )
+        changed += merging.merge_vault(folder, Project(project.id))
     if project.id != vault:  # a repository's git folder may still hold the old id
         project.update(merged=[vault])
+    if forgotten:
+        with suppress(DamagedFileError):
+            change_links(project, lambda links: [one for one in links if not {one["from"], one["to"]} & forgotten])
     return changed
+
+
+def _set_aside_if_damaged(path: str, read: Callable[[str], object]) -> bool:
+    try:
+        read(path)
+    except DamagedFileError:
+        os.replace(path, f"{path}.damaged")
+        return True
+    return False
 
 
 def _record(folder: str) -> dict[str, object]:

@@ -19,8 +19,6 @@ _FLAGS = ("--ask-password=false", "--contimeout=20s", "--low-level-retries=3", "
 
 
 class Remote(Destination):
-    transfers = 3
-
     def create(self) -> None:
         self._run("mkdir", self.address)
 

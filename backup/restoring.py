@@ -159,7 +159,7 @@ class _Run:
         return tuple(prefixes)
 
     def _mention_last_copies(self, names: list[str]) -> None:
-        whole = self._archive.snapshots(names, sealing.key_id_of(self._key))
+        whole = list(self._archive.snapshots(names, sealing.key_id_of(self._key)))
         if precious := [snapshot.id for snapshot in retention.last_copies(whole)]:
             self.result.notices.append(
                 f"Data that the vault later lost may be in snapshot {', '.join(precious)}. "

@@ -1,8 +1,6 @@
 """Which of one machine's snapshots to keep."""
 
 import time
-from collections.abc import Iterable
-from itertools import pairwise
 
 from backup.layout import Snapshot
 from vault import times
@@ -24,6 +22,7 @@ def kept(snapshots: list[Snapshot]) -> set[str]:
     return {snapshot.name for snapshot in keep}
 
 
-def last_copies(snapshots: Iterable[Snapshot]) -> list[Snapshot]:
+def last_copies(snapshots: list[Snapshot]) -> list[Snapshot]:
     """Those that may hold something that the machine's next snapshot lacks, though nobody forgot it."""
-    return [old for old, new in pairwise(snapshots) if old.machine == new.machine and old.lineage != new.lineage]
+    named = {id for snapshot in snapshots for id in snapshot.last_copies}
+    return [snapshot for snapshot in snapshots if snapshot.id in named]

@@ -19,7 +19,7 @@ _SUITE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_128_GCM
 _INFO = b"contextvault backup 1"
 _WRAPPED_KEY_BYTES = 64
 _STREAM_HEADER_BYTES, _CHUNK_BYTES, _TAG_BYTES = 56, 16 * 1024, 16
-_COMPRESSION_LEVEL = 2
+_COMPRESSION_LEVEL = 1
 
 
 class DamageError(CvError):

@@ -25,6 +25,11 @@ def is_session(name: str) -> bool:
     return name.lower().endswith(".md") and name.split("/", 2)[-1].rpartition("/")[0] in paths.SESSION_FOLDERS
 
 
+def identity(name: str) -> str:
+    """A session is the same in whichever vault it has been moved to."""
+    return name.split("/", 2)[2] if is_session(name) else name
+
+
 def stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_ctime_ns}"
 

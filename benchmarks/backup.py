@@ -15,7 +15,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[0] = str(Path(__file__).parent.parent)  # this file's name would hide the `backup` package
+sys.path.insert(0, str(Path(__file__).parent.parent))  # this file's name would hide the `backup` package
 
 from benchmarks.corpus import Writer
 from benchmarks.timing import CV, Timing, isolated, once, report, side_by_side

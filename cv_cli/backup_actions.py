@@ -102,7 +102,10 @@ def verify(args: Namespace) -> int:
         output.say(f"Whole snapshots: {' '.join(verified.good) or 'none'}")
     else:
         output.say(f"{output.count(len(verified.good), 'snapshot')} in {output.count(verified.packs, 'pack')}: whole.")
-    advice = "`cv backup now` makes a whole snapshot again, and `cv backup restore` recovers what is intact."
+    advice = (
+        "`cv backup restore` recovers what is intact, `cv backup now` makes a whole snapshot again, "
+        "and `cv backup prune --drop ID` removes a damaged one."
+    )
     return _report(verified.problems and [*verified.problems, advice])
 
 

@@ -169,9 +169,9 @@ def test_a_fresh_base_shares_nothing(disk, monkeypatch, cause):
     if cause == "month":
         monkeypatch.setattr(creating, "BASE_SECONDS", 0)
     elif cause == "forget":
-        forgetting.start_fresh_base()
+        forgetting.start_fresh_base([paths.vaults("p/a.md")])
         assert forgetting.DROP_COMMAND in forgetting.older_snapshots_notice()
-        assert not state.load("catalogue")["seen"]
+        assert not files_holding("a.md", paths.state())
     elif cause == "lost state":
         shutil.rmtree(paths.state("backup"))
     elif cause == "broken state":

@@ -30,7 +30,7 @@ def churn(count=3):
 def test_two_years_of_hourly_snapshots_thin_out():
     end = times.seconds("2027-06-16T12:00:00Z")
     moments = [times.iso(end - hours * 3600) for hours in reversed(range(2 * 365 * 24))]
-    kept = sorted(retention.kept([Snapshot(moment, "m", "k", moment, "one", "", {}) for moment in moments]))
+    kept = sorted(retention.kept([Snapshot(moment, "m", "k", moment, [], "", {}) for moment in moments]))
     assert kept[-24:] == moments[-24:]
     months = ["07-31", "08-31", "09-30", "10-31", "11-30", "12-31", "01-31", "02-28", "03-31", "04-30"]
     assert [moment[5:10] for moment in kept[:-24]] == [
@@ -69,7 +69,7 @@ def test_the_last_good_copy_never_ages_out(disk, shop, keep_one, harm):
     path = Path(store(("user", noise(12_000)))[0].path)
     good, expected = back_up().snapshot, tree()
     content = path.read_bytes()
-    if harm == "truncated":
+    if harm in ("truncated", "and forgot"):
         path.write_bytes(content[:-100])
     elif harm == "garbled":
         path.write_bytes(content[:6000] + bytes(100) + content[6100:])
@@ -88,6 +88,18 @@ def test_the_last_good_copy_never_ages_out(disk, shop, keep_one, harm):
     assert good in disk.restore(to="aside").notices[0]
     prune(drop=[good])
     assert disk.ids() == [newest]
+
+
+def test_dropping_one_last_copy_neither_frees_another_nor_keeps_its_elders(disk, keep_one):
+    copies = []
+    for name in ("p/a.md", "p/b.md"):
+        path = put(name, "precious")
+        copies.append(churn())
+        path.unlink()
+    newest = churn()
+    prune(drop=copies[1:])
+    prune()
+    assert disk.ids() == [copies[0], newest]
 
 
 def test_a_move_is_no_loss(disk, shop, keep_one):

@@ -76,6 +76,20 @@ def test_a_session_cut_short_is_made_whole(disk, shop, keep):
     assert tree() == expected
 
 
+def test_damaged_lists_give_way_to_the_backups(disk, shop):
+    store(*TURNS)
+    links.add_link(registry.register(str(shop)), "a", "b", "related")
+    exclusions.set_paused(True)
+    exclusions.set_paused(False)
+    back_up()
+    expected = tree()
+    broken = [name for name in expected if name.endswith(".json")]
+    for name in broken:
+        put(name, "{half")
+    disk.restore()
+    assert tree() == expected | {f"{name}.damaged": b"{half" for name in broken}
+
+
 def test_two_machines_are_united(disk, shop, move_to):
     session, _ = store(*TURNS[:2])
     links.add_link(registry.register(str(shop)), "a", "b", "related")
