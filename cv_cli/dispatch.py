@@ -40,6 +40,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**options, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
+        message = message.replace("\\x00-", "-")
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
@@ -96,7 +97,10 @@ def _parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
     """A command with a `words` argument takes them before, between and after its flags."""
     if any(action.dest == "words" for action in parser._actions):
         # argparse would read `-hook` as `-h`. No argument can hold a NUL, so one can hide the dash.
-        arguments = [f"\0{word}" if _is_dashed_word(word, parser) else word for word in arguments]
+        arguments = [
+            f"\0{word}" if _is_dashed_word(word, before, parser) else word
+            for before, word in zip(["", *arguments], arguments, strict=False)
+        ]
     args, extra = parser.parse_known_args(arguments)
     for name, value in vars(args).items():
         setattr(args, name, _unhidden(value))
@@ -107,12 +111,15 @@ def _parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
             args.words = [*args.words, *extra[:end_of_flags], *extra[end_of_flags + 1 :]]
             return args
     if extra:
-        parser.error(f"unknown argument {extra[0]}")
+        as_a_word = " (to use it as a word, put -- before it)" * ("words" in args)
+        parser.error(f"unknown argument {extra[0]}{as_a_word}")
     return args
 
 
-def _is_dashed_word(word: str, parser: Parser) -> bool:
-    return word[:1] == "-" and word[1:2] not in ("", "-") and word not in parser._option_string_actions
+def _is_dashed_word(word: str, before: str, parser: Parser) -> bool:
+    flags = parser._option_string_actions
+    is_a_value = before in flags and flags[before].nargs != 0
+    return word[:1] == "-" and word[1:2] not in ("", "-") and word not in flags and not is_a_value
 
 
 def _unhidden(value: Any) -> Any:

@@ -44,6 +44,8 @@ def test_no_match_is_no_failure_and_suggests_a_spelling(cv, stored):
 def test_wrong_usage_says_what_to_give(cv, stored, command):
     assert f"cv {command} " in cv(command, status=2).stderr
     assert "20,000 characters" in cv(command, "word " * 5000, status=2).stderr
+    assert "--limit takes a number" in cv(command, "pool", "--limit", "-3", status=2).stderr
+    assert "put -- before it" in cv(command, "--force", status=2).stderr
     assert "Example:" in cv(command, "-h").stdout
 
 
