@@ -38,7 +38,7 @@ def main(sessions: str = "5000", projects: str = "20") -> None:
             ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-m", "Pool"],
         ):
             subprocess.run(["git", *arguments], check=True, stdout=subprocess.DEVNULL, **options)
-        cv("record", input="".join(f"/decision Choice {n}\n/task Job {n}\n" for n in range(100)) + f"/note {SECRET}")
+        cv("record", input="".join(f"/decision Choice {n}\n/task Job {n}\n" for n in range(20)) + f"/note {SECRET}")
         task = json.loads(cv("tasks", "--json"))[0]["id"]
         first, second = (session["id"] for session in json.loads(cv("list", "--limit", "2", "--json")))
 

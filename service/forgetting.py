@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
-from sqlite3 import Connection
 
 from backup import forgetting as backups
 from shellhooks import outbox
@@ -14,7 +13,7 @@ from vault.curating import generated_memory
 from vault.forgetting import erasing
 from vault.forgetting.erasing import Change, Target
 from vault.forgetting.masking import Mask
-from vault.index import maintenance, queries
+from vault.index import maintenance
 from vault.index.database import open_index
 from vault.memory import memory_file
 from vault.model import Event, Session
@@ -27,15 +26,9 @@ _BRIEF = re.compile(f"{re.escape(BRIEF_START)}.*?(?:{re.escape(BRIEF_END)}|\\Z)"
 _WITHDRAWN = f"{BRIEF_START} was withdrawn by cv forget. {BRIEF_END}".encode()
 
 
-def target_of(index: Connection, named: list[Session | Event]) -> Target:
-    """A session goes with its sub-agents. A fork is a conversation of its own, and stays."""
-    sessions = [item for item in named if isinstance(item, Session)]
-    for session in sessions:
-        known = {listed.id for listed in sessions}
-        sessions += [
-            child for child in queries.children(index, session) if child.kind != "fork" and child.id not in known
-        ]
-    return Target([session.id for session in sessions], [item.id for item in named if isinstance(item, Event)])
+def target_of(named: list[Session | Event]) -> Target:
+    sessions = erasing.with_sub_agents([item.id for item in named if isinstance(item, Session)])
+    return Target(sessions, [item.id for item in named if isinstance(item, Event)])
 
 
 def preview(target: Target) -> list[Change]:

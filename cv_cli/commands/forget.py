@@ -41,14 +41,16 @@ def run(args: Namespace) -> int:
     target = _target(args)
     changes = forgetting.preview(target)
     _show(target, changes)
-    if args.dry_run:
+    found = bool(changes or target.project)
+    if args.dry_run or not (found or args.yes or output.can_ask()):
         return 0
-    # With no match in the vault, only copies that are rebuilt anyway can hold the text.
-    if (changes or target.project) and not output.confirm("Forget this for good?", yes=args.yes):
+    cleared = "The index, caches, each vault's exports/, hand-off files and logs"
+    output.say(f"{cleared} will be cleared too." if found else f"{cleared} may still hold it.")
+    if not output.confirm("Forget this for good?" if found else "Clear them?", yes=args.yes):
         output.notice("Nothing was forgotten.")
         return 1
     notices = forgetting.forget(target)
-    output.say("Forgotten. Your agents' own transcripts are not changed." if changes else "Cleared caches and exports.")
+    output.say("Forgotten. Your agents' own transcripts are not changed." if found else "Cleared.")
     for notice in notices:
         output.say(notice)
     return 0
@@ -60,7 +62,7 @@ def _target(args: Namespace) -> Target:
     if args.project:
         return Target(project=registry.named(args.project).id)
     resolved = [lookup.resolve(word, lookup.chosen_projects(args))[1] for word in args.words]
-    return forgetting.target_of(lookup.open_checked(None), resolved)
+    return forgetting.target_of(resolved)
 
 
 def _read_text() -> str:

@@ -35,10 +35,11 @@ def run(args: Namespace) -> None:
         (_read_typed if sys.stdin.isatty() else _read_piped)(recorder)
     finally:
         recorder.finish()
-    if recorder.saved:
-        output.say(f"Saved {output.count(recorder.saved, 'event')} as session {recorder.session.id} in {project.name}.")
-    else:
-        output.notice("Nothing was recorded.")
+        if recorder.saved:
+            saved = output.count(recorder.saved, "event")
+            output.say(f"Saved {saved} as session {recorder.session.id} in {project.name}.")
+        else:
+            output.notice("Nothing was recorded.")
 
 
 def _read_typed(recorder: Recorder) -> None:

@@ -166,6 +166,24 @@ def test_a_follower_that_is_still_running_goes_on_without_it(cv, shop):
     assert files_holding(text) == []
 
 
+def test_a_chat_whose_whole_message_was_masked_still_grows(cv, shop):
+    head = "---\nplatform: claude\nconversation_id: one\n---\n"
+    for said in ([SECRET], [SECRET, "A second prompt"]):
+        Path("chat.md").write_text(head + "".join(f"## User\n{text}\n" for text in said))
+        cv("import", "chat.md")
+        if len(said) == 1:
+            cv("forget", "--text", SECRET, "--yes")
+    assert texts(cv) == ["[forgotten]", "A second prompt"]
+    assert files_holding(STEM) == []
+
+
+def test_text_that_no_vault_holds_changes_nothing_unasked(cv, shop):
+    store(*TURNS)
+    exported = Path(cv("export").stdout.strip())
+    assert "No vault holds" in cv("forget", "--text", "never said").stdout
+    assert exported.exists()
+
+
 def test_a_forgotten_project_is_not_imported_again(cv, shop):
     cv("import", SAMPLE)
     cv("forget", "--project", "shop", "--yes")

@@ -29,7 +29,7 @@ _CLOSING_STATE = {"decision": REPLACED, "problem": DONE}
 def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: bool) -> list[Event]:
     """Those of `wanted`'s one type, the newest first."""
     (entry_type,), state = wanted.types, _CLOSING_STATE[wanted.types[0]]
-    ended = {target for (target,) in index.execute("SELECT target FROM endings WHERE state = ?", (state,))}
+    ended = set(index.execute("SELECT project, target FROM endings WHERE state = ?", (state,)))
     where, values = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until).where(
         events=False
     )
@@ -52,12 +52,12 @@ def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: b
         for row in cache.rows(index, file, stamp):
             event_id, kind, time, text, _ = row
             in_span = wanted.since <= time <= (wanted.until or time)
-            if kind == entry_type and in_span and (closed or event_id not in ended):
+            if kind == entry_type and in_span and (closed or (project, event_id) not in ended):
                 if query.strip() and not matches(text):
                     continue
                 event = found.setdefault(event_id, Event(*row))
                 event.session, event.project, event.source = session, cache.name, source
-                event.state = state if event_id in ended else ""
+                event.state = state if (project, event_id) in ended else ""
         if wanted.limit and not oldest_needed and len(found) >= wanted.limit:
             oldest_needed = sorted(event.time for event in found.values())[-wanted.limit]
     for cache in caches.values():

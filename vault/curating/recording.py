@@ -19,6 +19,7 @@ HELP = """\
 /title TEXT, /source NAME     name the session, and the agent or person that it came from
 /end                          finish (so does Ctrl-D); each line is already saved"""
 _COMMAND = re.compile(r"\s*/([A-Za-z]+)(?:\s+(.*)|$)", re.DOTALL)
+_KEY_START = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----\s*$")
 _PAUSED = "Capture is paused, so nothing more is recorded. Run `cv resume` first."
 
 
@@ -44,7 +45,7 @@ class Recorder:
         """Returns what to tell the user, if anything. `save` stores what was taken."""
         if self.pasting:
             self._take_pasted(line)
-        elif "-----BEGIN " in line and "-----END " not in line:  # a key is masked only if it stays in one piece
+        elif _KEY_START.search(line):  # a key is masked only if it stays in one piece
             self._paste_end, self._pasted = "-----END ", [line]
         elif command := _COMMAND.match(line):
             return self._obey(command[1].lower(), (command[2] or "").strip(), line)

@@ -21,6 +21,7 @@ from vault.store.cleaning import clean_title
 DERIVED_FOLDERS = ("exports", "index")
 # They hold only ids and times, and every project depends on them.
 LISTS = (exclusions.FORGOTTEN_FILE, exclusions.PAUSES_FILE)
+_HEAD_BYTES = 8192
 _HEADER_FIELDS = ("title", "source", "cwd", "root", "git_branch", "model", "url")
 
 
@@ -77,6 +78,22 @@ def apply(target: Target, changes: list[Change]) -> None:
             memory_file.empty_block(project)
 
 
+def with_sub_agents(sessions: list[str]) -> list[str]:
+    """They may have worked in other projects. A fork is a conversation of its own, and is left out."""
+    children: dict[str, list[str]] = {}
+    for path in (path for project in all_projects() if sessions for path in vault_files(project)):
+        with open(path, "rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if b"\nparent: " in head:
+            fields = markdown.split_front_matter(head.decode(errors="replace"))[0]
+            if fields.get("kind") != "fork" and {"id", "parent"} <= fields.keys():
+                children.setdefault(fields["parent"], []).append(fields["id"])
+    found = list(sessions)
+    for session in found:
+        found += children.pop(session, [])
+    return found
+
+
 def vault_files(project: Project) -> Iterator[str]:
     """All but derived files, and the history of a vault kept in git."""
     for folder, subfolders, names in os.walk(project.path):
@@ -124,7 +141,7 @@ def _masked_file(mask: Mask, name: str, content: bytes) -> bytes:
 
 
 def _session_change(target: Target, path: str, content: bytes) -> Change | None:
-    ours = b"\ncv_format: " in content[:8192]
+    ours = b"\ncv_format: " in content[:_HEAD_BYTES]
     if ours and not (target.mask or target.project or _names_any(target, content)):
         return None
     session, events = session_file.parse(session_file.committed(content), path, os.stat(path).st_mtime)
@@ -162,7 +179,7 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
 
 
 def _names_any(target: Target, content: bytes) -> bool:
-    head = content[:8192]
+    head = content[:_HEAD_BYTES]
     return any(id.encode() in head for id in target.sessions) or any(id.encode() in content for id in target.events)
 
 

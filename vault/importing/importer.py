@@ -13,7 +13,7 @@ from vault.importing.items import Conversation, Item, Links, MemoryText
 from vault.importing.report import ImportReport
 from vault.importing.walking import Entry, Skipped
 from vault.memory import memory_file
-from vault.model import Event, Session
+from vault.model import FORGOTTEN_MARK, Event, Session
 from vault.projects.registry import Project, vault_of
 from vault.store import exclusions, links, session_file
 from vault.store.capture import capture
@@ -198,6 +198,11 @@ class Import:
         if added and self.project and not self._dry_run:
             memory_file.add_users_text(self.project, "\n\n".join(added))
         self.outcome.memory_paragraphs = len(added)
+        withheld = set(self._memory) - {*known, *added}
+        if len(withheld) > sum(FORGOTTEN_MARK in paragraph for paragraph in known):
+            raise CvError(
+                "Some paragraphs were left out, since any of them could be forgotten text. Copy them by hand."
+            )
 
 
 def _among(text: str, known: list[str]) -> bool:

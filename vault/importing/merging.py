@@ -26,12 +26,12 @@ def additions(session_id: str, incoming: list[Event], stored: list[Event], forgo
     # Only its position names a forgotten message. If positions differ, any message before the last known could be it.
     shifted = any(event.id != ids.stable_id(session_id, position) for position, event in matches.items())
     has_gaps = shifted and any(ids.stable_id(session_id, n + 1) in forgotten for n in range(len(stored + incoming)))
-    added = []
+    added, doubtful_before = [], max(matches) if has_gaps else 0
     for position, event in enumerate(incoming, 1):
         match = matches.get(position)
         if match and match is stored[-1] and _completes(event.text, match.text):
             event.data["ends"] = [match.id]
-        elif match or (has_gaps and position < max(matches)):
+        elif match or position < doubtful_before:
             continue
         slots = (ids.stable_id(session_id, position, *[attempt] * bool(attempt)) for attempt in count())
         event.id = next(slot for slot in slots if slot not in taken)
@@ -68,8 +68,11 @@ def _matches(incoming: list[Event], stored: list[Event]) -> dict[int, Event]:
         text = clean_text(event.text)
         if same := waiting.get((event.type, _words(text))):
             matches[position] = same.popleft()
-        elif known := next((known for known in masked if is_masked_copy(known.text, text)), None):
+        elif known := next(
+            (known for known in masked if known.type == event.type and is_masked_copy(known.text, text)), None
+        ):
             matches[position] = known
+            masked.remove(known)  # one that is all mask would match every later message
         else:
             unmatched[position] = (event.type, _words(text))
     # People repeat a long prompt with one change, so only answers are matched by their opening.

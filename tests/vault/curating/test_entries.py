@@ -54,6 +54,12 @@ def test_a_task_closes_once_and_its_file_stays_as_it_is(cv, sample):
     assert task["text"] not in cv("memory").stdout + cv("prepare").stdout
 
 
+def test_a_locale_without_a_character_still_prints(cv, shop, monkeypatch):
+    store(("user", "Größe"))
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "Gr??e" in cv("history").stdout
+
+
 def test_a_deleted_session_leaves_the_lists_at_once(cv, shop):
     session, _ = store(*TALK)
     assert cv.json("decisions")
