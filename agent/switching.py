@@ -29,7 +29,7 @@ def installed() -> list[Agent]:
 
 
 def limit_advice(agent: Agent, limit: Event) -> str:
-    other = next((other.name for other in installed() if other.name != agent.name), "AGENT")
+    other = next(name for name in [*(each.name for each in installed()), *_LIKELIEST] if name != agent.name)
     return f"{agent.title} reached its usage limit{_resetting(limit)}. Carry on with `cv switch {other}`."
 
 

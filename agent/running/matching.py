@@ -13,6 +13,7 @@ from vault.projects import checkout
 from vault.runs import Run
 
 _SLACK_SECONDS = 0.05  # file times come from a coarser clock
+_LAST_MOMENT_SECONDS = 5  # a session held for longer than this would have been seen
 _UNSEEN_START_SECONDS = 120  # how late a session may begin in a run whose end nobody saw
 
 
@@ -45,29 +46,43 @@ class Matcher:
                 held += self._held_by(holder)
         self._run.native_ids = list(dict.fromkeys(self._run.native_ids + held))
 
-    def locate(self, *, thorough: bool = False) -> None:
+    def search(self) -> None:
+        """Find all that can be found, whatever it costs."""
+        self._searched = []
+        self.locate()
+        self.guess()
+        self.locate()
+
+    def locate(self) -> None:
         """Add the transcripts of the sessions noted so far."""
         run = self._run
         if run.native_ids:
-            since = 0 if thorough or run.native_ids != self._searched else run.started - 1
-            self._add(sorted(self._agent.transcripts_of(run, since)))
+            since = 0 if run.native_ids != self._searched else run.started - 1
             self._searched = list(run.native_ids)
+            self._add(sorted(self._agent.transcripts_of(run, since)))
 
     def guess(self) -> None:
-        """For an agent that was too quick or too old to show its sessions: those of its folder and time."""
+        """For an agent that was too quick or too old to show its sessions: those of its folder and time.
+
+        One that resumes may show only the id that it had before it loaded the session, which gets no transcript.
+        """
         run = self._run
-        if run.native_ids:
+        if run.native_ids and (run.transcripts or not run.resumes or run.is_running()):
             return
         others = [other for other in runs.all_runs() if other.id != run.id]
         taken = {path for other in [run, *others] for path in other.transcripts}
         if candidates := list(self._candidates(taken)):
             busy = {native_id for other in others for native_id in other.native_ids} | self._held_elsewhere()
-            self._add([path for path in candidates if not any(native_id in path for native_id in busy)])
+            found = {path: native_id for path, native_id in candidates if not any(map(path.count, busy))}
+            self._add(list(found))
+            if run.native_ids:  # so that its sub-agents are found
+                run.native_ids += found.values()
 
-    def _candidates(self, taken: set[str]) -> Iterator[str]:
+    def _candidates(self, taken: set[str]) -> Iterator[tuple[str, str]]:
         run = self._run
         begin = run.started - _SLACK_SECONDS
         end = run.ended or (time.time() if run.is_running() else run.started + _UNSEEN_START_SECONDS)
+        earliest_write = run.ended - _LAST_MOMENT_SECONDS if run.native_ids else begin
         for path in self._agent.transcripts():
             try:
                 modified = os.path.getmtime(path)
@@ -76,8 +91,9 @@ class Matcher:
                 continue
             if session and session.cwd and checkout.find(session.cwd).root == run.root:
                 began = times.seconds(session.started_at) if session.started_at else modified
-                if begin <= began <= end or (run.resumes and modified <= end):
-                    yield path
+                resumed = run.resumes and began < begin and earliest_write <= modified <= end
+                if resumed or (begin <= began <= end and not run.native_ids):
+                    yield path, session.native_id
 
     def _held_elsewhere(self) -> set[str]:
         ours = self._run.living_pids()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import os
 import signal
 import sys
@@ -203,6 +204,8 @@ def exit_like(status: int) -> NoReturn:
 
 
 def keep_only(*kept: int) -> None:
+    """In a new process, close all other descriptors."""
+    gc.freeze()  # else collecting the parent's garbage would close their numbers again, once those are reused
     _close(number for number in _open_descriptors() if number not in kept)
 
 

@@ -38,8 +38,7 @@ def _recover(run: runs.Run) -> list[str]:
     matcher, storer = Matcher(agent, run), Storer(agent, run)
     watched, running = run.has(runs.WATCHER), run.is_running()  # asked first, so that no last words are missed
     matcher.observe()
-    matcher.locate(thorough=True)
-    matcher.guess()
+    matcher.search()
     storer.store()
     if not watched and running:
         run.save()

@@ -42,8 +42,7 @@ class Storer:
 
     def conclude(self, matcher: Matcher) -> list[str]:
         """Store the rest of a run that has ended, and close it. Returns notices for the user."""
-        matcher.locate(thorough=True)
-        matcher.guess()
+        matcher.search()
         self.store()
         undelivered = handoff.receipts(self._run) == ""
         self.close()

@@ -11,6 +11,7 @@ Example:
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 
 from agent import agents, command_line, switching
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> NoReturn:
         if other.stores:
             name = f"{other.agent} (process {other.pid})" if other.pid else other.agent
             output.notice(f"{name} is still running in this worktree. Quit it, or both may edit the same files.")
+    gc.collect()  # closes the index, which would otherwise stay open for as long as the agent runs
     run_and_exit(command, handed)
 
 

@@ -25,7 +25,7 @@ BATCH = {
 INTERACTIVE = {"gemini": ["--yolo"], "qwen": ["--yolo"], "copilot": ["--allow-all-tools"]}
 # Text on screen once the prompt accepts input (matched with white space removed).
 READY = {
-    "codex": "Ask Codex|for shortcuts|context left",
+    "codex": "Ask Codex|for shortcuts|context left|default · ~",
     "claude": "accept edits|for shortcuts",
     "gemini": "Type your message",
     "qwen": "Type your message",

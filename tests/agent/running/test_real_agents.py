@@ -1,6 +1,8 @@
 """The main job on the real Codex and Claude Code, against a scripted model."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -112,9 +114,9 @@ def test_resuming_claude_with_a_brief(rig):
     rig.shell(
         "codex,claude",
         f"""exec </dev/null
-        cv run claude -p Hello
+        claude -p Hello
         cv run codex exec '{GOAL}'
-        cv switch claude --continue -p 'Where were we?'""",
+        cv switch --session $(cv list | awk 'END {{print $1}}') claude --continue -p 'Where were we?'""",
     )
     assert "do not add dependencies" in brief_in(rig.last_request())
     assert handed_off(rig) == [("codex", "claude")]
@@ -146,7 +148,11 @@ def test_resuming_codex_needs_the_hook_trusted_once(rig):
 @pytest.mark.parametrize(("agent", "fresh"), [("claude", "/clear"), ("codex", "/new")])
 def test_sub_agents_and_fresh_conversations(rig, agent, fresh):
     task = "List every caller of total()."
-    turns = [says("Find the plum.", {"subagent": task}) | {"pause": 4}, {"type": fresh}, says("Find the pear.")]
+    turns = [
+        says("Find the plum.", {"subagent": task}) | {"pause": 4},
+        {"type": fresh, "keys": ["\r"]},
+        says("Find the pear."),
+    ]
     script = script_of(rig, *turns, subagent_turns=[says(task, {"shell": "ls"})])
     rig.shell(agent, "cv log decision 'Keep prices in cents'", script=script)
     rig.run(agent, "cv switch", "--pty", script=script)
@@ -154,7 +160,7 @@ def test_sub_agents_and_fresh_conversations(rig, agent, fresh):
     prompts = [[e["text"] for e in rig.cv("show", s["id"])["events"] if e.get("type") == "user"] for s in sessions]
     assert [[text for text in texts if text != fresh] for texts in prompts] == [["Find the pear."], ["Find the plum."]]
     stored = [path.read_text() for path in rig.home.glob(".local/share/*/vaults/*/sessions/*")]
-    assert sum("subagent" in text[:900] and sessions[1]["id"] in text[:900] for text in stored) == 1
+    assert sum('kind: "subagent"' in text and f'parent: "{sessions[1]["id"]}"' in text for text in stored) == 1
     assert "Keep prices in cents" in json.dumps(rig.requests()[0])
     if agent == "claude":
         assert BRIEF_START not in rig.last_request()
@@ -176,8 +182,18 @@ def test_agents_side_by_side_and_their_own_subcommands(rig):
     assert result.stderr.count("cv: ") == result.stderr.count("Nothing was captured") == 1
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_ctrl_z_and_fg_in_a_shell(rig, agent):
+    rig.shell(
+        agent, f"'{sys.executable}' -B '{Path(__file__).with_name('suspend_agent.py')}' {agent}", script="handoff"
+    )
+    assert [event["text"] for event in rig.cv("show", "latest")["events"] if event["type"] == "agent"] == [
+        "Picking up from the brief."
+    ]
+
+
 def test_an_older_codex(rig):
-    rig.run("codex@0.120.0", "cv run", "--pty", "--turns", "0")
+    rig.run("codex@0.120.0", "cv run", "--pty", "--turns", "0", "--", "-m", "gpt-5.4")
     assert [session["title"][:20] for session in rig.cv("list")] == [GOAL[:20]]
     rig.run("codex@0.120.0", "cv switch", script="handoff")
     assert "brief/brief.md" in rig.last_request()

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from agent.running import process
@@ -67,6 +68,15 @@ def test_it_warns_of_an_agent_that_still_runs_here(claude, earlier, cv, home):
     (home / "end").touch()
     previous.wait()
     assert "still running" not in cv("switch", "claude", "pass").stderr
+
+
+def test_the_wrapper_holds_nothing_of_the_vault_open(claude, earlier, home):
+    wrapper = subprocess.Popen([CV, "switch", "claude", "wait('end')"])
+    [run] = wait_for(lambda: [run for run in runs.running() if run.pid])
+    held = [file.path for file in psutil.Process(wrapper.pid).open_files() if file.path.startswith(str(home))]
+    (home / "end").touch()
+    wrapper.wait()
+    assert held == [run.file(runs.WRAPPER)]
 
 
 def test_bare_switch_lists_limits_and_asks(claude, programs, shell, cv):
