@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from contextlib import contextmanager
 
 from vault import files, paths
 from vault.errors import CvError
@@ -14,7 +15,7 @@ from vault.service_link import vault_tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Iterator
 
     from vault.projects.registry import Project
 
@@ -67,7 +68,7 @@ def rebuild() -> tuple[int, int]:
     """Build the index anew while the old one goes on answering. Returns the numbers of sessions and events."""
     import shutil
 
-    with _rebuilding():
+    with _explained(), _rebuilding():
         _write(lambda _: None)  # with a build in use, no look-up starts one and clears ours away
         build = storage.create()
         try:
@@ -119,7 +120,7 @@ def _update(index: sqlite3.Connection) -> None:
 
 def _write(change: Callable[[sqlite3.Connection], object], damaged: str = "", patience: float = FOREVER) -> str:
     """Change the build in use, or a new one if that is missing or damaged."""
-    with storage.lock(patience):
+    with _explained(), storage.lock(patience):
         if (build := storage.current()) not in ("", damaged):
             try:
                 with storage.Writer(build) as index:
@@ -132,6 +133,17 @@ def _write(change: Callable[[sqlite3.Connection], object], damaged: str = "", pa
         with storage.Writer(build) as index:
             change(index)
         return build
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise CvError(
+            f"The index in {storage.folder()} cannot be written: {error}. Check the disk's free space and the "
+            "folder's permissions. The vaults are not affected."
+        ) from None
 
 
 def _rebuilding() -> files.Lock:

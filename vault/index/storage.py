@@ -10,7 +10,6 @@ import os
 import sqlite3
 
 from vault import files, paths
-from vault.errors import CvError
 from vault.index.schema import SCHEMA, VERSION
 
 FILE_NAME = "index.sqlite"
@@ -102,15 +101,10 @@ class Writer:
         self._index.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000;")
         return self._index
 
-    def __exit__(self, _kind: object, failure: BaseException | None, _trace: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
         try:
             if not failure:  # the next process to open the index would have to read all of a log left behind
                 self._index.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);")
         finally:
             self._index.close()
             self._keeper.close()
-        if isinstance(failure, sqlite3.OperationalError) and not is_damage(failure):
-            raise CvError(
-                f"The index in {folder()} cannot be written: {failure}. Check the disk's free space and the folder's "
-                "permissions. The vaults are not affected."
-            )

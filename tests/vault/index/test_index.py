@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import CV, START, files_holding, require, store
-from vault import paths, times
+from vault import files, paths, times
 from vault.index import batch, database, freshness, maintenance, queries, reading, storage
 from vault.index.database import open_index
 from vault.index.queries import Filter
@@ -29,6 +29,13 @@ def found(query):
 
 def index_path():
     return Path(storage.folder(storage.current(), storage.FILE_NAME))
+
+
+def in_own_mounts(script):
+    require("unshare", "mount")
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
+        pytest.skip("needs user namespaces")
+    return subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
 
 
 def note(text, number=1):
@@ -244,9 +251,6 @@ def test_the_services_token_spares_the_scan(shop, monkeypatch):
 @pytest.mark.parametrize("state", ["fresh", "stale", "missing", "damaged"])
 @pytest.mark.parametrize("temporary_files", [True, False])
 def test_look_ups_work_on_a_read_only_mount(shop, cv, state, temporary_files):
-    require("unshare", "mount")
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
-        pytest.skip("needs user namespaces")
     store(("user", "first words"), *[("tool", f"{n} " + "padding " * 300) for n in range(1200)])
     if state != "missing":
         cv("index")
@@ -257,10 +261,21 @@ def test_look_ups_work_on_a_read_only_mount(shop, cv, state, temporary_files):
         index_path().write_bytes(b"junk" * 9000)
     folders = [paths.data(), *([] if temporary_files else ["/var/tmp", "/tmp"])]
     script = "".join(f"mount --rbind {folder} {folder} && mount -o remount,bind,ro {folder} && " for folder in folders)
-    command = ["unshare", "-rm", "sh", "-c", f'{script} cd "$PWD" && {CV} search words --json']
-    answer = subprocess.run(command, capture_output=True, text=True)
+    answer = in_own_mounts(f'{script} cd "$PWD" && {CV} search words --json')
     assert answer.stderr == ""
     assert [hit["text"] for hit in json.loads(answer.stdout)] == ["second words", "first words"]
+
+
+@pytest.mark.parametrize("room", ["16k", "400k"])
+def test_a_full_disk_stops_a_rebuild_but_no_look_up(shop, room):
+    store(("user", "needle"), *[("tool", f"{n} " + "padding " * 100) for n in range(900)])
+    result = in_own_mounts(
+        f"mount -t tmpfs -o size={room} none {files.make_folder(storage.folder())}; {CV} search needle; {CV} index"
+    )
+    assert "    needle" in result.stdout
+    assert result.returncode == 1
+    assert result.stderr.startswith("cv: ")
+    assert "space" in result.stderr
 
 
 def test_a_current_index_leaves_what_a_read_only_reader_needs(shop, cv):
