@@ -15,12 +15,13 @@ MEGABYTES = 100
 
 
 def until_started(command: list[str], **options: object) -> Timing:
-    """The time to the program's first byte."""
+    """The time to the program's first byte, and the CPU of the whole run."""
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options) as process:
         process.stdout.read(1)
         wall = time.perf_counter() - start
-    return Timing(wall, 0, 0)
+        _, _, usage = os.wait4(process.pid, 0)
+    return Timing(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def on_terminal(command: list[str], **options: object) -> Timing:
@@ -53,7 +54,7 @@ def main() -> None:
         environment["PATH"] = f"{programs}:{environment['PATH']}"
         options = {"cwd": project, "env": environment}
 
-        print("Time until the program has started:")
+        print("Time until the program has started, and CPU until cv has exited:")
         starts = {
             f"cv run {path.name}": partial(until_started, [CV, "run", path.name], **options)
             for path in sorted(programs.iterdir())

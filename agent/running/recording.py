@@ -116,7 +116,10 @@ def record(command: list[str], run: Run, pid: int, size: os.terminal_size | None
 
 def readable(output: bytes, size: os.terminal_size | None) -> str:
     """What a terminal of that size shows after it, scrollback included, with long lines whole."""
-    text = _FULL_SCREEN.sub("", output.decode(errors="replace"))
+    text = output.decode(errors="replace")
+    if b"\0" in output and text.count("\ufffd") > len(text) // 10:
+        return "[binary output, not kept]"
+    text = _FULL_SCREEN.sub("", text)
     screen = TextCollector(Vt((size and size.columns) or 200, (size and size.lines) or 50, 0))
     lines = screen.feed_str(text.replace("\n", "\r\n")) + screen.flush()
     return "\n".join(line.rstrip() for line in lines).strip("\n")

@@ -192,6 +192,15 @@ def test_ctrl_z_and_fg_in_a_shell(rig, agent):
     ]
 
 
+def test_a_codex_of_unknown_release_stays_off_its_daemon(rig):
+    look = says("Look.", {"shell": "cat /proc/[0-9]*/cmdline > ~/argv"})
+    rig.run("codex", "cv run env", "--pty", script=script_of(rig, look))
+    argv = (rig.home / "argv").read_bytes()
+    assert b"CV_RUN" in argv
+    assert b"app-server" not in argv
+    assert [session["source"] for session in rig.cv("list")] == ["codex"]
+
+
 def test_an_older_codex(rig):
     rig.run("codex@0.120.0", "cv run", "--pty", "--turns", "0", "--", "-m", "gpt-5.4")
     assert [session["title"][:20] for session in rig.cv("list")] == [GOAL[:20]]

@@ -31,6 +31,7 @@ def bash(line):
         (b"a: 1\nb: 1\n\x1b[2A\x1b[Ka: 2\n\x1b[Kb: 2\n", "a: 2\nb: 2"),
         (b"selcet\b\b\b\x1b[Kect", "select"),
         (b"before\n\x1b[?1049hpager\x1b[?1049lafter", "before\nafter"),
+        (bytes(range(256)), "[binary output, not kept]"),
         (b"x" * 500 + b"\n", "x" * 500),
         ("注文 é".encode() + b"\xff", "注文 é\ufffd"),
         (b"frame 1\n\x1b[H\x1b[2Jframe 2", "frame 2"),
