@@ -33,7 +33,7 @@ def recognise(command: list[str]) -> tuple[Agent, list[str], list[str]] | None:
             return None
         agent = _agent_called(word)
         end = at + 1 + (command[0] == "npm" and command[at + 1 : at + 2] == ["--"])
-        return agent and (agent, command[:end], command[end:])
+        return (agent, command[:end], command[end:]) if agent else None
     return None
 
 
