@@ -315,3 +315,17 @@ def test_an_import_is_indexed_as_it_goes(shop, monkeypatch):
     with storage.lock():
         assert freshness.Survey(open_index(), None, {}).stale == []
     assert len(found("words")) == 2
+
+
+def test_being_killed_while_indexing_changes_no_answer(shop):
+    for number in range(40):
+        store(*[("user", f"word{n} " * 100) for n in range(100)], name=number)
+    for command in ("list", "index"):
+        builds = set(files.names_in(storage.folder()))
+        with subprocess.Popen([CV, command], stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None and builds >= set(files.names_in(storage.folder())):
+                time.sleep(0.005)
+            time.sleep(0.04)
+            process.kill()
+        assert len(found("word7")) == 40
+        assert maintenance.check() == ""
