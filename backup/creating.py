@@ -57,7 +57,8 @@ def back_up() -> Outcome:
 
 def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
     place, public_key = destination.parse(target.destination), bytes.fromhex(target.public_key)
-    machine, era = ids.machine_id(), forgetting.era()  # before any file is read: a later forget then counts
+    # Before any file is read, so that a forget during the run counts as later than the snapshot.
+    machine, era, began = ids.machine_id(), forgetting.era(), times.now()
     layout.require_marker(place, sealing.key_id(public_key))
     present = place.sizes(layout.machine_folder(machine))
     snapshots = layout.snapshot_names(present)
@@ -70,7 +71,7 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
 
     sound = bool(last) and not damaged and last["era"] == era and _packs_are_present(last, machine, present)
     current = sound and snapshots[-1:] == [last["snapshot"]] and present[last["snapshot"]] == last["size"]
-    aged = sound and abs(times.seconds(times.now()) - times.seconds(last["base"])) > BASE_SECONDS
+    aged = sound and abs(times.seconds(began) - times.seconds(last["base"])) > BASE_SECONDS
     reuse = sound and not (aged and not (current and _is_unchanged(last)))
     packer = Packer(place, machine, public_key)
     changes = Changes(last, packer, reuse=reuse)
@@ -94,7 +95,8 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
         catalogue |= {
             "owner": owner,
             "era": era,
-            "base": last["base"] if reuse else times.now(),
+            "time": began,
+            "base": last["base"] if reuse else began,
             "last_copies": _last_copies(place, last, snapshots, _lost(changes, last.get("era") != era), notices),
             "packs": {pack: known[pack] for pack in sorted(used)},
         }
@@ -123,8 +125,8 @@ def _is_unchanged(last: dict[str, Any]) -> bool:
 def _commit(place: Destination, machine: str, public_key: bytes, catalogue: dict[str, Any], earlier: list[str]) -> None:
     number = layout.snapshot_number(earlier[-1]) + 1 if earlier else 1
     manifest = {"host": os.uname().nodename, "files": catalogue["files"], "folders": catalogue["folders"]}
-    header = {"machine": machine, "number": number, "time": times.now()}
-    header |= {field: catalogue[field] for field in ("last_copies", "era", "packs")}
+    header = {"machine": machine, "number": number}
+    header |= {field: catalogue[field] for field in ("time", "last_copies", "era", "packs")}
     sealed = sealing.seal(
         json.dumps(manifest, separators=(",", ":"), check_circular=False).encode(), public_key, header
     )

@@ -81,7 +81,12 @@ class Folder(Destination):
             if not os.path.isdir(path := f"{path}/{part}"):
                 _make_one_folder(path)
         os.stat(path)
-        files.write_atomically(f"{self.address}/{name}", content)
+        try:
+            files.write_atomically(f"{self.address}/{name}", content)
+        except OSError as error:
+            if error.errno == errno.EROFS:  # the usual advice, to move CV_HOME, is not for this disk
+                raise CvError(f"{self.address} is read-only. Mount its disk for writing.") from None
+            raise
         _sync_folder(path)
         _drop_from_cache(f"{self.address}/{name}")
 

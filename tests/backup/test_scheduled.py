@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from backup import state
+from service import instance
 from service.parts import backup as part
 from tests.backup.helpers import put, tree
 from tests.support import CV, require, store, wait_for
@@ -102,6 +103,15 @@ def test_from_the_schedule_to_an_empty_home(cv, shop, lock_keyring, move_to, tmp
     move_to("laptop")
     cv("backup", "restore", "--from", address, "--recovery-code", "-", input=made["recovery_code"])
     assert tree() == expected
+
+
+def test_init_turns_on_the_schedule_of_a_running_service(cv, shop):
+    store(("user", "first"))
+    with running(CV, "service", "run"):
+        wait_for(instance.running_pid)
+        wait_for(lambda: files.names_in(paths.state("jobs")))
+        assert "The service backs up every hour when" in cv("backup", "init", "../disk").stderr
+        wait_for(lambda: state.load("status").get("succeeded"), 40)
 
 
 def test_damage_and_a_wrong_name_through_rclone(cv, remote, tmp_path):
