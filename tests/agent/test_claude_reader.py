@@ -32,10 +32,11 @@ def test_the_users_words(content, words):
     assert session.said() == words
 
 
-def test_a_slash_command_is_kept_without_its_expansion():
+def test_a_slash_commands_expansion_is_kept_but_not_as_the_users_words(cv):
     session = Claude().user("<command-message>audit</command-message>\n" + slash("audit", "the cart"))
     session.user("You are an auditor.").agent("Looking.").user("thanks").sync()
     assert session.said() == ["/audit the cart", "Looking.", "thanks"]
+    assert [hit["type"] for hit in cv.json("search", "--all", "auditor")] == ["tool"]
 
 
 def test_answers_and_reasons_are_the_users_words():

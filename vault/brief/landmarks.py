@@ -52,7 +52,7 @@ def restatement(goal: Message, messages: list[Message]) -> list[Statement]:
     titles = [s for reply in replies[-1:] for s in reply.statements[:4] if s.sentence.kind == prose.HEADING]
     return [
         *(replies[0].statements[:1] if replies else []),
-        *[title for title in titles if len(title.topic) > 3 and title.sentence.text[0] != "`"][:1],
+        *[title for title in titles if len(title.topic) > 3 and "`" not in title.sentence.text][:1],
     ]
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from vault.projects.registry import Project
 
 LONGEST_CHAIN = 50
-RECENT_EVENTS = 2000
+OPENING_EVENTS, RECENT_EVENTS = 10, 2000
 _ALWAYS_READ = "'user', 'agent', 'edit', 'plan'"
 _SPOKEN = "'user', 'agent', 'output'"
 
@@ -81,8 +81,9 @@ def sessions_called(index: Connection, session_ids: list[str]) -> list[Session]:
 
 
 def _current_events(index: Connection, session: Session, until: str) -> list[Event]:
-    # Of a long session's output, only the last part is ever quoted.
-    where = f"s.file = ? AND (e.position >= ? OR +e.type IN ({_ALWAYS_READ})) ORDER BY e.position"
+    # Of a long session's output, only the two ends are ever quoted.
+    always = f"+e.type IN ({_ALWAYS_READ}) OR e.position < {OPENING_EVENTS}"
+    where = f"s.file = ? AND (e.position >= ? OR {always}) ORDER BY e.position"
     file = session.path[len(paths.vaults()) + 1 :]
     events = queries.select_events(index, where, [file, 0 if until else session.event_count - RECENT_EVENTS])
     if not until:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from vault import ids
-from vault.brief import logged, prose, sections, work
+from vault.brief import command_text, logged, prose, sections, work
 from vault.brief.dialogue import Message, read_dialogue
 from vault.brief.page import Line, Quote
 from vault.brief.ranking import WORTH_QUOTING, Ranking
@@ -42,6 +42,7 @@ def describe(
         work.about_files(events, latest.root if latest else ""),
         work.about_commands(events),
     )
+    commanded = [quote for goal in ranking.goal for quote in command_text.quotes(goal, events)]
     rules = [quote for quote in said if quote.line.section == sections.RULES]
     screen = _screen(events) if not messages else []
 
@@ -51,6 +52,7 @@ def describe(
     for quotes, share in (
         (ranking.quotes(ranking.request), 0.16),
         *((ranking.quotes([goal]), 0.12 / len(ranking.goal)) for goal in ranking.goal),
+        (commanded, 0.1),
         (list(entry_quotes), 0.3),
         (rules, 0.15),
         (state, 0.15),
@@ -61,7 +63,7 @@ def describe(
         # On a small page a share may hold no line at all, so the best one is added whatever it costs.
         page.fill(sorted(quotes, key=lambda quote: -quote.score)[:1], 0.6)
         page.fill([quote for quote in quotes if quote.score >= 2], share)
-    everything = [*said, *entry_quotes, *state, *plan, *edited, *commands, *screen]
+    everything = [*said, *commanded, *entry_quotes, *state, *plan, *edited, *commands, *screen]
     page.fill(quote for quote in everything if quote.score >= WORTH_QUOTING)
     page.fill(ranking.surroundings(page))
     page.room += reserved

@@ -94,9 +94,9 @@ class Conversation:
         elif text.startswith("<task-notification>"):
             summary, result = prompts.inside("summary", text), prompts.inside("result", text)
             yield tool_event(event_id, time, "task-notification", summary, result)
-        elif not (expansion or row.get("isMeta") or row.get("isCompactSummary")) and (
-            self._delegated or _from_a_person(row)
-        ):
+        elif expansion:  # it can hold the output of commands, so it does not count as the user's words
+            yield Event(event_id, "tool", time, text, {"tool": "slash-command", "expansion": True})
+        elif not (row.get("isMeta") or row.get("isCompactSummary")) and (self._delegated or _from_a_person(row)):
             said = self._words(event_id, time, text)
         if said:
             unfinished = list(self._tools.abandon("claude", time))

@@ -340,3 +340,18 @@ def test_a_program_with_only_a_screen_gives_its_last_lines(brief):
     text = brief(budget=300)
     assert "step 899 of" in text
     assert "step 1 of" not in text
+
+
+def test_a_goal_given_by_slash_command_says_what_the_command_stands_for(brief):
+    expansion = (
+        "link: https://example.org/tickets/42\nstate: open\n\n## Your task\n\nAudit the ticket's change for leaks."
+    )
+    store(
+        ("user", "/audit 42", {"slash": True}),
+        ("tool", expansion, {"tool": "slash-command", "expansion": True}),
+        *chatter(30),
+    )
+    goal = brief().under("Goal")
+    assert "Audit the ticket's change for leaks." in goal
+    assert "https://example.org/tickets/42" in goal
+    assert "state: open" not in goal
