@@ -45,7 +45,7 @@ def forget(target: Target) -> list[str]:
             files.write_json(paths.state(JOURNAL), journal | {"text": bool(target.mask)})
             erasing.apply(target, changes)
             _clear_copies(target.mask)
-        _finish()
+        _finish(changes)
     notices = [backups.older_snapshots_notice() or ""]
     notices += [
         f"{project.path} is kept in git, whose history may still hold it."
@@ -64,13 +64,15 @@ def finish_interrupted() -> list[str]:
             return []
         with files.Lock(paths.vaults()):
             target = Target(journal["sessions"], journal["events"])
-            erasing.apply(target, erasing.plan(target))
+            changes = erasing.plan(target)
+            erasing.apply(target, changes)
             whole = replace(target, project=journal["project"])
             # Sessions captured since were not among those that the user agreed to lose.
             if whole.project and not any(change.session for change in erasing.plan(whole)):
-                erasing.apply(whole, erasing.plan(whole))
+                erasing.apply(whole, rest := erasing.plan(whole))
+                changes += rest
             _clear_copies(None)
-        _finish()
+        _finish(changes)
     if journal["text"]:
         return ["`cv forget --text` was interrupted, and some of the text may remain. Run it again."]
     return ["Finished a `cv forget` that was interrupted."]
@@ -81,9 +83,9 @@ def _one_at_a_time() -> files.Lock:
     return files.Lock(paths.state("locks", "forget"))
 
 
-def _finish() -> None:
+def _finish(changes: list[Change]) -> None:
     maintenance.erase()
-    backups.start_fresh_base()
+    backups.start_fresh_base(change.path for change in changes)
     files.remove(paths.state(JOURNAL))
     if with_block := [project for project in all_projects() if memory_file.has_block(project)]:
         index = open_index(with_block)
