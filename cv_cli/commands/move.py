@@ -8,7 +8,6 @@ Example:
 from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
-from vault.index import queries
 from vault.projects import mending, registry
 
 
@@ -20,16 +19,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     lookup.store_waiting()
-    sessions = {}
-    for reference in args.sessions:
-        index, session = lookup.resolve_session(reference, lookup.chosen_projects(args))
-        family = [session]
-        for member in family:
-            sessions[member.id] = member
-            children = queries.children(index, member)
-            family += [child for child in children if child.kind == "subagent" and child.id not in sessions]
+    near = lookup.chosen_projects(args)
+    sessions = [lookup.resolve_session(reference, near)[1] for reference in args.sessions]
     target = registry.named_or_registered(args.target)
-    moved = mending.move(list(sessions.values()), target)
+    moved = mending.move(sessions, target)
     output.say(
         f"Moved {output.count(len(moved), 'session')} to {target.name}." if moved else f"Already in {target.name}."
     )

@@ -128,3 +128,11 @@ def test_entries_logged_after_their_log_was_moved_stay_in_this_project(shop, cv)
     cv("move", "latest", "personal")
     cv("log", "note", "right here")
     assert [event["text"] for event in cv.json("show")["events"]] == ["right here"]
+
+
+def test_a_move_reopens_nothing(shop, cv):
+    session, (task, decision) = store(("task", "Write the test"), ("decision", "Use floats"))
+    cv("done", task.id)
+    cv("log", "decision", "--replaces", decision.id, "Use cents")
+    cv("move", session.id, "personal")
+    assert [event["state"] for event in cv.json("show", session.id)["events"]] == ["done", "replaced"]

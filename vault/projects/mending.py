@@ -2,10 +2,14 @@
 
 import os
 import shutil
+from contextlib import closing
+from sqlite3 import Connection
 
-from vault import files, paths
+from vault import entries, files, ids, paths
 from vault.errors import CvError, UsageError
-from vault.model import Session
+from vault.index import queries
+from vault.index.database import open_index
+from vault.model import DONE, ENTRY_TYPES, REPLACED, Event, Session
 from vault.projects import merging, registry
 from vault.projects.registry import PERSONAL_ID, Project
 from vault.store import links
@@ -45,15 +49,40 @@ def merge(source: Project, target: Project) -> None:
 
 
 def move(sessions: list[Session], target: Project) -> list[Session]:
-    """Move these sessions, and the links that name them. Returns those that were elsewhere."""
-    moved = [session for session in sessions if registry.vault_of(session.path) != target.path]
+    """Move these sessions with their sub-agents and links. Returns those that were elsewhere."""
+    sources = {session.id: Project(os.path.basename(registry.vault_of(session.path))) for session in sessions}
+    involved = [*sources.values(), target]
+    with closing(open_index(involved)) as index:
+        family = {session.id: session for session in sessions}
+        for member in (waiting := list(sessions)):
+            for child in queries.children(index, member):
+                if child.kind == "subagent" and child.project == member.project and child.id not in family:
+                    family[child.id], sources[child.id] = child, sources[member.id]
+                    waiting.append(child)
+        ended = {event.id: event.state for event in _entries(index, involved) if event.state in (DONE, REPLACED)}
+    moved = [session for session in family.values() if sources[session.id].id != target.id]
     with files.Lock(paths.vaults()):
         for session in moved:
-            source = Project(os.path.basename(registry.vault_of(session.path)))
+            source = sources[session.id]
             links.add_links(
                 target, [link for link in links.read_links(source) if session.id in (link["from"], link["to"])]
             )
             merging.merge_session(session.path, target.file(os.path.relpath(session.path, source.path)), set())
             files.remove(session.path)
             files.remove(source.file("index", "context-index.json"))  # ContextVault would go on listing the session
+    _end_again(ended, involved)
     return moved
+
+
+def _end_again(ended: dict[str, str], projects: list[Project]) -> None:
+    """An ending counts only within its project, and a move may have parted it from the entry that it ends."""
+    with closing(open_index(projects)) as index:
+        reopened = [event for event in _entries(index, projects) if event.id in ended and not event.state]
+    for event in reopened:
+        ending_type = "done" if ended[event.id] == DONE else "note"
+        text = f"The {event.type} [{ids.citation(event.id)}] was {ended[event.id]} before a session was moved."
+        entries.log_entry(registry.named(event.project), os.getcwd(), ending_type, text, ends=[event.id])
+
+
+def _entries(index: Connection, projects: list[Project]) -> list[Event]:
+    return queries.events(index, queries.Filter(projects, types=ENTRY_TYPES))

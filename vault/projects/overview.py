@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from vault.index.database import healing
 from vault.projects import registry
 
 TYPE_CHECKING = False
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+@healing
 def overview(index: Connection) -> list[dict[str, Any]]:
     """The most recently active first."""
     rows = index.execute("SELECT project, count(*), max(ended_at) FROM sessions WHERE NOT shadowed GROUP BY project")
