@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 # A brief's first and last lines, by which it is known when it comes back in a transcript.
 BRIEF_START = "# ContextVault Prepared Context"
 BRIEF_END = "(End of ContextVault brief.)"
+# The same for a reply of the MCP server, which a script may print in the midst of other output.
+REPLY_START = "# ContextVault Reply"
+REPLY_END = "(End of ContextVault reply.)"
+_FRAMES = {BRIEF_START: BRIEF_END, REPLY_START: REPLY_END}
 OWN_OUTPUT_STUB = "[output of cv, not kept]"
 TITLE_LENGTH = 80
 _CLIP_NOTE_LENGTH = 50
@@ -49,9 +53,8 @@ def clean_title(text: str) -> str:
 def clean_event(event: Event, root: str, output_limit: int) -> Event | None:
     """The event as it may be stored, or None if it was only a brief of ours."""
     text, data = event.text, _clean_value(event.data)
-    if BRIEF_START in text:
-        text = _without_briefs(text)
-        if not text:
+    for start, end in _FRAMES.items():
+        if start in text and not (text := _without_framed(text, start, end)):
             return None
     if event.type == "command" and re.search(_OWN_COMMAND, data.get("command", "")):
         if "--text" in data["command"] and "forget" in data["command"]:  # it holds what it has just erased
@@ -80,12 +83,19 @@ def _clean_value(value: Any) -> Any:
     return clean_field(value) if isinstance(value, str) else value
 
 
-def _without_briefs(text: str) -> str:
+def without_markers(text: str) -> str:
+    """Text that can stand inside a brief or a reply without seeming to start or end one."""
+    for marker in (*_FRAMES, *_FRAMES.values()):
+        text = text.replace(marker, marker.replace("Vault", " Vault"))
+    return text
+
+
+def _without_framed(text: str, start: str, end: str) -> str:
     """Words typed around a pasted brief are kept. So is a start line alone, which is talk about briefs."""
-    kept, *starts = text.split(BRIEF_START)
+    kept, *starts = text.split(start)
     for part in starts:
-        _, ended, rest = part.partition(BRIEF_END)
-        kept += rest if ended else BRIEF_START + part
+        _, ended, rest = part.partition(end)
+        kept += rest if ended else start + part
     return text if kept == text else kept.strip()
 
 
