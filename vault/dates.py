@@ -27,16 +27,29 @@ def parse_date(text: str, *, end: bool = False) -> str:
         raise UsageError(f"'{text}' is not a date. Write it like 2w, yesterday, 2026-12-01 or '1 Dec 2026'.") from None
 
 
+def parse_duration(text: str) -> float:
+    """In seconds."""
+    seconds = _seconds(" ".join(text.lower().split()))
+    if not seconds or seconds > 100 * max(_UNIT_SECONDS.values()):
+        raise UsageError(f"'{text}' is not a length of time. Write it like 90m, 8h, 30d or 1y.")
+    return seconds
+
+
+def _seconds(words: str) -> float | None:
+    if length := re.fullmatch(r"(\d+(?:\.\d+)?|an? )? ?([a-z]+)", words):
+        for names, unit in _UNIT_SECONDS.items():
+            if length[2] in names.split():
+                return unit * (float(length[1]) if length[1] and length[1][0].isdigit() else 1)
+    return None
+
+
 def _span(text: str, now: datetime) -> tuple[datetime, datetime]:
     words = text.lower()
     if words == "now":
         return now, now
-    if ago := re.fullmatch(r"(?:last |past )?(\d+(?:\.\d+)?|an? )? ?([a-z]+)(?: ago)?", words):
-        for names, unit in _UNIT_SECONDS.items():
-            if ago[2] in names.split():
-                count = float(ago[1]) if ago[1] and ago[1][0].isdigit() else 1
-                moment = now - timedelta(seconds=unit * count)
-                return moment, moment
+    if (ago := _seconds(words.removeprefix("last ").removeprefix("past ").removesuffix(" ago"))) is not None:
+        moment = now - timedelta(seconds=ago)
+        return moment, moment
     weekdays = {name: (now.weekday() - day) % 7 for day, full in enumerate(_WEEKDAYS) for name in (full, full[:3])}
     days_back = _DAYS_BACK | weekdays | {f"last {name}": days or 7 for name, days in weekdays.items()}
     if words in days_back:
