@@ -20,7 +20,8 @@ def heading(event: Event, *, origin: bool = True, project: bool = False) -> Styl
         marks.append("inferred")
     if event.type != "command" and event.data.get("by") == "agent":
         marks.append("by the agent")
-    place = [times.local(event.time), *[event.source] * origin, *[event.project] * project]
+    place = [event.place] if event.place else [times.local(event.time), *[event.source] * origin]
+    place += [event.project] * project
     parts = [
         styled(f"[{ids.citation(event.id)}]", YELLOW),
         styled(event.type, f"{BOLD};{CYAN}"),

@@ -1,33 +1,54 @@
-"""How `cv import PATH` and `cv init` tell what came in."""
+"""How an import is told, whether of files or of the agents' history."""
 
+from collections import Counter
 from collections.abc import Iterable
+from typing import TypeVar
 
 from cv_cli import output
-from vault.importing.importer import Outcome
-from vault.importing.items import Item
+from vault.importing.report import ImportReport
 
-SKIPS_SHOWN = 20
-
-
-def progress(items: Iterable[tuple[str, Item]]) -> Iterable[tuple[str, Item]]:
-    return output.progress(items, "sessions")
+Step = TypeVar("Step")
+LINES_SHOWN = 20
 
 
-def print_skipped(outcome: Outcome) -> None:
-    for name, reason in outcome.skipped[:SKIPS_SHOWN]:
-        output.notice(f"Skipped {name}: {reason}")
-    if len(outcome.skipped) > SKIPS_SHOWN:
-        output.notice(f"Skipped {len(outcome.skipped) - SKIPS_SHOWN:,} more. --json lists them all.")
+def progress(steps: Iterable[Step], total: int | None = None) -> Iterable[Step]:
+    return output.progress(steps, "read", total)
 
 
-def print_outcome(outcome: Outcome, *, dry_run: bool = False) -> None:
-    sessions = [f"{outcome.imported:,} imported", f"{outcome.updated:,} updated", f"{outcome.unchanged:,} unchanged"]
-    rarer = {"forgotten or paused": outcome.forgotten, "skipped": len(outcome.skipped)}
-    sessions += [f"{number:,} {what}" for what, number in rarer.items() if number]
-    extras = {"link": outcome.links, "memory paragraph": outcome.memory_paragraphs}
-    added = [output.count(outcome.events, "event"), *(output.count(n, noun) for noun, n in extras.items() if n)]
-    output.say(f"Sessions: {', '.join(sessions)}.")
-    place = f" to {', '.join(outcome.projects)}" if outcome.projects else ""
-    output.say(f"{'Would add' if dry_run else 'Added'} {', '.join(added)}{place}.")
-    if outcome.other_files:
-        output.say(f"Left out {output.count(outcome.other_files, 'file')} of other formats.")
+def print_notices(report: ImportReport) -> None:
+    notices = [f"Skipped {path}: {reason}" for path, reason in report.skipped]
+    notices += [
+        f"Left out {output.count(n, 'damaged record')} of {path}." for path, n in sorted(report.damaged.items())
+    ]
+    for notice in notices[:LINES_SHOWN]:
+        output.notice(notice)
+    if len(notices) > LINES_SHOWN:
+        output.notice(f"And {len(notices) - LINES_SHOWN:,} more. --json lists them all.")
+    if report.unknown:
+        kinds = ", ".join(f"{kind} ({number:,})" for kind, number in report.unknown.most_common(LINES_SHOWN))
+        records = output.count(report.unknown.total(), "record")
+        output.notice(f"{records} of unknown kind: {kinds}. A newer cv may read them.")
+    examples = {reason: path for path, reason in reversed(report.left_out)}
+    for reason, number in Counter(reason for _, reason in report.left_out).most_common():
+        output.notice(f"Left out, {reason}: {examples[reason]}" + f" and {number - 1:,} more" * (number > 1))
+
+
+def print_counts(report: ImportReport, *, dry_run: bool = False) -> None:
+    kept = sum(bool(report.added[document]) for document in report.documents)
+    unchanged = len(report.documents) - kept
+    lines = []
+    if len(report.added) > len(report.documents) or not report.documents:
+        lines.append(f"Sessions: {report.kept - kept:,} kept, {report.unchanged - unchanged:,} unchanged")
+    if report.documents:
+        lines.append(f"Documents: {kept:,} kept, {unchanged:,} unchanged")
+    forgotten = f", {report.forgotten:,} forgotten or paused" * bool(report.forgotten)
+    output.say(f"{'. '.join(lines)}{forgotten}, {len(report.skipped):,} skipped.")
+    extras = {"link": report.links, "memory paragraph": report.memory_paragraphs}
+    added = ", ".join(
+        [output.count(report.events, "event"), *(output.count(n, noun) for noun, n in extras.items() if n)]
+    )
+    if dry_run:
+        output.say(f"Would add {added}. Nothing was stored.")
+    elif report.kept or any(extras.values()):
+        place = f" to {', '.join(report.projects)}" if report.projects else ""
+        output.say(f"Added {added}{place}. `cv list --all` lists the sessions.")

@@ -51,6 +51,15 @@ class Event:
         targets = self.data.get("ends")
         return [str(target) for target in targets] if isinstance(targets, list) else []
 
+    @property
+    def place(self) -> str:
+        """Where a document's passage stands in its file, as `notes.md:12-40` or `manual.pdf, page 3`."""
+        for unit, lead in (("line", ":"), ("page", ", page "), ("paragraph", ", paragraph ")):
+            if self.type == "document" and unit in self.data:
+                last = f"-{self.data['last']}" if "last" in self.data else ""
+                return f"{self.data.get('path')}{lead}{self.data[unit]}{last}"
+        return ""
+
     def as_json(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in ("id", "session", "project", "type", "source", "time", "text")}
         if self.state:

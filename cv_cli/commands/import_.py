@@ -1,6 +1,9 @@
 """Import your coding agents' history, or files, folders and ZIP archives. Importing again adds only what is new.
 
-It reads ContextVault's vaults and browser exports, and what `cv export --format zip` writes.
+Chats       exports of ChatGPT, Claude, Gemini (Takeout), DeepSeek, Perplexity and Copilot. They go to your
+            personal vault unless you give --project.
+Documents   Markdown, text, source code, PDF and DOCX. They go to the project that they lie in, else to this one.
+Vaults      ContextVault's vaults and browser exports, and what `cv export --format zip` writes.
 
 With --agents it reads the transcripts on this machine, and puts each session in the project where it ran.
 --source, --since and --project then choose which.
@@ -8,13 +11,15 @@ With --agents it reads the transcripts on this machine, and puts each session in
 Example:
   cv import --agents
   cv import ~/Downloads/export-2026-06-19.zip
+  cv import docs/ manual.pdf
   cv import ../old-clone/.contextvault --project shop --dry-run
 """
 
 from argparse import ArgumentParser, Namespace
 
-from cv_cli import lookup, output
+from cv_cli import import_view, lookup, output
 from vault.errors import CvError, UsageError
+from vault.importing.report import ImportReport
 from vault.projects.registry import Project
 
 
@@ -33,44 +38,39 @@ def run(args: Namespace) -> None:
         raise UsageError("Name a file, folder or ZIP archive to import, or else give --agents. See `cv import --help`.")
     if not args.agents and (args.source or args.since):
         raise UsageError("--source and --since go with --agents.")
-    (_import_agents if args.agents else _import_paths)(args)
+    report = (_import_agents if args.agents else _import_paths)(args)
+    import_view.print_notices(report)
+    if args.json:
+        output.print_json(report)
+    if not args.agents and not report.understood:
+        raise CvError("Found nothing to import. `cv import --help` lists the formats.")
+    if not args.json:
+        import_view.print_counts(report, dry_run=args.dry_run)
 
 
-def _import_agents(args: Namespace) -> None:
+def _import_agents(args: Namespace) -> ImportReport:
     from agent.backfill import import_history
-    from cv_cli import history_view
     from vault.dates import parse_date
 
     project = None
     if args.project and not (project := lookup.project_if_any(args) if args.dry_run else lookup.project_to_write(args)):
         raise CvError(f"{args.project} has no project yet, and a dry run makes none. Run `cv init` there first.")
-    report = import_history(
+    return import_history(
         lookup.listed(args.source),
         since=parse_date(args.since) if args.since else "",
         project=project,
         dry_run=args.dry_run,
-        progress=history_view.progress,
+        progress=import_view.progress,
     )
-    history_view.print_notices(report)
-    if args.json:
-        output.print_json(report)
-    else:
-        history_view.print_counts(report, dry_run=args.dry_run)
 
 
-def _import_paths(args: Namespace) -> None:
-    from cv_cli import import_view
+def _import_paths(args: Namespace) -> ImportReport:
     from vault.importing.importer import import_paths
 
     def project() -> Project | None:
         return lookup.project_if_any(args) if args.dry_run else lookup.project_to_write(args)
 
     lookup.project_if_any(args)  # a mistyped --project stops the import before it starts
-    outcome = import_paths(args.words, project, dry_run=args.dry_run, progress=import_view.progress)
-    import_view.print_skipped(outcome)
-    if args.json:
-        output.print_json(outcome)
-    if not outcome.understood:
-        raise CvError("Found nothing to import. `cv import --help` lists the formats.")
-    if not args.json:
-        import_view.print_outcome(outcome, dry_run=args.dry_run)
+    return import_paths(
+        args.words, project, by_origin=not args.project, dry_run=args.dry_run, progress=import_view.progress
+    )

@@ -44,8 +44,8 @@ def _adopt(path: str, project: Project, yes: bool) -> bool:
         output.notice(f"{path} was not read. `cv init --yes` adopts it.")
         return False
     outcome = import_paths([path], lambda: project, progress=import_view.progress)
-    import_view.print_skipped(outcome)
-    import_view.print_outcome(outcome)
+    import_view.print_notices(outcome)
+    import_view.print_counts(outcome)
     if committed:
         output.say(f"{path} is tracked by git, so it stays as it is.")
     else:

@@ -24,7 +24,12 @@ def run(args: Namespace) -> None:
     sessions = queries.sessions(index, wanted)
     if args.json:
         output.print_json(sessions)
-    elif sessions:
+        return
+    conversations = [session for session in sessions if session.kind != "document"]
+    if conversations and len(conversations) < len(sessions) and not (wanted.sources or wanted.types):
+        sessions = conversations
+        output.notice("Documents are left out. `cv list --source document` lists them.")
+    if sessions:
         rows = [["ID", "LAST ACTIVE", *["PROJECT"] * args.all, "SOURCE", "EVENTS", "TITLE"]]
         for session in sessions:
             title = f"({session.kind}) {session.title}" if session.parent else session.title

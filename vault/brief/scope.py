@@ -86,6 +86,8 @@ def _current_events(index: Connection, session: Session, until: str) -> list[Eve
     where = f"s.file = ? AND (e.position >= ? OR {always}) ORDER BY e.position"
     file = session.path[len(paths.vaults()) + 1 :]
     events = queries.select_events(index, where, [file, 0 if until else session.event_count - RECENT_EVENTS])
+    if session.kind == "chat":  # an export can supply the start of a chat after a page has supplied its end
+        events.sort(key=lambda event: event.time)
     if not until:
         return [event for event in events if not event.state]
     # What the parent rewound after the fork still stands in the fork.

@@ -3,96 +3,95 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from itertools import chain
 
 from vault import ids, times
 from vault.errors import CvError
-from vault.importing import merging, walking
+from vault.importing import documents, leaving_out, merging, walking
 from vault.importing.formats import FORMATS
-from vault.importing.items import Conversation, Item, Links, MemoryText
+from vault.importing.items import Conversation, Document, Item, Links, MemoryText
+from vault.importing.leaving_out import LeftOut
 from vault.importing.report import ImportReport
-from vault.importing.walking import Entry, Skipped
+from vault.importing.walking import Skipped
+from vault.index import maintenance
 from vault.memory import memory_file
 from vault.model import FORGOTTEN_MARK, Event, Session
+from vault.projects import registry
 from vault.projects.registry import Project, vault_of
 from vault.store import exclusions, links, session_file
-from vault.store.capture import capture
+from vault.store.capture import capture, replace
 from vault.store.cleaning import clean_text, clean_title
 
-UNKNOWN_FORMAT = "It is in no format that cv imports. `cv import --help` lists them."
 _DRY_RUN_MEMORY = 1000  # sessions in which a dry run notices a second copy
-
-
-@dataclass
-class Outcome(ImportReport):
-    new: set[str] = field(default_factory=set)  # ids of the sessions that the vault lacked
-    forgotten: int = 0  # sessions kept out by `cv forget` or `cv pause`
-    links: int = 0
-    memory_paragraphs: int = 0
-    other_files: int = 0  # in folders and archives, and of no known format
-    projects: list[str] = field(default_factory=list)  # the names of those that gained something
-    understood: bool = False
-
-    @property
-    def imported(self) -> int:
-        return len(self.new)
-
-    @property
-    def updated(self) -> int:
-        return self.kept - self.imported
-
-    @property
-    def events(self) -> int:
-        return self.added.total()
-
-    def as_json(self) -> dict[str, object]:
-        own = ("imported", "updated", "forgotten", "links", "memory_paragraphs", "other_files", "projects")
-        return super().as_json() | {name: getattr(self, name) for name in own}
+_REFUSALS = {
+    leaving_out.DATA: "It is data in no chat format that cv reads. `cv import --help` lists them.",
+    leaving_out.BINARY: "It is in no format that cv imports. `cv import --help` lists them.",
+    leaving_out.EMPTY: "It is empty.",
+}
 
 
 def import_paths(
     given: list[str],
     project: Callable[[], Project | None],
     *,
+    by_origin: bool = False,
     dry_run: bool = False,
     progress: Callable[[Iterable[tuple[str, Item]]], Iterable[tuple[str, Item]]] = iter,
-) -> Outcome:
+) -> ImportReport:
     """`project` is asked for only once there is something to store, and may be None in a dry run."""
     if missing := [path for path in given if not os.path.exists(path)]:
         raise CvError(f"{missing[0]} does not exist. Check the path.")
-    run = Import(project, dry_run=dry_run)
-    for name, item in progress(_items(given, run.outcome)):
-        run.add(name, item)
+    run = Import(project, by_origin=by_origin, dry_run=dry_run)
+
+    def written() -> Iterator[str]:
+        for name, item in progress(_items(given)):
+            if isinstance(item, LeftOut) and name in given:
+                item = _refusal(item)
+            run.add(name, item)
+            yield from run.outcome.written
+            run.outcome.written.clear()
+
+    if first := next(paths := written(), None):  # so that an import which stores nothing makes no index
+        maintenance.index_files(chain([first], paths))
     return run.finish()
 
 
-def _items(given: list[str], outcome: Outcome) -> Iterator[tuple[str, Item]]:
+def _items(given: list[str]) -> Iterator[tuple[str, Item]]:
     for entry in walking.walk(given):
-        if isinstance(entry, Skipped):
+        if isinstance(entry, Skipped | LeftOut):
             yield entry.name, entry
             continue
         try:
-            yield from ((entry.name, item) for item in _read(entry, outcome))
+            format = next(format for format in FORMATS if format.recognises(entry))
+            for item in format.read(entry):
+                is_blank = isinstance(item, Document) and not any(map(str.strip, item.parts))
+                yield entry.name, item
+                if is_blank:
+                    yield entry.name, LeftOut(entry.name, leaving_out.EMPTY)
         except walking.READ_ERRORS as error:
             yield entry.name, Skipped(entry.name, walking.reason(error))
 
 
-def _read(entry: Entry, outcome: Outcome) -> Iterable[Item]:
-    if format := next((format for format in FORMATS if format.recognises(entry)), None):
-        return format.read(entry)
-    if entry.given:
-        raise CvError(UNKNOWN_FORMAT if entry.size else "It is empty.")
-    outcome.other_files += 1
-    return ()
+def _refusal(file: LeftOut) -> Skipped:
+    """For a file that the user named."""
+    return Skipped(file.name, _REFUSALS.get(file.reason, f"cv imports no file of its kind ({file.reason})."))
 
 
 class Import:
-    """Takes items one at a time, so that a source of any size is streamed."""
+    """Takes items one at a time, so that a source of any size is streamed.
 
-    def __init__(self, project: Callable[[], Project | None], *, dry_run: bool = False) -> None:
-        self.outcome = Outcome()
+    All goes to `project`. With `by_origin`, a site's chats go to the personal vault instead, and a document to the
+    project that it lies in, if any.
+    """
+
+    def __init__(
+        self, project: Callable[[], Project | None], *, by_origin: bool = False, dry_run: bool = False
+    ) -> None:
+        self.outcome = ImportReport()
         self._find_project = project
         self._project: Project | None = None
+        self._by_origin = by_origin
+        self._places = documents.Places(create=by_origin and not dry_run)
         self._dry_run = dry_run
         self._forgotten = exclusions.forgotten_ids()
         self._vaults: set[str] = set()
@@ -102,23 +101,26 @@ class Import:
         self._memory: list[str] = []
 
     def add(self, name: str, item: Item) -> None:
-        match item:
-            case Skipped():
-                self.outcome.skipped.append(item)
-                return
-            case Links():
-                self._links += item.links
-            case MemoryText():
-                self._memory += filter(None, re.split(r"\n[ \t]*\n", clean_text(item.text)))
-            case Conversation():
-                try:
+        try:
+            match item:
+                case Skipped():
+                    self.outcome.skipped.append(item)
+                case LeftOut():
+                    self.outcome.left_out.append(item)
+                case Links():
+                    self._links += item.links
+                case MemoryText():
+                    self._memory += filter(None, re.split(r"\n[ \t]*\n", clean_text(item.text)))
+                case Conversation():
                     self._add_conversation(item)
-                except CvError as error:  # not OSError: a full disk must stop the import
-                    self.outcome.skipped.append(Skipped(name, str(error)))
-                    return
-        self.outcome.understood = True
+                case Document():
+                    self._add_document(item)
+        except CvError as error:  # not OSError: a full disk must stop the import
+            self.outcome.skipped.append(Skipped(name, str(error)))
+        else:
+            self.outcome.understood |= isinstance(item, Conversation | Links | MemoryText)
 
-    def finish(self) -> Outcome:
+    def finish(self) -> ImportReport:
         outcome = self.outcome
         # The links and memory of a vault whose sessions are all forgotten are forgotten with them.
         if not outcome.forgotten or outcome.added:
@@ -144,32 +146,74 @@ class Import:
             outcome.forgotten += 1
             return
         identity = session.id
-        stored = self._stored(session)
-        added = merging.additions(identity, conversation.events, stored, self._forgotten)
+        started, stored = self._stored(session)
+        if conversation.whole:
+            added = merging.branch_additions(
+                identity, conversation.events, stored, self._forgotten, same_start=started == session.started_at
+            )
+        else:
+            added = merging.additions(identity, conversation.events, stored, self._forgotten)
         if self._dry_run:
             added = exclusions.allowed(session.id, added)
             self._not_stored.setdefault(session.id, []).extend(added)
             if len(self._not_stored) > _DRY_RUN_MEMORY:
                 del self._not_stored[next(iter(self._not_stored))]
         elif added:
-            added = capture(session, added, None if session_file.locate(session) else self.project)
-            self._vaults.update([vault_of(session.path)] if added else [])
+            added = capture(session, added, None if session_file.locate(session) else self._home_of(conversation))
+            self._note_written(session)
         if not stored and not added:
             outcome.forgotten += 1
             return
         outcome.record(identity, len(added))
-        if not stored:
-            outcome.new.add(identity)
 
-    def _stored(self, session: Session) -> list[Event]:
-        """Its events so far. Where a file placed by hand has its name, the session becomes that file's sequel."""
+    def _home_of(self, conversation: Conversation) -> Project | None:
+        return registry.personal() if self._by_origin and conversation.personal else self.project
+
+    def _note_written(self, session: Session) -> None:
+        if session.path:
+            self._vaults.add(vault_of(session.path))
+            self.outcome.written.append(session.path)
+
+    def _stored(self, session: Session) -> tuple[str, list[Event]]:
+        """Its start and events so far. Where a file placed by hand has its name, it becomes that file's sequel."""
         if not (path := session_file.locate(session)):
-            return list(self._not_stored.get(session.id, []))
-        events = session_file.read(path)[1]
+            return session.started_at, list(self._not_stored.get(session.id, []))
+        known, events = session_file.read(path)
         if session_file.event_ids(path):
-            return events + self._not_stored.get(session.id, [])
+            return known.started_at, events + self._not_stored.get(session.id, [])
         session.parent, session.id = session.id, f"{session.id}-{ids.stable_id(session.id)[:4]}"
-        return events + self._stored(session)
+        return known.started_at, events + self._stored(session)[1]
+
+    def _add_document(self, document: Document) -> None:
+        is_blank = not any(map(str.strip, document.parts))
+        session, project = self._place(document, is_blank=is_blank)
+        path, outcome = session_file.locate(session), self.outcome
+        if is_blank and not path:
+            return
+        outcome.understood = True
+        if session.id in self._forgotten or exclusions.paused_since():
+            outcome.forgotten += 1
+            return
+        events, stored = documents.passages(document, session), session_file.read(path)[1] if path else []
+        changed = session.id not in outcome.added and documents.has_changed(session, events, stored, self._forgotten)
+        if changed and not self._dry_run:
+            replace(session, events, project)
+            self._note_written(session)
+        outcome.documents.add(session.id)
+        outcome.record(session.id, changed * max(len(events), 1))
+
+    def _place(self, document: Document, *, is_blank: bool) -> tuple[Session, Project | None]:
+        folder, name = os.path.split(document.name)
+        folder = os.path.realpath(folder)
+        if is_blank and not registry.all_projects():  # it has no copy to empty, and must not make a project
+            return documents.session_for(os.path.join(folder, name), "", None), None
+        project, root = self._places.of_folder(folder)
+        if not root or not self._by_origin:
+            owner, project = project, self.project
+            if not root and project:  # it may be a plain folder, which has only now become a project
+                owner, root = project, documents.folder_holding(folder, project)
+            root = root if owner and project and owner.id == project.id else ""
+        return documents.session_for(os.path.join(folder, name), root, project), project
 
     def _add_links(self) -> None:
         if not self._links:

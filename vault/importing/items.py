@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from vault.importing.leaving_out import LeftOut
 from vault.importing.walking import Skipped
 from vault.model import Event, Session
 from vault.store.links import Link
@@ -14,6 +15,15 @@ class Conversation:
     session: Session
     events: list[Event]
     former_id: str = ""  # what the source's links call it
+    whole: bool = False  # the active branch from its start, with the site's own times: it can show an edit
+    personal: bool = False  # it belongs to no project unless the user names one
+
+
+@dataclass
+class Document:
+    name: str
+    unit: str  # what its parts are cited as: line, paragraph or page
+    parts: list[str]
 
 
 @dataclass
@@ -26,4 +36,4 @@ class MemoryText:
     text: str
 
 
-Item = Conversation | Links | MemoryText | Skipped
+Item = Conversation | Document | Links | MemoryText | Skipped | LeftOut

@@ -9,8 +9,9 @@ from collections import defaultdict, deque
 from itertools import count
 
 from vault import ids
-from vault.model import FORGOTTEN_MARK, Event
-from vault.store.cleaning import clean_text
+from vault.model import FORGOTTEN_MARK, MESSAGE_TYPES, Event, rewind_event
+from vault.store import exclusions
+from vault.store.cleaning import BRIEF_START, clean_event, clean_text
 
 _NOT_WORDS = re.compile(r"\A\*\[(?:Edited|Deleted)\]\*|[\W_]+")
 # A page and an export word one message differently (labels on code, citations), but open it alike.
@@ -19,24 +20,98 @@ _OPENING = 80
 
 def additions(session_id: str, incoming: list[Event], stored: list[Event], forgotten: set[str]) -> list[Event]:
     """The incoming events that the vault lacks, each with its id."""
-    taken = {event.id for event in stored}
     if all(event.id for event in incoming):
+        taken = {event.id for event in stored}
         return [event for event in incoming if event.id not in taken]
-    matches = _matches(incoming, stored)
+    return list(_unmatched(session_id, incoming, stored, _matches(incoming, stored), forgotten).values())
+
+
+def branch_additions(
+    session_id: str, branch: list[Event], stored: list[Event], forgotten: set[str], *, same_start: bool
+) -> list[Event]:
+    """As `additions`, for a chat's whole active branch. Where it parts from the stored one, the newer is current.
+
+    `same_start` says that the stored copy is known to begin where the chat does, which a page's need not.
+    """
+    ended = {target for event in stored for target in event.ends}
+    current = [event for event in stored if event.type in MESSAGE_TYPES and event.id not in ended]
+    current.sort(key=lambda event: event.time)
+    matches = _matches(branch, current, timed=True)
+    new = _unmatched(session_id, branch, stored, matches, forgotten)
+    allowed = {event.id for event in exclusions.allowed(session_id, new.values())} if new and stored else None
+    new = {position: event for position, event in new.items() if allowed is None or event.id in allowed}
+    if not new or not (fork := _fork(current, matches, new)):
+        return list(new.values())
+    position, left = fork
+    before = [event for at, event in new.items() if at < position]
+    if not _is_newer(branch[position - 1 :], left, stored):
+        return before if same_start or matches else list(new.values())
+    taken, after = {event.id for event in stored}, []
+    for at, event in enumerate(branch[position - 1 :], position):
+        if at in matches:  # the same words were said on the branch that it leaves
+            event.id, event.text = _free_id(session_id, at, taken), matches[at].text
+        after += [event] * (at in matches or at in new)
+    rewind = ids.stable_id(session_id, "rewind", left[0].id)
+    return [*before, rewind_event(rewind, after[0].time, [event.id for event in left]), *after] if after else before
+
+
+def _fork(current: list[Event], matches: dict[int, Event], new: dict[int, Event]) -> tuple[int, list[Event]] | None:
+    """The first incoming position that takes another turn, and the stored messages from there on."""
+    order = {event.id: index for index, event in enumerate(current)}
+    matched, reached = {event.id for event in matches.values()}, 0
+    for position in sorted({*matches, *new}):
+        if reached == len(current):
+            break
+        if position not in matches:
+            if current[reached].id not in matched:  # else it only fills a gap before that one
+                return position, current[reached:]
+        elif (index := order[matches[position].id]) > reached:
+            return position, current[reached:]
+        elif index == reached:
+            reached += 1
+    return None
+
+
+def _is_newer(turn: list[Event], left: list[Event], stored: list[Event]) -> bool:
+    if len(left) == 1 and _completes(turn[0].text, left[0].text):
+        return True
+    if turn[-1].time != left[-1].time:
+        return turn[-1].time > left[-1].time
+    # With no times to go by, a turn is taken only once, so that importing again adds nothing.
+    return len(turn) >= len(left) and not _completes(left[0].text, turn[0].text) and not _matches(turn[:1], stored)
+
+
+def _unmatched(
+    session_id: str, incoming: list[Event], stored: list[Event], matches: dict[int, Event], forgotten: set[str]
+) -> dict[int, Event]:
+    """By position, each with its id."""
+    taken = {event.id for event in stored}
     # Only its position names a forgotten message. If positions differ, any message before the last known could be it.
-    shifted = any(event.id != ids.stable_id(session_id, position) for position, event in matches.items())
+    shifted = forgotten and any(event.id != ids.stable_id(session_id, at) for at, event in matches.items())
     has_gaps = shifted and any(ids.stable_id(session_id, n + 1) in forgotten for n in range(len(stored + incoming)))
-    added, doubtful_before = [], max(matches) if has_gaps else 0
+    added, doubtful_before = {}, max(matches) if has_gaps else 0
     for position, event in enumerate(incoming, 1):
         match = matches.get(position)
         if match and match is stored[-1] and _completes(event.text, match.text):
             event.data["ends"] = [match.id]
-        elif match or position < doubtful_before:
+        elif match or position < doubtful_before or not _without_brief(event):
             continue
-        slots = (ids.stable_id(session_id, position, *[attempt] * bool(attempt)) for attempt in count())
-        event.id = next(slot for slot in slots if slot not in taken)
-        added.append(event)
+        event.id = _free_id(session_id, position, taken)
+        added[position] = event
     return added
+
+
+def _free_id(session_id: str, position: int, taken: set[str]) -> str:
+    slots = (ids.stable_id(session_id, position, *[attempt] * bool(attempt)) for attempt in count())
+    return next(slot for slot in slots if slot not in taken)
+
+
+def _without_brief(event: Event) -> str:
+    """A chat that was handed a brief is stored without it."""
+    if BRIEF_START not in event.text:
+        return event.text
+    cleaned = clean_event(event, "", len(event.text))
+    return cleaned.text if cleaned else ""
 
 
 def is_masked_copy(masked: str, text: str) -> bool:
@@ -52,10 +127,12 @@ def is_masked_copy(masked: str, text: str) -> bool:
     return True
 
 
-def _matches(incoming: list[Event], stored: list[Event]) -> dict[int, Event]:
-    """The stored event for each incoming position, from 1, that has one."""
-    if not stored:
-        return {}
+def _matches(incoming: list[Event], stored: list[Event], *, timed: bool = False) -> dict[int, Event]:
+    """The stored event for each incoming position, from 1, that has one. `timed` times are the site's own."""
+    if all(
+        known.type == event.type and known.text == event.text for known, event in zip(stored, incoming, strict=False)
+    ):
+        return dict(enumerate(stored[: len(incoming)], 1))
     waiting: dict[tuple[str, str], deque[Event]] = defaultdict(deque)
     for event in stored:
         waiting[event.type, _words(event.text)].append(event)
@@ -65,7 +142,7 @@ def _matches(incoming: list[Event], stored: list[Event]) -> dict[int, Event]:
         if same := waiting.get((event.type, _words(event.text))):
             matches[position] = same.popleft()
             continue
-        text = clean_text(event.text)
+        text = clean_text(_without_brief(event))
         if same := waiting.get((event.type, _words(text))):
             matches[position] = same.popleft()
         elif known := next(
@@ -79,7 +156,8 @@ def _matches(incoming: list[Event], stored: list[Event]) -> dict[int, Event]:
     answers = {words[:_OPENING]: left[0] for (kind, words), left in waiting.items() if left and kind == "agent"}
     for position, (kind, words) in unmatched.items():
         follows_a_match = position == 1 or position - 1 in matches
-        if kind == "agent" and follows_a_match and (answer := answers.pop(words[:_OPENING], None)):
+        answer = answers.pop(words[:_OPENING], None) if kind == "agent" and follows_a_match else None
+        if answer and not (timed and incoming[position - 1].time > answer.time):  # a later one was regenerated
             matches[position] = answer
     return matches
 

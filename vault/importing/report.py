@@ -1,4 +1,4 @@
-"""What an import of transcripts did."""
+"""What an import did, whether of files or of the agents' transcripts."""
 
 from __future__ import annotations
 
@@ -14,6 +14,13 @@ class ImportReport:
     skipped: list[tuple[str, str]] = field(default_factory=list)  # path and reason
     unknown: Counter[str] = field(default_factory=Counter)  # records, by kind
     damaged: Counter[str] = field(default_factory=Counter)  # records, by path
+    left_out: list[tuple[str, str]] = field(default_factory=list)  # path and reason, where nothing is amiss
+    documents: set[str] = field(default_factory=set)  # which of the sessions are documents
+    forgotten: int = 0  # sessions kept out by `cv forget` or `cv pause`
+    links: int = 0
+    memory_paragraphs: int = 0
+    projects: list[str] = field(default_factory=list)  # the names of those that gained something
+    understood: bool = False
     files_read: int = 0
     written: list[str] = field(default_factory=list)  # session files
     foreseen: set[tuple[str, str]] = field(default_factory=set)  # in a dry run, session and event ids
@@ -42,19 +49,29 @@ class ImportReport:
 
     @property
     def kept(self) -> int:
-        """Sessions that are new or have grown."""
+        """Sessions and documents that are new, have grown or have changed."""
         return sum(map(bool, self.added.values()))
 
     @property
     def unchanged(self) -> int:
         return len(self.added) - self.kept
 
+    @property
+    def events(self) -> int:
+        return self.added.total()
+
     def as_json(self) -> dict[str, object]:
         return {
             "kept": self.kept,
             "unchanged": self.unchanged,
             "skipped": len(self.skipped),
-            "events": self.added.total(),
+            "events": self.events,
+            "documents": len(self.documents),
+            "forgotten": self.forgotten,
+            "links": self.links,
+            "memory_paragraphs": self.memory_paragraphs,
+            "projects": self.projects,
+            "left_out": [{"path": path, "reason": reason} for path, reason in self.left_out],
             "skipped_files": [{"path": path, "reason": reason} for path, reason in sorted(self.skipped)],
             "unknown_records": dict(self.unknown),
             "damaged_records": dict(self.damaged),

@@ -4,6 +4,7 @@ An archive's names are only labels, and nothing is unpacked under them. `zipfile
 stated size, so the stated sizes bound the work even when they lie.
 """
 
+import json
 import os
 import shutil
 import tempfile
@@ -16,16 +17,17 @@ from typing import IO, NamedTuple
 
 from vault import files, paths
 from vault.errors import CvError, explain
+from vault.importing import leaving_out
+from vault.importing.leaving_out import IgnoreRules, LeftOut
 
 MEBIBYTE = 1024**2
 MOST_FILES = 200_000  # under one given path
-DEEPEST_ARCHIVE = 2
+DEEPEST_ARCHIVE, DEEPEST_FOLDER = 2, 100
 # Text shrinks about tenfold. Small archives may do better, and cost little whatever they hold.
 GREATEST_INFLATION, SMALL_WHEN_INFLATED = 200, 256 * MEBIBYTE
 LARGEST_TEXT = 100 * MEBIBYTE
 HEAD_BYTES = 64 * 1024
 READ_ERRORS = (CvError, OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
-_PASSED_OVER = ("__MACOSX", "__pycache__", "node_modules")
 
 
 class Skipped(NamedTuple):
@@ -43,16 +45,32 @@ class Entry:
     open: Callable[[], IO[bytes]]
     neighbours: Collection[str] = ()  # the names of the files and folders beside it
     given: bool = False  # named by the user, and not found in a folder or archive
+    in_export: bool = False  # somewhere inside a chat site's export
 
     @property
     def base_name(self) -> str:
         return os.path.basename(self.name)
 
     @cached_property
+    def _start(self) -> bytes:
+        with self.open() as file:
+            return file.read(HEAD_BYTES)
+
+    @property
+    def encoding(self) -> str:
+        return json.detect_encoding(self._start)
+
+    @cached_property
     def head(self) -> str:
         """The start of the text, by which its format is told."""
-        with self.open() as file:
-            return file.read(HEAD_BYTES).decode("utf-8-sig", "replace")
+        return self._start.decode(self.encoding, "replace")
+
+    def text(self) -> str:
+        """All of it, with each line ended by a line feed."""
+        from bs4 import UnicodeDammit
+
+        text = UnicodeDammit(self.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+        return text.replace("\r\n", "\n").replace("\r", "\n")
 
     def read(self) -> bytes:
         """All of it, for formats that are not streamed."""
@@ -62,16 +80,30 @@ class Entry:
             return file.read(LARGEST_TEXT)
 
 
-def walk(given: Iterable[str]) -> Iterator[Entry | Skipped]:
+Found = Entry | Skipped | LeftOut
+
+
+class _Folder(NamedTuple):
+    """What a folder means for the files in it."""
+
+    names: Collection[str] = ()
+    rules: IgnoreRules = IgnoreRules()
+    in_export: bool = False
+
+
+def walk(given: Iterable[str]) -> Iterator[Found]:
     for path in given:
         try:
-            found = _files_under(path) if os.path.isdir(path) else [(path, ())]
-        except CvError as error:
-            yield Skipped(path, str(error))
+            found = _files_under(path) if os.path.isdir(path) else [(path, _Folder())]
+        except READ_ERRORS as error:
+            yield Skipped(path, reason(error))
             continue
-        for name, neighbours in found:
+        for name, folder in found:
             try:
-                yield from _expand(_file_entry(name, neighbours, given=name == path), 0)
+                if isinstance(folder, str):
+                    yield LeftOut(name, folder)
+                else:
+                    yield from _expand(_file_entry(name, folder, given=name == path), 0)
             except READ_ERRORS as error:
                 yield Skipped(name, reason(error))
 
@@ -82,36 +114,49 @@ def reason(error: Exception) -> str:
     return f"It is damaged ({explain(error)}). Export or download it again."
 
 
-def _wanted(name: str) -> bool:
-    return name not in _PASSED_OVER and (not name.startswith(".") or name in (".", "..", ".contextvault"))
-
-
-def _files_under(top: str) -> list[tuple[str, Collection[str]]]:
-    found: list[tuple[str, Collection[str]]] = []
+def _files_under(top: str) -> list[tuple[str, _Folder | str]]:
+    """Each file with its folder, or with the reason to leave it out."""
+    found: list[tuple[str, _Folder | str]] = []
+    outer, real_top = {top: _Folder(rules=IgnoreRules.above(top))}, os.path.realpath(top)
     # An unreadable folder is listed as a file, so that opening it reports the cause.
-    for folder, subfolders, names in os.walk(top, onerror=lambda error: found.append((error.filename, ()))):
-        neighbours = {*subfolders, *names}
-        subfolders[:] = sorted(filter(_wanted, subfolders))
-        # A link could lead from a cloned folder to any of the user's files.
-        listed = (os.path.join(folder, name) for name in sorted(filter(_wanted, names)))
-        found.extend((path, neighbours) for path in listed if not os.path.islink(path))
+    for path, subfolders, names in os.walk(top, onerror=lambda error: found.append((error.filename, _Folder()))):
+        above, inside = outer.pop(path), set(subfolders)
+        real, listing = os.path.normpath(os.path.join(real_top, os.path.relpath(path, top))), {*subfolders, *names}
+        folder = _Folder(listing, above.rules.entering(real), above.in_export or leaving_out.is_export(path, listing))
+        subfolders.clear()
+        for name in sorted(listing - {".git"}):
+            child = os.path.join(path, name)
+            if cause := _reason_to_pass(real, name, folder, is_folder=name in inside):
+                found.append((child, cause))
+            elif os.path.islink(child):  # it could lead from a cloned folder to any of the user's files
+                found.append((child, leaving_out.LINK))
+            elif name in inside:
+                subfolders.append(name)
+                outer[child] = folder
+            else:
+                found.append((child, folder))
         if len(found) > MOST_FILES:
             raise CvError(f"It holds more than {MOST_FILES:,} files. Import its subfolders one at a time.")
     return found
 
 
-def _file_entry(path: str, neighbours: Collection[str], *, given: bool) -> Entry:
+def _reason_to_pass(path: str, name: str, folder: _Folder, *, is_folder: bool) -> str:
+    cause = leaving_out.passed_over(name)
+    return cause or leaving_out.IGNORED * folder.rules.ignores(f"{path}/{name}" + "/" * is_folder)
+
+
+def _file_entry(path: str, folder: _Folder, *, given: bool) -> Entry:
     status = os.stat(path)
     if not os.path.isfile(path) and not os.path.isdir(path):
         raise CvError("It is a pipe or a device. Save its content to a file, and import that.")
-    return Entry(path, status.st_size, status.st_mtime, partial(_open, path), neighbours, given)
+    return Entry(path, status.st_size, status.st_mtime, partial(_open, path), folder.names, given, folder.in_export)
 
 
 def _open(path: str) -> IO[bytes]:
     return open(path, "rb")
 
 
-def _expand(entry: Entry, depth: int, allowance: list[int] | None = None) -> Iterator[Entry | Skipped]:
+def _expand(entry: Entry, depth: int, allowance: list[int] | None = None) -> Iterator[Found]:
     """The entry, or what it holds if it is an archive. Nested archives share one `allowance` of bytes."""
     if not entry.head.startswith(("PK\x03\x04", "PK\x05\x06")):
         yield entry
@@ -130,15 +175,43 @@ def _expand(entry: Entry, depth: int, allowance: list[int] | None = None) -> Ite
                 f"It holds over {MOST_FILES:,} files or unpacks to over {GREATEST_INFLATION} times its size. "
                 "If you trust it, unpack it and import the folder."
             )
-        folders = _folder_listings(member.filename for member in members)
-        for member in sorted(members, key=lambda member: member.filename):
-            if all(map(_wanted, member.filename.split("/"))):
-                name, neighbours = f"{entry.name}/{member.filename}", folders[member.filename.rpartition("/")[0]]
-                inner = Entry(name, member.file_size, entry.modified, partial(_unpack, archive, member), neighbours)
-                try:
-                    yield from _expand(inner, depth + 1, allowance)
-                except READ_ERRORS as error:
-                    yield Skipped(name, reason(error))
+        for name, member, folder in _members(entry, archive, members):
+            if isinstance(folder, str):
+                yield LeftOut(name, folder)
+                continue
+            unpack = partial(_unpack, archive, member)
+            inner = Entry(name, member.file_size, entry.modified, unpack, folder.names, in_export=folder.in_export)
+            try:
+                yield from _expand(inner, depth + 1, allowance)
+            except READ_ERRORS as error:
+                yield Skipped(name, reason(error))
+
+
+def _members(
+    entry: Entry, archive: zipfile.ZipFile, members: list[zipfile.ZipInfo]
+) -> Iterator[tuple[str, zipfile.ZipInfo, _Folder | str]]:
+    """As `_files_under`, for an archive."""
+    listings = _folder_listings(entry.name, (member.filename for member in members))
+    entered: dict[str, _Folder] = {}
+
+    def enter(path: str, above: _Folder) -> _Folder:
+        if path not in entered:
+            rules, within = above.rules, f"{path}/{leaving_out.IGNORE_FILE}"[len(entry.name) + 1 :]
+            if ignore_file := archive.NameToInfo.get(within):
+                with _unpack(archive, ignore_file) as file:
+                    rules = rules.extended(path, file.read(MEBIBYTE).decode("utf-8-sig", "replace"))
+            in_export = above.in_export or leaving_out.is_export(path, listings[path])
+            entered[path] = _Folder(listings[path], rules, in_export)
+        return entered[path]
+
+    for member in sorted(members, key=lambda member: member.filename):
+        path, folder, cause = entry.name, _Folder(in_export=entry.in_export), ""
+        for depth, name in enumerate(names := member.filename.split("/"), 1):
+            folder = enter(path, folder)
+            if cause := _reason_to_pass(path, name, folder, is_folder=depth < len(names)):
+                break
+            path += f"/{name}"
+        yield f"{entry.name}/{member.filename}", member, cause or folder
 
 
 def _seekable(entry: Entry, depth: int) -> IO[bytes]:
@@ -158,12 +231,13 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     return archive.open(member)
 
 
-def _folder_listings(names: Iterable[str]) -> dict[str, set[str]]:
+def _folder_listings(top: str, names: Iterable[str]) -> dict[str, set[str]]:
     listings: dict[str, set[str]] = {}
     for name in names:
-        folder, _, base = name.rpartition("/")
-        listings.setdefault(folder, set()).add(base)
-        if folder:
-            above, _, base = folder.rpartition("/")
-            listings.setdefault(above, set()).add(base)
+        if name.count("/") > DEEPEST_FOLDER:
+            raise CvError(f"Its folders are nested more than {DEEPEST_FOLDER} deep.")
+        folder = top
+        for part in name.split("/"):
+            listings.setdefault(folder, set()).add(part)
+            folder += f"/{part}"
     return listings

@@ -76,10 +76,12 @@ class Filter:
 
 @healing
 def sessions(index: Connection, wanted: Filter) -> list[Session]:
-    """The most recently active first."""
+    """The most recently active first, and documents after all else."""
     where, values = wanted.where(events=False)
     return select_sessions(
-        index, f"{where} ORDER BY s.ended_at DESC, s.id, s.project LIMIT ?", [*values, wanted.limit or -1]
+        index,
+        f"{where} ORDER BY s.kind = 'document', s.ended_at DESC, s.id, s.project LIMIT ?",
+        [*values, wanted.limit or -1],
     )
 
 

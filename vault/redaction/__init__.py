@@ -15,8 +15,8 @@ from vault.redaction.usage import credentials_in_use
 SHORTEST_SECRET_TEXT = 6
 
 
-def redact(text: str) -> str:
-    """The text with each secret replaced by `[redacted:KIND]`."""
+def redact(text: str, *, keep_lines: bool = False) -> str:
+    """The text with each secret replaced by `[redacted:KIND]`. With `keep_lines`, what follows keeps its line."""
     if len(text) < SHORTEST_SECRET_TEXT:
         return text
     cues = text.encode("ascii", "replace").lower()  # one byte for each character, so positions agree
@@ -26,13 +26,15 @@ def redact(text: str) -> str:
         *credentials_in_use(text, cues),
         *assigned_secrets(text, cues),
     ]
-    return _masked(text, spans) if spans else text
+    return _masked(text, spans, keep_lines) if spans else text
 
 
-def _masked(text: str, spans: list[Span]) -> str:
+def _masked(text: str, spans: list[Span], keep_lines: bool) -> str:
     parts, position = [], 0
     for start, end, kind in sorted(spans, key=lambda span: span[0]):
         if start >= position:
             parts += [text[position:start], f"[redacted:{kind}]"]
+        if keep_lines:
+            parts.append("\n" * text.count("\n", max(start, position), end))
         position = max(position, end)
     return "".join(parts) + text[position:]

@@ -49,6 +49,18 @@ def capture(session: Session, events: Iterable[Event], project: Project | None =
             return cleaned
 
 
+def replace(session: Session, events: list[Event], project: Project | None) -> None:
+    """Store a document's cleaned passages in the place of its earlier ones. With none, its copy is removed."""
+    with files.Lock(paths.vaults(), shared=True):
+        events = exclusions.allowed(session.id, events)
+        session.path = session_file.locate(session) or _new_path(session, project)
+        with files.Lock(registry.vault_of(session.path)):
+            if events:
+                session_file.write(session.path, _described(session, events), events)
+            else:
+                files.remove(session.path)
+
+
 def _new_path(session: Session, project: Project | None) -> str:
     return (project or registry.register(session.cwd)).file(session_file.relative_path(session))
 

@@ -40,7 +40,7 @@ def test_the_sample_vault_comes_with_its_true_counts_its_link_and_the_users_memo
     before = contents(source)
     outcome = cv.json("import", source)
 
-    assert (outcome["imported"], outcome["events"], outcome["skipped"], outcome["other_files"]) == (5, 18, 0, 0)
+    assert (outcome["kept"], outcome["events"], outcome["skipped"], outcome["documents"]) == (5, 18, 0, 0)
     sessions = {session["title"]: session for session in cv.json("list")}
     assert sessions['Queue: "stuck" jobs']["event_count"] == 5
     assert sessions["Signing webhook payloads"]["event_count"] == 2
@@ -55,13 +55,13 @@ def test_the_sample_vault_comes_with_its_true_counts_its_link_and_the_users_memo
     assert contents(source) == before
 
     stored = contents(paths.vaults())
-    assert "0 imported, 0 updated, 5 unchanged" in cv("import", source).stdout
+    assert "0 kept, 5 unchanged" in cv("import", source).stdout
     assert contents(paths.vaults()) == stored
 
 
 def test_a_markdown_export_and_then_the_zip_that_holds_it(cv, shop):
-    assert "1 imported" in cv("import", MARKDOWN).stdout
-    assert "2 imported, 0 updated, 1 unchanged" in cv("import", *(SAMPLE / "browser-export").glob("*.zip")).stdout
+    assert "1 kept" in cv("import", MARKDOWN).stdout
+    assert "2 kept, 1 unchanged" in cv("import", *(SAMPLE / "browser-export").glob("*.zip")).stdout
 
 
 def test_a_dry_run_counts_as_the_import_does_and_writes_nothing(cv, shop):
@@ -72,7 +72,7 @@ def test_a_dry_run_counts_as_the_import_does_and_writes_nothing(cv, shop):
 
 def test_a_longer_copy_extends_a_shorter_and_never_the_reverse(cv, shop):
     bring(chat("short.md", "one", "two"))
-    assert bring(chat("long.md", "one", "two", "one", "four", id="conv-2")).updated == 1
+    assert bring(chat("long.md", "one", "two", "one", "four", id="conv-2")).kept == 1
     assert bring("short.md").unchanged == 1
     assert texts(cv) == ["one", "two", "one", "four"]
 
@@ -123,15 +123,17 @@ def test_bad_entries_are_named_and_do_not_stop_the_rest(cv, shop):
         archive.writestr("photo.png", b"\x89PNG")
         archive.writestr("../../escaped.md", Path(chat("good.md", "hello", id="../../x y", url="")).read_text())
     result = cv("import", "mixed.zip")
-    assert "1 imported" in result.stdout
+    assert "1 kept" in result.stdout
     assert "4 skipped" in result.stdout
     assert "mixed.zip/a-empty.md: It holds no messages" in result.stderr
     assert not list(shop.parent.parent.rglob("escaped.md"))
     assert Path(cv.json("list")[0]["path"]).parent == Path(registry.find(".").file("imports/browser"))
 
 
-@pytest.mark.parametrize("name", ["cart.py", ".", "missing.md"])
+@pytest.mark.parametrize("name", ["data.json", "empty", "missing.md"])
 def test_understanding_nothing_fails_and_registers_no_project(cv, shop, name):
+    Path("data.json").write_text('{"colour": "red"}')
+    Path("empty").mkdir()
     assert cv("import", name, status=1).stdout == ""
     assert not Path(paths.vaults()).exists()
 
@@ -151,7 +153,7 @@ def test_archives_in_archives_open_to_a_stated_depth(shop):
             archive.write(inner)
         inner = name
     assert "Unpack the outer one" in bring("3.zip").skipped[0].reason
-    assert bring("2.zip").imported == 1
+    assert bring("2.zip").kept == 1
 
 
 def test_links_inside_a_folder_are_not_followed(shop):
@@ -164,7 +166,7 @@ def test_a_broken_links_file_in_the_vault_is_not_overwritten(shop):
     broken = Path(registry.register(".").file("links.json"))
     broken.write_text("{broken")
     outcome = bring(SAMPLE / "vault")
-    assert (outcome.imported, broken.read_text()) == (5, "{broken")
+    assert (outcome.kept, broken.read_text()) == (5, "{broken")
     assert "is damaged" in outcome.skipped[0].reason
 
 

@@ -3,7 +3,21 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from vault.importing.formats import contextvault_extras, contextvault_session
+from vault.importing.formats import (
+    chatgpt,
+    claude,
+    claude_manifest,
+    contextvault_extras,
+    contextvault_session,
+    copilot,
+    deepseek,
+    docx,
+    gemini,
+    gemini_html,
+    pdf,
+    perplexity,
+    text_document,
+)
 from vault.importing.items import Item
 from vault.importing.walking import Entry
 
@@ -17,4 +31,8 @@ class Format(Protocol):
 
 
 # The first that recognises a file reads it.
-FORMATS: list[Format] = [contextvault_session, contextvault_extras]
+FORMATS: list[Format] = [
+    *(contextvault_session, contextvault_extras),
+    *(claude, deepseek, chatgpt, perplexity, gemini, gemini_html, copilot, claude_manifest),
+    *(pdf, docx, text_document),
+]

@@ -1,0 +1,100 @@
+"""A document's copy in a vault: which vault, in which passages, and whether it has changed."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from vault import ids, times
+from vault.errors import CvError
+from vault.importing.items import Document
+from vault.model import FORGOTTEN_MARK, Event, Session
+from vault.projects import checkout, registry
+from vault.projects.registry import Project
+from vault.redaction import redact
+from vault.store.cleaning import clean_event
+
+PASSAGE_LENGTH = 1200  # characters, after which it ends at the next blank line
+_SHORTEST_SECTION = 200
+_HEADING = re.compile(r"#{1,6} ")
+_SEPARATORS = {"line": "\n", "paragraph": "\n\n"}
+
+
+class Places:
+    """The projects that files lie in. Without `create`, a repository that has none yet gets none."""
+
+    def __init__(self, *, create: bool) -> None:
+        self.of_folder = cache(self._of_folder)
+        self._of_repository = cache(lambda root: registry.register(root) if create else registry.find(root))
+
+    def _of_folder(self, folder: str) -> tuple[Project | None, str]:
+        """The project, and its top folder. That is empty if the folder lies in none."""
+        if checkout.is_shared_folder(folder):
+            return None, ""
+        if (place := checkout.find(folder)).git_dir:
+            return self._of_repository(place.root), place.root
+        if project := next((each for each in registry.all_projects() if folder in each.known("folders")), None):
+            return project, folder
+        return self.of_folder(os.path.dirname(folder))
+
+
+def folder_holding(folder: str, project: Project) -> str:
+    return next((top for top in project.known("folders") if f"{folder}/".startswith(f"{top}/")), "")
+
+
+def session_for(path: str, root: str, project: Project | None) -> Session:
+    """A file of the project is named from its top, so that every worktree and clone updates one copy."""
+    home = os.path.realpath(os.path.expanduser("~")) + os.sep
+    name = os.path.relpath(path, root) if root else "~/" + path[len(home) :] if path.startswith(home) else path
+    identity = ids.stable_id("document", project.id if project else "", name)
+    return Session(identity, "document", title=name, kind="document", native_id=name, interactive=False)
+
+
+def passages(document: Document, session: Session) -> list[Event]:
+    """As they are stored."""
+    events, now = [], times.now()
+    for number, (first, last, text) in enumerate(_cut(_masked_parts(document), document.unit), 1):
+        data = {"path": session.native_id, document.unit: first} | ({"last": last} if last > first else {})
+        events.append(clean_event(Event(ids.stable_id(session.id, number), "document", now, text, data), "", 0))
+    return [event for event in events if event]
+
+
+def has_changed(session: Session, incoming: list[Event], stored: list[Event], forgotten: set[str]) -> bool:
+    def content(events: list[Event]) -> list[object]:
+        return [(event.text, event.data) for event in events if event.id not in forgotten]
+
+    if content(incoming) == content(stored):
+        return False
+    # Only its position names a forgotten passage, and a change may have moved it.
+    positions = range(1, len(stored) + len(incoming) + 2)
+    if forgotten and any(ids.stable_id(session.id, number) in forgotten for number in positions):
+        if content(incoming) == content([event for event in stored if FORGOTTEN_MARK not in event.text]):
+            return False
+        raise CvError("Part of it was forgotten, and a new copy could bring that back. Import it under another name.")
+    return True
+
+
+def _masked_parts(document: Document) -> list[str]:
+    """Secrets are masked in the whole, since a key may run over the end of a passage or page."""
+    lines = iter(redact("\n".join(document.parts), keep_lines=True).split("\n"))
+    return ["\n".join(next(lines) for _ in range(part.count("\n") + 1)) for part in document.parts]
+
+
+def _cut(parts: list[str], unit: str) -> Iterator[tuple[int, int, str]]:
+    """The first and last part of each passage, from 1, and its text. None runs over the end of a page."""
+    if unit == "page":
+        for page, text in enumerate(parts, 1):
+            yield from ((page, page, passage) for *_, passage in _cut(text.split("\n"), "line"))
+        return
+    first = last = length = 0
+    for number, part in enumerate(parts, 1):
+        if not part.strip():
+            continue
+        after_a_gap = number > last + 1 or unit == "paragraph"
+        limit = _SHORTEST_SECTION if after_a_gap and _HEADING.match(part) else PASSAGE_LENGTH * (2 - after_a_gap)
+        if length > limit:
+            yield first, last, _SEPARATORS[unit].join(parts[first - 1 : last])
+            first = length = 0
+        first, last, length = first or number, number, length + len(part) + 1
+    if first:
+        yield first, last, _SEPARATORS[unit].join(parts[first - 1 : last])

@@ -1,0 +1,97 @@
+"""ChatGPT's export. The site's own endpoint returns one chat of the same shape."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from vault.importing import messages, records
+from vault.importing.items import Conversation, Item
+from vault.importing.messages import Message, Node, text_of, time_of
+from vault.importing.records import Record
+from vault.importing.walking import Entry
+
+_SPEAKERS = {"user": "user", "assistant": "agent"}
+_NOT_DIALOGUE = ("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap")
+_MARK = re.compile("( ?)\ue200([^\ue200-\ue202]*)\ue202?([^\ue200\ue201]*)\ue201")
+_LEFTOVERS = re.compile("[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】\n]*】")
+
+
+def recognises(entry: Entry) -> bool:
+    return records.has_keys(entry, "mapping", "create_time|current_node|author")
+
+
+def read(entry: Entry) -> Iterator[Item]:
+    return records.conversations(entry, conversation)
+
+
+def conversation(chat: Record) -> Conversation:
+    mapping = {key: node for key, node in (chat.get("mapping") or {}).items() if node}
+    parents = {child: key for key, node in mapping.items() for child in node.get("children") or ()}
+    held = {key: node.get("message") or {} for key, node in mapping.items()}
+    nodes = {
+        key: Node(node.get("parent") or parents.get(key), time_of(held[key].get("create_time")))
+        for key, node in mapping.items()
+    }
+    spoken = [
+        Message(speaker, _text(held[key]), nodes[key].time, text_of(_metadata(held[key]).get("model_slug")))
+        for key in messages.active_branch(nodes, chat.get("current_node"))
+        if (speaker := _speaker(held[key]))
+    ]
+    native_id, started = chat.get("conversation_id") or chat.get("id"), time_of(chat.get("create_time"))
+    return messages.conversation("chatgpt", native_id, spoken, title=chat.get("title"), started=started, whole=True)
+
+
+def _metadata(message: Record) -> Record:
+    return message.get("metadata") or {}
+
+
+def _speaker(message: Record) -> str | None:
+    if _metadata(message).get("is_visually_hidden_from_conversation"):
+        return None
+    if message.get("recipient") not in (None, "all") and not _canvas(message):
+        return None
+    return _SPEAKERS.get((message.get("author") or {}).get("role", ""))
+
+
+def _text(message: Record) -> str:
+    return _canvas(message) or _without_marks(_content(message))
+
+
+def _content(message: Record) -> str:
+    content = message.get("content") or {}
+    if content.get("content_type") in _NOT_DIALOGUE:
+        return ""
+    if content.get("content_type") == "code" and text_of(content.get("text")):
+        return messages.fenced(content["text"], text_of(content.get("language")).replace("unknown", ""))
+    parts = content.get("parts") or [content.get("text")]
+    parts = parts if isinstance(parts, list) else [parts]
+    return messages.joined(part.get("text") if isinstance(part, dict) else part for part in parts)
+
+
+def _canvas(message: Record) -> str:
+    """Code or prose written on the canvas, which the user sees though it is addressed to a tool."""
+    if message.get("recipient") != "canmore.create_textdoc":
+        return ""
+    content = message.get("content") or {}
+    try:
+        canvas = json.loads(content.get("text") or content["parts"][0])
+        language = text_of(canvas.get("type")).partition("code/")[2]
+        return messages.joined([canvas.get("name"), messages.fenced(canvas["content"], language)])
+    except records.SHAPE_ERRORS:  # the model wrote this JSON, and may have been stopped halfway
+        return ""
+
+
+def _without_marks(text: str) -> str:
+    return text if text.isascii() else _LEFTOVERS.sub("", _MARK.sub(_shown, text))
+
+
+def _shown(mark: re.Match[str]) -> str:
+    """What the page shows in the place of an inline mark. Citations and widgets leave nothing."""
+    space, kind, payload = mark.groups()
+    if kind.endswith("entity") and (
+        name := re.match(r'\s*\[\s*"[^"]*"\s*,\s*("(?:[^"\\]|\\["\\/nt]|\\u\w{4})*")', payload)
+    ):
+        return space + str(json.loads(name[1], strict=False))
+    if kind in ("url", "link_title", "video"):
+        return space + payload.partition("\ue202")[0]
+    return space * mark.string[mark.end() : mark.end() + 1].isalnum()

@@ -1,0 +1,121 @@
+"""Copilot's history from Microsoft's privacy dashboard, and the reply of the site's own endpoint."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from vault import times
+from vault.errors import CvError
+from vault.importing import chats, messages
+from vault.importing.items import Conversation, Item
+from vault.importing.messages import Message, time_of
+from vault.importing.records import Record
+from vault.importing.walking import LARGEST_TEXT, Entry, Skipped
+
+_COLUMNS = ("conversation", "time", "author", "message")
+_SPEAKERS = {"human": "user", "user": "user", "ai": "agent", "copilot": "agent", "assistant": "agent"}
+_LINES_ABOVE_HEADER = 10
+
+
+def recognises(entry: Entry) -> bool:
+    return bool(_delimiter(entry))
+
+
+def read(entry: Entry) -> Iterator[Item]:
+    rows = list(_rows(entry))
+    if not rows:
+        raise CvError("It holds no messages.")
+    found = []
+    for (line, (title, written, author, text)), time in zip(rows, _times([row[1] for _, row in rows]), strict=True):
+        if speaker := _SPEAKERS.get(author.strip().lower()):
+            found.append((title.strip(), Message(speaker, text, time)))
+            if written.strip() and not time:
+                raise CvError(f"Line {line} has the time '{written[:40]}'. Write times like 2026-12-01T09:30:00.")
+        else:
+            yield Skipped(f"{entry.name}, line {line}", "Its author is neither Human nor AI.")
+    by_title: dict[str, list[Message]] = {}
+    # Newest first, and a prompt shares its time with its answer: sorting would not put them in order.
+    for title, message in reversed(found) if _is_newest_first([message for _, message in found]) else found:
+        by_title.setdefault(title, []).append(message)
+    starts: Counter[str] = Counter()
+    for number, (title, spoken) in enumerate(by_title.items(), 1):
+        try:
+            chat = messages.conversation("copilot", "", spoken, title=title)
+        except CvError as error:
+            yield Skipped(f"{entry.name}, chat {number}", str(error))
+            continue
+        start = chat.session.started_at
+        chat.session.id = chats.chat_id("copilot", start + "+" * starts[start])
+        starts[start] += 1
+        yield chat
+
+
+def conversation(chat: Record) -> Conversation:
+    """From the endpoint's reply, with the chat's `id` and `title` added to it."""
+    spoken = [
+        Message(
+            speaker,
+            messages.joined(part.get("text") for part in result.get("content") or () if part.get("type") == "text"),
+            time_of(result.get("createdAt")),
+        )
+        for result in chat["results"]
+        if (speaker := _SPEAKERS.get(result["author"]["type"]))
+    ]
+    spoken.sort(key=lambda message: (message.time, message.type != "user"))
+    return messages.conversation("copilot", chat.get("id"), spoken, title=chat.get("title"))
+
+
+def _delimiter(entry: Entry) -> str:
+    for line in entry.head[:4000].lower().splitlines()[:_LINES_ABOVE_HEADER]:
+        for delimiter in ",;\t|":
+            if set(_COLUMNS) <= {name.strip(' "') for name in line.split(delimiter)}:
+                return delimiter
+    return ""
+
+
+def _rows(entry: Entry) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line, and its fields in the order of `_COLUMNS`."""
+    csv.field_size_limit(LARGEST_TEXT)
+    reader = csv.reader(io.StringIO(entry.text()), delimiter=_delimiter(entry), skipinitialspace=True, strict=True)
+    places: list[int] = []
+    try:
+        for row in reader:
+            if set(_COLUMNS) <= set(names := [name.strip().lower() for name in row]):
+                places = [names.index(column) for column in _COLUMNS]
+            elif places and any(names):
+                yield reader.line_num, [row[place] if place < len(row) else "" for place in places]
+    except csv.Error as error:
+        raise CvError(f"Line {reader.line_num} is damaged or cut short ({error}). Export it again.") from None
+
+
+def _times(written: list[str]) -> list[str]:
+    """A spreadsheet saves times in the user's own style, which one date of the file may settle for all."""
+    readings = [[_time(text.strip(), day_first) for text in written] for day_first in (False, True)]
+    month_first, day_first = (sum(map(bool, reading)) for reading in readings)
+    if month_first == day_first and readings[0] != readings[1]:
+        unclear = next(text for text, one, other in zip(written, *readings, strict=True) if one != other)
+        raise CvError(
+            f"In '{unclear}' the day and month could be either way round. Import the file as Microsoft sent it."
+        )
+    return readings[day_first > month_first]
+
+
+def _time(text: str, day_first: bool) -> str:
+    if (exact := time_of(text)) or not re.search(r"\d\D+\d", text):
+        return exact
+    from dateutil import parser
+
+    numbers = re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text)
+    if numbers and (int(numbers[1 + day_first]) > 12 or ("." in numbers[0] and not day_first)):
+        return ""
+    try:
+        return times.iso(parser.parse(text, dayfirst=day_first and bool(numbers)).isoformat())
+    except (ValueError, OverflowError):
+        return ""
+
+
+def _is_newest_first(spoken: list[Message]) -> bool:
+    known = [message.time for message in spoken if message.time]
+    return known[0] > known[-1] if len(set(known)) > 1 else bool(spoken) and spoken[0].type == "agent"

@@ -1,0 +1,44 @@
+"""DeepSeek's export, and the reply of the site's own endpoint."""
+
+from collections.abc import Iterator
+
+from vault.importing import messages, records
+from vault.importing.items import Conversation, Item
+from vault.importing.messages import Message, Node, text_of, time_of
+from vault.importing.records import Record
+from vault.importing.walking import Entry
+
+_SPEAKERS = {"REQUEST": "user", "RESPONSE": "agent"}
+
+
+def recognises(entry: Entry) -> bool:
+    return records.has_keys(entry, "mapping", "fragments|inserted_at")
+
+
+def read(entry: Entry) -> Iterator[Item]:
+    return records.conversations(entry, conversation)
+
+
+def conversation(chat: Record) -> Conversation:
+    """From a chat of the export, or the whole reply of `history_messages`."""
+    if "data" in chat:
+        reply = chat["data"]["biz_data"]
+        chat, leaf = reply["chat_session"], reply["chat_session"].get("current_message_id")
+        held = {str(message["message_id"]): (message.get("parent_id"), message) for message in reply["chat_messages"]}
+    else:
+        mapping, leaf = chat.get("mapping") or {}, chat.get("current_node")
+        held = {key: (node.get("parent"), node.get("message") or {}) for key, node in mapping.items()}
+    nodes = {key: Node(str(parent), time_of(message.get("inserted_at"))) for key, (parent, message) in held.items()}
+    spoken = [
+        Message(speaker, _text(held[key][1], kind), nodes[key].time, text_of(held[key][1].get("model")))
+        for key in messages.active_branch(nodes, str(leaf))
+        for kind, speaker in _SPEAKERS.items()
+    ]
+    native_id, started = chat.get("id") or chat.get("conversation_id"), time_of(chat.get("inserted_at"))
+    return messages.conversation("deepseek", native_id, spoken, title=chat.get("title"), started=started, whole=True)
+
+
+def _text(message: Record, kind: str) -> str:
+    if not message.get("fragments") and (role := text_of(message.get("role")).upper()):
+        return text_of(message.get("content")) if (role == "USER") == (kind == "REQUEST") else ""
+    return messages.joined(part.get("content") for part in message.get("fragments") or () if part.get("type") == kind)

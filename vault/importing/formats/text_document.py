@@ -1,0 +1,45 @@
+"""Markdown, source code and other text, cited by line. It takes whatever no other format knows."""
+
+import re
+from collections.abc import Iterator
+
+from vault.importing import leaving_out
+from vault.importing.items import Document, Item
+from vault.importing.leaving_out import LeftOut
+from vault.importing.walking import MEBIBYTE, Entry
+
+LARGEST_IN_A_FOLDER = 10 * MEBIBYTE
+# Account files are of these kinds, so none of them is ever a document.
+_DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+_PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org", ".tex")
+_DATA = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
+_CONTROLS = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+_MINIFIED_LINE = 500
+
+
+def recognises(entry: Entry) -> bool:
+    return True
+
+
+def read(entry: Entry) -> Iterator[Item]:
+    if reason := _reason_to_leave_out(entry):
+        yield LeftOut(entry.name, reason)
+    else:
+        yield Document(entry.name, "line", entry.text().split("\n"))
+
+
+def _reason_to_leave_out(entry: Entry) -> str:
+    name, head = entry.base_name.lower(), entry.head
+    if entry.in_export or (head.lstrip().startswith("<") and "var jsonData" in head):
+        return leaving_out.ACCOUNT
+    if reason := leaving_out.by_name(name):
+        return reason
+    if "\0" in head or len(_CONTROLS.findall(head[:4096])) * 100 > max(len(head[:4096]), 100):
+        return leaving_out.BINARY
+    if name.endswith(_DATA_SUFFIXES) or _DATA.match(head):
+        return leaving_out.DATA
+    if entry.given:
+        return ""
+    if not name.endswith(_PROSE_SUFFIXES) and len(head) > _MINIFIED_LINE * (head.count("\n") + 4):
+        return leaving_out.BUNDLE
+    return leaving_out.TOO_LARGE if entry.size > LARGEST_IN_A_FOLDER else ""

@@ -1,0 +1,112 @@
+"""Which files are not imported from a folder or archive, and why."""
+
+import os
+import re
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vault import files
+from vault.projects import checkout
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+IGNORED, HIDDEN, LINK, DEPENDENCIES = "ignored by git", "hidden", "symbolic link", "dependencies or caches"
+SECRET, LOCK, BUNDLE, BINARY = "secret file", "lock file", "bundle or generated", "binary"
+DATA, ACCOUNT, EMPTY, TOO_LARGE = (
+    "data in no chat format",
+    "account data or other part of an export",
+    "empty",
+    "too large",
+)
+IGNORE_FILE = ".gitignore"
+VAULT_FOLDER = ".contextvault"
+
+_DEPENDENCIES = ("__MACOSX", "__pycache__", "node_modules", "bower_components", "site-packages")
+_BY_NAME = {
+    SECRET: r"\.env(?:[.-].*)?|\.envrc|.*\.env|.*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|ovpn)"
+    r"|.*\.(?:tfvars|tfstate(?:\.backup)?)"
+    r"|id_(?:rsa|dsa|ecdsa|ed25519)\w*|[._]?(?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|kubeconfig)"
+    r"|(?:.*[._-])?(?:secrets?|credentials?|passwords?)(?:\.(?:json|ya?ml|toml|ini|cfg|conf|txt|xml|csv|properties))?"
+    r"|.*(?:recovery|backup)[ _-]?codes.*\.txt",
+    LOCK: r".*\.lock[b]?|.*\.lockfile|.*[.-]lock\.(?:json|ya?ml|hcl)|npm-shrinkwrap\.json|go\.(?:work\.)?sum"
+    r"|pylock\..*toml|package\.resolved",
+    BUNDLE: r".*[.-](?:min|bundle|chunk)\.(?:[mc]?js|css)|bundle\.(?:js|css)|.*\.(?:[mc]?js|css|ts)\.map|.*\.svg",
+}
+_NAMES = re.compile("|".join(f"({pattern})" for pattern in _BY_NAME.values()), re.IGNORECASE)
+_EXPORT_FILE = re.compile(r"conversations(?:-[\w.-]+)?\.(?:json|zip)|archive_browser\.html", re.IGNORECASE)
+_EXPORT_FOLDER = re.compile(r"Takeout(?: \d+)?|(?:light_metadata|memories|projects)-\d{3}(?:\.zip)?|user_data_export.*")
+
+
+class LeftOut(NamedTuple):
+    """As users expect, where a `Skipped` is a fault."""
+
+    name: str
+    reason: str
+
+
+def by_name(name: str) -> str:
+    """Why a file of this name is no document, or nothing."""
+    found = _NAMES.fullmatch(name)
+    return list(_BY_NAME)[found.lastindex - 1] if found and found.lastindex else ""
+
+
+def passed_over(name: str) -> str:
+    """Why a file or folder of this name is not even opened, or nothing."""
+    if name.startswith(".") and name not in (".", "..", VAULT_FOLDER):
+        return by_name(name) or HIDDEN
+    return DEPENDENCIES if name in _DEPENDENCIES else ""
+
+
+def is_export(folder: str, names: Collection[str]) -> bool:
+    """Whether the folder or archive is a chat site's export, where all but the chats may be about the account."""
+    if _EXPORT_FOLDER.fullmatch(os.path.basename(os.path.abspath(folder))):
+        return True
+    return ".git" not in names and any(map(_EXPORT_FILE.fullmatch, names))
+
+
+class IgnoreRules:
+    """Git's rules for one folder: its own, and those of the folders above it."""
+
+    def __init__(self, rules: "tuple[tuple[str, GitIgnoreSpec], ...]" = ()) -> None:
+        self._rules = rules
+
+    @classmethod
+    def above(cls, top: str) -> "IgnoreRules":
+        """Those that reach into the folder. None do if they ignore it whole, since the user asked for it."""
+        place, rules, top = checkout.find(top), cls(), os.path.realpath(top)
+        if not place.git_dir:
+            return rules
+        default = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore")
+        for path in (place.git("config", "--path", "core.excludesFile") or default, f"{place.common_dir}/info/exclude"):
+            rules = rules.extended(place.root, files.read_text(path) if os.path.isfile(path) else "")
+        folder = place.root
+        for name in filter(None, top[len(folder) :].split(os.sep)):
+            rules, folder = rules.entering(folder), os.path.join(folder, name)
+            if rules.ignores(folder + "/"):
+                return cls()
+        return rules
+
+    def entering(self, folder: str) -> "IgnoreRules":
+        path = os.path.join(folder, IGNORE_FILE)
+        return self.extended(folder, files.read_text(path)) if os.path.isfile(path) else self
+
+    def extended(self, folder: str, text: str) -> "IgnoreRules":
+        if not text.strip():
+            return self
+        from pathspec import GitIgnoreSpec
+
+        patterns: list[Any] = []
+        for line in text.splitlines():
+            try:
+                patterns += GitIgnoreSpec.from_lines([line]).patterns
+            except (ValueError, re.error):  # git passes over such a line too
+                continue
+        return IgnoreRules(((folder.rstrip("/") + "/", GitIgnoreSpec(patterns)), *self._rules))
+
+    def ignores(self, path: str) -> bool:
+        """A folder's path ends with a slash. Vaults are ignored as a rule, and are what the user wants."""
+        if f"/{VAULT_FOLDER}" in path:
+            return False
+        verdicts = (spec.check_file(path[len(folder) :]).include for folder, spec in self._rules)
+        return next((verdict for verdict in verdicts if verdict is not None), False)

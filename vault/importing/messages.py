@@ -1,0 +1,117 @@
+"""What the chat sites have in common: a tree of messages, one branch of which is the conversation."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from vault import times
+from vault.errors import CvError
+from vault.importing import chats
+from vault.importing.items import Conversation
+from vault.model import Event, Session
+
+_ADDRESSES = {
+    "chatgpt": "https://chatgpt.com/c/",
+    "claude": "https://claude.ai/chat/",
+    "gemini": "https://gemini.google.com/app/",
+    "deepseek": "https://chat.deepseek.com/a/chat/s/",
+    "copilot": "https://copilot.microsoft.com/chats/",
+}
+_LAST_YEAR_IN_SECONDS = 1e11
+
+
+class Message(NamedTuple):
+    type: str  # user or agent
+    text: str
+    time: str = ""
+    model: str = ""
+
+
+class Node(NamedTuple):
+    parent: object
+    time: str
+    by_user: bool = False
+
+
+def conversation(
+    site: str,
+    native_id: object,
+    messages: Iterable[Message],
+    *,
+    title: object = "",
+    started: str = "",
+    whole: bool = False,
+) -> Conversation:
+    """Blank messages are dropped. A chat with no id is known by the time at which it started."""
+    spoken = [message for message in messages if message.text.strip()]
+    if not spoken:
+        raise CvError("It holds no messages.")
+    started = started or next((message.time for message in spoken if message.time), "")
+    if not started and not native_id:
+        raise CvError("It has neither an id nor a time, so it cannot be told from other chats.")
+    events, reached = [], ""
+    for message in spoken:
+        reached = max(message.time, reached) or started or times.now()
+        data = {"model": message.model} if message.model and message.type == "agent" else {}
+        events.append(Event("", message.type, reached, message.text.strip("\n").rstrip(), data))
+    session = Session(
+        chats.chat_id(site, str(native_id or started)),
+        site,
+        title=text_of(title).strip(),
+        started_at=started,
+        kind="chat",
+        native_id=str(native_id or ""),
+        model=next((event.data["model"] for event in reversed(events) if event.data), ""),
+        url=f"{_ADDRESSES[site]}{native_id}" if native_id and site in _ADDRESSES else "",
+    )
+    return Conversation(session, events, whole=whole, personal=True)
+
+
+def active_branch(nodes: Mapping[str, Node], leaf: object) -> list[str]:
+    """The keys from the root to the leaf, or else to the newest one. Nodes with no links are put in time order."""
+    if not any(node.parent in nodes for node in nodes.values()) and not _are_first_prompts(nodes):
+        if not all(node.time for node in nodes.values()):
+            return list(nodes)
+        return sorted(nodes, key=lambda key: (nodes[key].time, not nodes[key].by_user))
+    if leaf not in nodes:
+        parents = {node.parent for node in nodes.values()}
+        leaves = [key for key in nodes if key not in parents] or list(nodes)
+        leaf = max(reversed(leaves), key=lambda key: nodes[key].time or _parents_time(nodes, key))
+    branch: dict[str, None] = {}
+    while isinstance(leaf, str) and leaf in nodes and leaf not in branch:
+        branch[leaf] = None
+        leaf = nodes[leaf].parent
+    return list(branch)[::-1]
+
+
+def _are_first_prompts(nodes: Mapping[str, Node]) -> bool:
+    """An opening prompt that was edited before any answer came."""
+    return bool(nodes) and all(node.by_user and node.parent for node in nodes.values())
+
+
+def _parents_time(nodes: Mapping[str, Node], key: str) -> str:
+    parent = nodes.get(str(nodes[key].parent))
+    return parent.time if parent else ""
+
+
+def time_of(value: object) -> str:
+    """The stored form of ISO 8601 text, Unix seconds or milliseconds. Empty if it is none of them."""
+    if isinstance(value, str) and re.fullmatch(r"\d{9,}(?:\.\d+)?", value):
+        value = float(value)
+    if isinstance(value, int | float) and value > _LAST_YEAR_IN_SECONDS:
+        value /= 1000
+    return times.iso_or(value, "") if value else ""
+
+
+def text_of(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def joined(parts: Iterable[object]) -> str:
+    return "\n\n".join(part for part in parts if isinstance(part, str) and part.strip())
+
+
+def fenced(code: str, language: str = "") -> str:
+    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", code))])
+    body = code.strip("\n")
+    return f"{ticks}{language}\n{body}\n{ticks}"
