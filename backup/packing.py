@@ -27,24 +27,26 @@ class Packer:
         self._begun: list[str] = []
         self._pool: ThreadPoolExecutor | None = None
         self._pending: deque[Future[None]] = deque()
+        self._spare: list[memoryview] = []  # reused: fresh buffers cost page faults, and fragment the heap
         self._begin()
 
     def add(self, piece: bytes | memoryview, extents: list[Extent]) -> None:
         """Store the piece, and extend `extents` by where it went."""
         if not piece:
             return
-        if len(self._plain) + len(piece) > PACK_BYTES:
+        if self._filled + len(piece) > PACK_BYTES:
             self._hand_over()
-        offset, length = len(self._plain), len(piece)
+        offset, length = self._filled, len(piece)
+        self._filled += length
+        self._buffer[offset : self._filled] = piece
         if extents and extents[-1][0] == self._pack and extents[-1][1] + extents[-1][2] == offset:
             offset, length = extents[-1][1], length + extents.pop()[2]
         extents.append((self._pack, offset, length))
-        self._plain += piece
 
     def finish(self) -> None:
         """Returns once every pack has been read back."""
-        if self._plain:
-            self._store(self._pack, self._plain)
+        if self._filled:
+            self._store(self._pack, self._buffer, self._filled)
         while self._pending:
             self._pending.popleft().result()
         self._stop()
@@ -55,7 +57,8 @@ class Packer:
         self._destination.delete(self._begun)
 
     def _begin(self) -> None:
-        self._pack, self._plain = os.urandom(8).hex(), bytearray()
+        self._pack, self._filled = os.urandom(8).hex(), 0
+        self._buffer = self._spare.pop() if self._spare else memoryview(bytearray(PACK_BYTES))
 
     def _hand_over(self) -> None:
         if not self._pool:
@@ -64,12 +67,12 @@ class Packer:
             self._pool = ThreadPoolExecutor(self._destination.transfers)
         while len(self._pending) >= self._destination.transfers:  # bounds the memory
             self._pending.popleft().result()
-        self._pending.append(self._pool.submit(self._store, self._pack, self._plain))
+        self._pending.append(self._pool.submit(self._store, self._pack, self._buffer, self._filled))
         self._begin()
 
-    def _store(self, pack: str, plain: bytearray) -> None:
-        sealed = sealing.seal(plain, self._public_key, {"pack": pack})
-        plain.clear()
+    def _store(self, pack: str, buffer: memoryview, filled: int) -> None:
+        sealed = sealing.seal(buffer[:filled], self._public_key, {"pack": pack})
+        self._spare.append(buffer)
         self._begun.append(name := layout.pack_name(self._machine, pack))
         layout.write_checked(self._destination, name, sealed, atomic=False)  # nothing names it yet
         self.written[pack] = (len(sealed.content), sha256(sealed.content).hexdigest())

@@ -33,12 +33,11 @@ class DamageError(CvError):
 class Sealed(NamedTuple):
     content: bytes
     file_key: bytes
-    payload: bytes
 
     def matches(self, stored: bytes) -> bool:
-        """Whether these bytes, read back from the destination, decrypt to what was sealed."""
+        """Whether these bytes, read back from the destination, are what was sealed, and decrypt."""
         try:
-            return stored == self.content and _decrypt(stored, self.file_key) == self.payload
+            return stored == self.content and bool(_decrypt(stored, self.file_key))
         except InvalidTag:
             return False
 
@@ -52,14 +51,14 @@ def key_id_of(key: X25519PrivateKey) -> str:
     return key_id(key.public_key().public_bytes_raw())
 
 
-def seal(plain: bytes | bytearray, public_key: bytes, fields: dict[str, object]) -> Sealed:
-    payload = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL, write_checksum=True).compress(plain)
+def seal(plain: bytes | memoryview, public_key: bytes, fields: dict[str, object]) -> Sealed:
+    payload = zstandard.ZstdCompressor(level=_COMPRESSION_LEVEL).compress(plain)
     fields = {"format": FORMAT, "key": key_id(public_key), "length": len(payload), **fields}
     header = json.dumps(fields, separators=(",", ":")).encode()
     file_key = Cobblestone128Encryptor.generate_key()
     wrapped = _SUITE.encrypt(file_key, X25519PublicKey.from_public_bytes(public_key), info=_INFO)
     stream = Cobblestone128Encryptor(file_key, context=sha256(header).digest())
-    return Sealed(b"".join((header, b"\n", wrapped, stream.update(payload), stream.finalize())), file_key, payload)
+    return Sealed(b"".join((header, b"\n", wrapped, stream.update(payload), stream.finalize())), file_key)
 
 
 def header_of(content: bytes) -> dict[str, Any]:

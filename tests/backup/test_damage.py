@@ -106,7 +106,7 @@ def test_a_wrong_code_is_named(history, cv, tmp_path, action):
         assert cause in cv("backup", action, *disk.flags, input=code, status=1).stderr
 
 
-@pytest.mark.parametrize("size", [0, 16_370, 16_371, 16_372, 100_000])
+@pytest.mark.parametrize("size", [0, 16_373, 16_374, 16_375, 100_000])
 def test_truncation_is_told_to_the_byte(disk, size):
     content = sealing.seal(random.Random(0).randbytes(size), disk.key.public_key().public_bytes_raw(), {}).content
     assert (sealing.is_truncated(content), sealing.is_truncated(content[:-1])) == (False, True)
