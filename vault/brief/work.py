@@ -8,7 +8,7 @@ import re
 from vault import ids, times
 from vault.brief import prose, sections
 from vault.brief.page import Line, Quote
-from vault.projects import checkout
+from vault.projects import checkout, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def _about_worktree(line: Line, session: Session, worktree: str) -> list[Quote]:
     quotes = [Quote(line, f"It ran in another folder, {prose.clip(session.root, 160)}.", 8)] if elsewhere else []
     worktree = session.root if elsewhere else worktree
     place = checkout.find(worktree) if os.path.isdir(worktree) else None
+    if place and elsewhere and not _is_in_project(session):
+        place = None  # the session was moved, or another project has taken the folder
     if not place or not (status := place.git("status", "--porcelain", "--branch", "--no-ahead-behind")):
         branch = prose.clip(session.git_branch, 80)
         return [*quotes, Quote(line, f"It was on branch {branch}.", 7, len(quotes))] if branch else quotes
@@ -58,6 +60,11 @@ def _about_worktree(line: Line, session: Session, worktree: str) -> list[Quote]:
         Quote(line, f"{text}.", 7, len(quotes)),
         Quote(line, f"Uncommitted: {listed}{more}.", 6, len(quotes) + 1),
     ]
+
+
+def _is_in_project(session: Session) -> bool:
+    project = registry.find(session.root)
+    return project is not None and project.name == session.project
 
 
 def about_limit(events: list[Event]) -> list[Quote]:
