@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from vault import ids, times
@@ -21,33 +21,37 @@ _SEPARATORS = {"line": "\n", "paragraph": "\n\n"}
 
 
 class Places:
-    """The projects that files lie in. Without `create`, a repository that has none yet gets none."""
+    """Documents go to the `chosen` project or, with `by_origin`, to the one that they lie in, if any."""
 
-    def __init__(self, *, create: bool) -> None:
-        self.of_folder = cache(self._of_folder)
-        self._of_repository = cache(lambda root: registry.register(root) if create else registry.find(root))
+    def __init__(self, chosen: Callable[[], Project | None], *, by_origin: bool, dry_run: bool) -> None:
+        self._chosen = chosen
+        self._by_origin = by_origin
+        self._of_repository = cache(registry.register if by_origin and not dry_run else registry.find)
+        self._of_folder = cache(self._destination)
 
-    def _of_folder(self, folder: str) -> tuple[Project | None, str]:
-        """The project, and its top folder. That is empty if the folder lies in none."""
-        if checkout.is_shared_folder(folder):
-            return None, ""
+    def session_of(self, file: str) -> tuple[Session, Project | None]:
+        """A file of the project is named from its top, so that every worktree and clone updates one copy."""
+        folder = os.path.realpath(os.path.dirname(file))
+        (project, top), path = self._of_folder(folder), os.path.join(folder, os.path.basename(file))
+        home = os.path.realpath(os.path.expanduser("~")) + os.sep
+        name = os.path.relpath(path, top) if top else "~/" + path[len(home) :] if path.startswith(home) else path
+        identity = ids.stable_id("document", project.id if project else "", name)
+        return Session(identity, "document", title=name, kind="document", native_id=name, interactive=False), project
+
+    def _destination(self, folder: str) -> tuple[Project | None, str]:
+        """The project, and its top folder if this one lies in it."""
+        if self._by_origin and (found := self._owner(folder))[1]:
+            return found
+        project = self._chosen()  # first, since this may be what makes the folder a project
+        owner, top = self._owner(folder)
+        return project, top if owner and project and owner.id == project.id else ""
+
+    def _owner(self, folder: str) -> tuple[Project | None, str]:
         if (place := checkout.find(folder)).git_dir:
             return self._of_repository(place.root), place.root
-        if project := next((each for each in registry.all_projects() if folder in each.known("folders")), None):
-            return project, folder
-        return self.of_folder(os.path.dirname(folder))
-
-
-def folder_holding(folder: str, project: Project) -> str:
-    return next((top for top in project.known("folders") if f"{folder}/".startswith(f"{top}/")), "")
-
-
-def session_for(path: str, root: str, project: Project | None) -> Session:
-    """A file of the project is named from its top, so that every worktree and clone updates one copy."""
-    home = os.path.realpath(os.path.expanduser("~")) + os.sep
-    name = os.path.relpath(path, root) if root else "~/" + path[len(home) :] if path.startswith(home) else path
-    identity = ids.stable_id("document", project.id if project else "", name)
-    return Session(identity, "document", title=name, kind="document", native_id=name, interactive=False)
+        plain = {top: project for project in registry.all_projects() for top in project.known("folders")}
+        top = max((top for top in plain if f"{folder}/".startswith(f"{top}/")), key=len, default="")
+        return plain.get(top), top
 
 
 def passages(document: Document, session: Session) -> list[Event]:

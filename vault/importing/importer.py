@@ -64,9 +64,8 @@ def _items(given: list[str]) -> Iterator[tuple[str, Item]]:
         try:
             format = next(format for format in FORMATS if format.recognises(entry))
             for item in format.read(entry):
-                is_blank = isinstance(item, Document) and not any(map(str.strip, item.parts))
                 yield entry.name, item
-                if is_blank:
+                if isinstance(item, Document) and item.is_blank:
                     yield entry.name, LeftOut(entry.name, leaving_out.EMPTY)
         except walking.READ_ERRORS as error:
             yield entry.name, Skipped(entry.name, walking.reason(error))
@@ -91,7 +90,7 @@ class Import:
         self._find_project = project
         self._project: Project | None = None
         self._by_origin = by_origin
-        self._places = documents.Places(create=by_origin and not dry_run)
+        self._places = documents.Places(lambda: self.project, by_origin=by_origin, dry_run=dry_run)
         self._dry_run = dry_run
         self._forgotten = exclusions.forgotten_ids()
         self._vaults: set[str] = set()
@@ -185,10 +184,11 @@ class Import:
         return known.started_at, events + self._stored(session)[1]
 
     def _add_document(self, document: Document) -> None:
-        is_blank = not any(map(str.strip, document.parts))
-        session, project = self._place(document, is_blank=is_blank)
+        if document.is_blank and not registry.all_projects():  # it has no copy to remove, and must not make a project
+            return
+        session, project = self._places.session_of(document.name)
         path, outcome = session_file.locate(session), self.outcome
-        if is_blank and not path:
+        if document.is_blank and not path:
             return
         outcome.understood = True
         if session.id in self._forgotten or exclusions.paused_since():
@@ -201,19 +201,6 @@ class Import:
             self._note_written(session)
         outcome.documents.add(session.id)
         outcome.record(session.id, changed * max(len(events), 1))
-
-    def _place(self, document: Document, *, is_blank: bool) -> tuple[Session, Project | None]:
-        folder, name = os.path.split(document.name)
-        folder = os.path.realpath(folder)
-        if is_blank and not registry.all_projects():  # it has no copy to empty, and must not make a project
-            return documents.session_for(os.path.join(folder, name), "", None), None
-        project, root = self._places.of_folder(folder)
-        if not root or not self._by_origin:
-            owner, project = project, self.project
-            if not root and project:  # it may be a plain folder, which has only now become a project
-                owner, root = project, documents.folder_holding(folder, project)
-            root = root if owner and project and owner.id == project.id else ""
-        return documents.session_for(os.path.join(folder, name), root, project), project
 
     def _add_links(self) -> None:
         if not self._links:

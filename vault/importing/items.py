@@ -25,6 +25,10 @@ class Document:
     unit: str  # what its parts are cited as: line, paragraph or page
     parts: list[str]
 
+    @property
+    def is_blank(self) -> bool:
+        return not any(map(str.strip, self.parts))
+
 
 @dataclass
 class Links:

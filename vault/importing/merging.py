@@ -63,7 +63,8 @@ def _fork(current: list[Event], matches: dict[int, Event], new: dict[int, Event]
         if reached == len(current):
             break
         if position not in matches:
-            if current[reached].id not in matched:  # else it only fills a gap before that one
+            fills_a_gap = current[reached].id in matched and new[position].time <= current[reached].time
+            if not fills_a_gap:
                 return position, current[reached:]
         elif (index := order[matches[position].id]) > reached:
             return position, current[reached:]

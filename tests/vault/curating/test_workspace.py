@@ -46,7 +46,7 @@ def test_a_vault_that_came_with_the_repository_stays_in_place(cv, shop):
     shutil.copytree(SAMPLE, shop / ".contextvault")
     git(shop, "add", ".")
     git(shop, "commit", "-m", "Add a vault")
-    assert "5 imported" in cv("init", "--yes").stdout
+    assert "5 kept" in cv("init", "--yes").stdout
     assert not (shop / ".contextvault").is_symlink()
     assert git(shop, "status", "--porcelain") == ""
 

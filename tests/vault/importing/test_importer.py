@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.support import SAMPLES, files_holding
+from tests.vault.importing.exports import bring, current
 from vault import paths
 from vault.importing import chats, walking
-from vault.importing.importer import import_paths
 from vault.projects import registry
 from vault.store import links
 
@@ -21,14 +21,6 @@ def chat(path, *messages, id="conv-1", url=URL, title="A chat"):
     head = f"title: {title}\nplatform: chatgpt\ndate: 2026-06-17T14:05:11.000Z\nconversation_id: {id}\nurl: {url}"
     Path(path).write_text(f"---\n{head}\n---\n{body}")
     return path
-
-
-def bring(*given, **options):
-    return import_paths(list(map(str, given)), lambda: registry.register("."), **options)
-
-
-def texts(cv):
-    return [event["text"] for event in cv.json("show")["events"] if "state" not in event]
 
 
 def contents(folder):
@@ -74,21 +66,21 @@ def test_a_longer_copy_extends_a_shorter_and_never_the_reverse(cv, shop):
     bring(chat("short.md", "one", "two"))
     assert bring(chat("long.md", "one", "two", "one", "four", id="conv-2")).kept == 1
     assert bring("short.md").unchanged == 1
-    assert texts(cv) == ["one", "two", "one", "four"]
+    assert current(cv) == ["one", "two", "one", "four"]
 
 
 def test_a_copy_that_starts_later_or_branches_loses_and_doubles_nothing(cv, shop):
     bring(chat("a.md", "one", "two", "three", "four"))
     for _ in range(2):
         bring(chat("b.md", "three", "four", "five", "six"), chat("c.md", "one", "two", "other", "way"))
-    assert texts(cv) == ["one", "two", "three", "four", "five", "six", "other", "way"]
+    assert current(cv) == ["one", "two", "three", "four", "five", "six", "other", "way"]
 
 
 def test_an_answer_saved_half_written_is_replaced_by_the_whole(cv, shop):
     start = "The answer begins with these many words, and it goes on for a good while before it is cut short here by "
     for _ in range(2):
         bring(chat("a.md", "why", start), chat("b.md", "why", start + "the end"))
-    assert texts(cv) == ["why", start + "the end"]
+    assert current(cv) == ["why", start + "the end"]
 
 
 def test_secrets_are_masked_everywhere_and_still_match_on_a_second_import(cv, shop):

@@ -1,0 +1,181 @@
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import REPOSITORY, files_holding, git, store
+from tests.vault.importing.exports import bring
+from vault import paths
+
+
+def write(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def pdf(*pages):
+    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    for text in pages:
+        font, drawn = (
+            "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>",
+            f"BT/F 9 Tf 9 50 Td({text})Tj ET",
+        )
+        objects.append(
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 99]/Resources{font}/Contents {len(objects) + 2} 0 R>>"
+        )
+        objects.append(f"<</Length {len(drawn)}>>stream\n{drawn}\nendstream")
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF"
+
+
+def docx(path, body):
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("word/document.xml", f'<document xmlns="{namespace}"><body>{body}</body></document>')
+
+
+def titles(cv, *options):
+    return sorted(session["title"] for session in cv.json("list", "--source", "document", *options))
+
+
+def test_each_kind_is_cited_by_file_and_place_everywhere(cv, shop):
+    write({"docs/bees.md": "# Bees\n" + "Filler text.\n" * 30 + "\n## Swarms\n\nMove the walrus.\n"})
+    write({"hive.pdf": pdf("Contents", "", "Feed the narwhal")})
+    docx("wax.docx", f"<p><r><t>{'Filler. ' * 200}</t></r></p><p><ins><r><t>Melt the manatee</t></r></ins></p>")
+    assert "Documents: 4 kept" in cv("import", ".").stdout
+    for word, place in {
+        "walrus": "docs/bees.md:33-35",
+        "narwhal": "hive.pdf, page 3",
+        "manatee": "wax.docx, paragraph 2",
+    }.items():
+        (hit,) = cv.json("search", word)
+        for command in (["search", word], ["retrieve", word], ["show", hit["id"]], ["prepare", word]):
+            assert place in cv(*command).stdout
+
+
+def test_a_changed_file_replaces_its_copy_from_any_worktree(cv, shop):
+    write({"notes.md": "the walrus"})
+    assert [bring("notes.md").kept, bring(".").kept, bring(shop / "notes.md").kept] == [1, 1, 0]
+    git(shop, "worktree", "add", "../other")
+    write({"../other/notes.md": "the narwhal"})
+    cv("import", "../other/notes.md")
+    assert (cv.json("search", "walrus"), len(cv.json("search", "narwhal"))) == ([], 1)
+    assert files_holding("walrus", paths.vaults()) == []
+    write({"notes.md": "\n"})
+    bring("notes.md")
+    assert (cv.json("search", "narwhal"), titles(cv)) == ([], ["cart.py"])
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_what_is_left_out_has_its_reason(cv, home, packed):
+    reasons = {
+        "ignored by git": ["a.log", "src/local.txt"],
+        "secret file": [".env", "id_rsa", "src/secrets.yaml", "prod.env", "tls.pem"],
+        "lock file": ["uv.lock", "package-lock.json", "go.sum"],
+        "bundle or generated": ["app.min.js"],
+        "data in no chat format": ["people.csv"],
+    }
+    expected = {name: reason for reason, names in reasons.items() for name in names}
+    write({f"tree/{name}": "walrus" for name in (*expected, "build/out.txt", "node_modules/x/README.md")})
+    write({"tree/.gitignore": "\ufeff*.log\r\n/build/\r\n[\r\n!\r\n", "tree/src/.gitignore": "local.txt\n!keep.log"})
+    write({"tree/logo.png": b"\x89PNG\r\n\x1a\n\0\0walrus", "tree/app.js": "walrus();" * 900, "tree/blank.py": ""})
+    expected |= {"logo.png": "binary", "app.js": "bundle or generated", "blank.py": "empty"}
+    kept = ["local.txt", "secrets.py", "src/build/plan.md", "src/keep.log"]
+    write({f"tree/{name}": "narwhal" for name in kept})
+    source = shutil.make_archive("tree", "zip", "tree") if packed else str(home / "tree")
+    found = {file["path"][len(source) + 1 :]: file["reason"] for file in cv.json("import", source)["left_out"]}
+    assert found.items() >= expected.items()
+    assert [title.split("/", 2)[2] for title in titles(cv)] == kept
+    assert files_holding("walrus") == []
+
+
+def test_rules_from_above_hold_unless_they_ignore_the_given_folder(cv, shop):
+    write({".gitignore": "*.log\nprivate/", ".git/info/exclude": "mine.md"})
+    write(dict.fromkeys(("docs/a.log", "docs/mine.md", "docs/b.md", "private/c.md"), "text"))
+    bring("docs", "private")
+    assert titles(cv) == ["docs/b.md", "private/c.md"]
+
+
+def test_a_secret_file_is_refused_even_by_name(cv, shop):
+    write({".env": "COLOUR=red"})
+    assert "secret file" in cv("import", ".env", status=1).stderr
+
+
+def test_a_key_longer_than_a_passage_is_masked_and_lines_keep_their_numbers(cv, shop):
+    line, mark = "Ab1c" * 16, "-----{} PRIVATE KEY-----\n".format
+    write({"setup.md": "Text. " * 40 + "\n" + mark("BEGIN") + f"{line}\n" * 80 + mark("END") + "\n# After\n"})
+    assert [bring("setup.md").kept, bring("setup.md").kept] == [1, 0]
+    assert files_holding(line) == []
+    assert cv.json("search", "after")[0]["line"] == 85
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
+def test_text_as_other_systems_save_it(cv, shop, encoding, newline):
+    write({"a.txt": f"{newline}café{newline}“crème”".encode(encoding)})
+    bring("a.txt")
+    (event,) = cv.json("show")["events"]
+    assert (event["text"], event["line"], event["last"]) == ("café\n“crème”", 2, 3)
+
+
+def test_documents_go_to_their_own_project_else_the_current_one(cv, shop, home):
+    write({"../lab/a.md": "text", "../loose/b.md": "text"})
+    git(home / "lab", "init")
+    cv("import", "../lab", "../loose", "--dry-run")
+    assert not Path(paths.vaults()).exists()
+    cv("import", "../lab", "../loose")
+    cv("import", "../lab", "--project", "personal")
+    assert [titles(cv, "--project", name) for name in ("lab", "shop", "personal")] == [
+        ["a.md"],
+        ["~/loose/b.md"],
+        ["~/lab/a.md"],
+    ]
+
+
+def test_a_plain_folder_that_becomes_a_project_is_not_imported_twice(cv, home):
+    write({"notes/sub/a.md": "text", "notes/sub/b.md": "text"})
+    assert [cv.json("import", "sub", cwd=home / "notes")["kept"] for _ in range(2)] == [2, 0]
+    assert cv.json("import", "notes/sub")["kept"] == 0
+
+
+def test_documents_never_crowd_out_conversations(cv, shop):
+    session, _ = store(("user", "Fix the cart total"), ("agent", "Fixed."))
+    write({f"docs/{number}.md": "The cart total." for number in range(30)})
+    bring("docs")
+    assert cv.json("list", "--limit", "1")[0]["id"] == cv.json("show")["id"] == session.id
+    assert ".md" not in cv("list").stdout + cv("history").stdout + cv("prepare").stdout
+    assert "Fix the cart total" in cv("prepare", "cart total", "--budget", "300").stdout
+
+
+@pytest.mark.parametrize("by_text", [False, True])
+def test_a_forgotten_passage_does_not_return_when_the_file_changes(cv, shop, by_text):
+    sections = [f"# {name}\n{'Text. ' * 50}\n\n" for name in ("Zero", "One", "Walrus")]
+    write({"a.md": "".join(sections[1:])})
+    bring("a.md")
+    cv("forget", *(["--text", "Walrus"] if by_text else [cv.json("search", "walrus")[0]["id"]]), "--yes")
+    assert bring("a.md").unchanged == 1
+    write({"a.md": "".join(sections)})
+    assert "was forgotten" in bring("a.md").skipped[0].reason
+    assert files_holding("walrus") == []
+
+
+def test_unreadable_documents_are_named_and_the_rest_is_kept(shop):
+    write({"broken.pdf": "%PDF-1.4 and no more", "scan.pdf": pdf("")})
+    docx("broken.docx", "<p>")
+    report = bring(".")
+    assert report.kept == 1
+    assert [reason[:20] for _, reason in report.skipped] == [
+        "It is a damaged Word",
+        "It is a damaged PDF.",
+        "It has no text, as w",
+    ]
+
+
+def test_without_the_extra_a_pdf_gets_the_install_command(shop, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypdfium2", None)
+    write({"a.pdf": pdf("text")})
+    assert f"{REPOSITORY}[pdf]" in bring("a.pdf").skipped[0].reason
