@@ -8,7 +8,7 @@ from agent import history
 from cv_cli import lookup, output
 from vault import times
 from vault.brief import scope
-from vault.brief.prepare import checked_budget, prepare
+from vault.brief.prepare import checked_size, prepare
 from vault.errors import CvError, explain
 from vault.projects import checkout, registry
 
@@ -16,6 +16,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
     from sqlite3 import Connection
+    from typing import Any
 
     from vault.brief.prepare import Brief
     from vault.index.queries import Filter
@@ -30,9 +31,12 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--yes", "-y", action="store_true", help="take a newer session that was not captured, without asking")
 
 
-def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None) -> Brief | None:
-    """The brief that the flags ask for, with its subject named on stderr. None if there is nothing to tell."""
-    budget = checked_budget(args.budget)
+def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None, **shape: Any) -> Brief | None:
+    """The brief that the flags ask for, with its subject named on stderr. None if there is nothing to tell.
+
+    `shape` holds further options of `prepare`.
+    """
+    checked_size(args.budget, shape.get("words"))
     lookup.store_waiting()
     named = getattr(args, "project", None)
     project = registry.named(named) if named else registry.find(os.getcwd())
@@ -55,9 +59,9 @@ def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None) -
         wanted.projects = [project]
     if not project:
         return None
-    brief = prepare(index, project, worktree, session=session, query=query, wanted=wanted, budget=budget)
+    brief = prepare(index, project, worktree, session=session, query=query, wanted=wanted, budget=args.budget, **shape)
     if brief:
-        output.notice(_subject(brief, query, worktree))
+        output.notices([_subject(brief, query, worktree), *brief.notices])
     if brief and brief.session and not session:
         newest = scope.latest_conversation(index, project, worktree, people_first=False)
         if newest and newest.ended_at > brief.session.ended_at:
@@ -68,7 +72,11 @@ def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None) -
 def _subject(brief: Brief, query: str, worktree: str) -> str:
     session = brief.session
     if not session:
-        sources = output.count(len(brief.sessions), "session") if query else "the log: no conversation was captured"
+        sources = (
+            output.count(len(brief.sessions), "session")
+            if query
+            else "the log and memory: no conversation was captured"
+        )
         return f"Brief from {sources}."
     place = f" in {session.root}" if session.root and session.root != worktree else ""
     others = f", with {output.count(len(brief.sessions) - 1, 'more session')}" if len(brief.sessions) > 1 else ""

@@ -45,6 +45,11 @@ def notice(text: str) -> None:
     sys.stderr.write(f"cv: {visible(text)}\n")
 
 
+def notices(texts: Iterable[str]) -> None:
+    for text in texts:
+        notice(text)
+
+
 def print_json(value: object) -> None:
     """Events and sessions may stand anywhere in `value`."""
     import json

@@ -4,6 +4,7 @@ import os
 
 # Inside each vault.
 SESSIONS, CHATS, DOCUMENTS = SESSION_FOLDERS = ("sessions", "imports/browser", "imports/documents")
+MEMORY = "memory"
 
 
 def _user_folder(variable: str, default: str) -> str:

@@ -4,12 +4,15 @@ Example:
   cv prepare                        the goal, rules, decisions and next step of the latest conversation here
   cv prepare --budget 1000 --copy   half the size, and on the clipboard
   cv prepare webhook retries        the evidence on a subject, with the project's memory
+  cv prepare --for chatgpt --words 300
+  cv prepare --summarize            written by the model that `cv models` names
 """
 
 from __future__ import annotations
 
 from cv_cli import briefing, lookup, output
 from vault.brief.prepare import save
+from vault.brief.targets import TARGETS
 from vault.errors import UsageError, explain
 
 TYPE_CHECKING = False
@@ -23,6 +26,12 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("words", nargs="*", metavar="QUERY", help="a subject or a question")
     briefing.add_flags(parser)
     parser.add_argument("--copy", action="store_true", help="put the brief on the clipboard too, also over SSH")
+    add = parser.add_argument
+    add("--for", dest="target", type=str.lower, choices=list(TARGETS), default="generic", help="shape it for a reader")
+    add("--words", dest="most_words", type=int, metavar="N", help="the most words that the brief may take")
+    add("--summarize", "--summarise", action="store_true", help="have your model write the sections")
+    add("--redo", action="store_true", help="summarize afresh, without the cached summary")
+    add("--no-personal", action="store_true", help="leave out your personal preferences and style")
     lookup.add_filters(parser)
 
 
@@ -30,13 +39,26 @@ def run(args: Namespace) -> None:
     query = " ".join(args.words).strip()
     if not query and (given := [name for name in FILTERS if getattr(args, name)]):
         raise UsageError(f"--{given[0]} narrows a query, and there is none. To pick a session, use --session ID.")
-    brief = briefing.make_brief(args, query, lookup.filter_from(args) if query else None)
+    summarize = args.summarize or args.redo
+    brief = briefing.make_brief(
+        args,
+        query,
+        lookup.filter_from(args) if query else None,
+        words=args.most_words,
+        target=args.target,
+        personal=not args.no_personal,
+        summarize=summarize,
+        redo=args.redo,
+        progress=output.notice,
+    )
     if not brief:
         nothing = "Nothing has been captured here yet. Start with `cv run codex`, or `cv import --agents`."
         output.notice(f"Nothing in the vault bears on '{query}'. Try other words, or --all." if query else nothing)
         if args.json:
             output.print_json(None)
         return
+    if summarize:
+        output.notice(f"Written by {brief.written_by}.")
     try:
         path = save(brief)
     except OSError as error:

@@ -10,7 +10,6 @@ from vault.brief.dialogue import Message
 from vault.brief.overturning import mark_overturned
 from vault.brief.page import Line, Quote
 from vault.index.queries import Filter
-from vault.memory.memory_file import read_users_part
 from vault.model import ENTRY_TYPES, EVENT_TYPES, MESSAGE_TYPES, REPLACED, REWOUND
 from vault.search.retrieval import retrieve
 
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 
     from vault.brief.dialogue import Statement
     from vault.brief.page import Page
+    from vault.brief.remembered import Remembered
     from vault.model import Event, Session
     from vault.projects.registry import Project
     from vault.search.hits import Hit
@@ -29,16 +29,18 @@ WHOLE_MESSAGE = 450  # characters
 EXCERPT = 280
 
 
-def gather(page: Page, index: Connection, project: Project, query: str, wanted: Filter | None) -> list[Session]:
+def gather(
+    page: Page, index: Connection, project: Project, query: str, wanted: Filter | None, remembered: Remembered
+) -> list[Session]:
     """Fill the page, and return the sessions that it quotes. It stays empty if nothing matches."""
     wanted = wanted or Filter([project])
     hits = _retrieve(index, query, wanted.limited(wanted.limit or min(page.size // BYTES_PER_HIT, 500)))
-    if not hits:
+    if not hits and not remembered.bears_on_subject:
         return []
     found = _quote_hits(hits, cues.topic_of(prose.words_of(query)), name_projects=wanted.projects is None)
     spoken = [quote for quote in found if quote.line.section != sections.DOCUMENTS]
     documents = [quote for quote in found if quote.line.section == sections.DOCUMENTS]
-    memory = _quote_memory(project, cues.topic_of(prose.words_of(query)))
+    memory = remembered.quotes
     page.fill(spoken, 0.5)
     page.fill(memory, 0.2)
     page.fill(documents, 0.15)
@@ -152,15 +154,6 @@ def _text(hit: Hit) -> str:
         return f"{work.as_code(str(event.data.get('command')))} failed{work.error_of(event)}"
     path = prose.clip(str(event.data.get("path")), 160)
     return f"{path} {excerpt}" if event.type == "edit" and path not in excerpt else excerpt
-
-
-def _quote_memory(project: Project, subject: frozenset[str]) -> list[Quote]:
-    line = Line(sections.MEMORY, 0, "memory.md", "")
-    quotes = []
-    for sentence in prose.sentences(read_users_part(project), typed=False):
-        score = len(cues.topic_of(sentence.words) & subject) + 1 / (1 + sentence.number)
-        quotes.append(Quote(line, prose.as_quoted(sentence), score, sentence.number, sentence.block))
-    return quotes
 
 
 def _quote_related(index: Connection, project: Project, quoted: list[Event]) -> list[Quote]:

@@ -23,8 +23,13 @@ def describe(
     sessions: list[Session],
     events: list[Event],
     entries: list[Event],
+    memory: list[Quote],
+    summary: list[Quote] | None = None,
 ) -> None:
-    """`events` are those of `sessions`, and `entries` all that the project logged, ended ones included."""
+    """`events` are those of `sessions`, and `entries` all that the project logged, ended ones included.
+
+    A model's `summary` takes the place of what was said, but for the last request.
+    """
     in_force = [entry for entry in entries if not entry.state]
     messages = read_dialogue(events)
     ranking = Ranking(
@@ -32,7 +37,11 @@ def describe(
         [Message(entry, 0, 0) for entry in in_force if entry.type == "decision"],
         [Message(entry, 0, 0) for entry in entries if entry.state],
     )
-    said, entry_quotes = ranking.quotes(), logged.quote_entries(in_force, sessions[0].started_at if sessions else "")
+    entry_quotes = logged.quote_entries(in_force, sessions[0].started_at if sessions else "")
+    said = summary or ranking.quotes()
+    goals = [ranking.quotes([goal]) for goal in ranking.goal]
+    if summary and (stated := [quote for quote in summary if quote.line.section == sections.GOAL]):
+        goals = [stated]
     state = work.about_limit(events)
     state += _unfinished(ranking, messages, stopped=bool(state))
     if latest:
@@ -51,21 +60,25 @@ def describe(
     page.room -= reserved
     for quotes, share in (
         (ranking.quotes(ranking.request), 0.16),
-        *((ranking.quotes([goal]), 0.12 / len(ranking.goal)) for goal in ranking.goal),
+        *((goal, 0.12 / len(goals)) for goal in goals),
         (commanded, 0.1),
         (list(entry_quotes), 0.3),
         (rules, 0.15),
+        (memory, 0.2),
         (state, 0.15),
         (plan, 0.08),
         (edited, 0.1),
-        (ranking.quotes(ranking.closing), 0.1),
+        ([] if summary else ranking.quotes(ranking.closing), 0.1),
     ):
         # On a small page a share may hold no line at all, so the best one is added whatever it costs.
         page.fill(sorted(quotes, key=lambda quote: -quote.score)[:1], 0.6)
         page.fill([quote for quote in quotes if quote.score >= 2], share)
     everything = [*said, *commanded, *entry_quotes, *state, *plan, *edited, *commands, *screen]
     page.fill(quote for quote in everything if quote.score >= WORTH_QUOTING)
-    page.fill(ranking.surroundings(page))
+    page.fill(memory, 0.2)
+    if not summary:
+        page.fill(ranking.surroundings(page))
+    page.fill(memory)
     page.room += reserved
     page.fill(logged.count_left_out(page, entry_quotes))
 

@@ -1,6 +1,7 @@
 """Every setting, with its default and its limits."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -55,6 +56,32 @@ class Backup(Section):
     keep_monthly: int = Field(default=12, ge=0, description="Months whose last snapshot is kept.")
 
 
+def _address(url: str) -> str:
+    parts = urlsplit(url)
+    if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or "@" in parts.netloc):
+        raise ValueError("give an address such as http://127.0.0.1:11434, with no password in it")
+    return url.rstrip("/")
+
+
+Address = Annotated[str, Field(pattern=r"^[!-~]*$"), AfterValidator(_address)]
+ModelName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:/@+~-]{0,200}$")]
+
+
+class Models(Section):
+    ollama_model: ModelName = Field(default="", description="The on-device model. Empty means none.")
+    embedding_model: ModelName = Field(default="", description="The Ollama model that finds memory by meaning.")
+    ollama_url: Address = Field(default="http://127.0.0.1:11434", min_length=1, description="Where Ollama listens.")
+    ollama_context: int = Field(default=8192, ge=2048, description="Tokens of context asked of Ollama.")
+    provider: Literal["", "openai", "anthropic", "gemini", "openrouter"] = Field(
+        default="", description="The hosted API that your key is for. Empty means none."
+    )
+    hosted_model: ModelName = Field(default="", description="The provider's model. Empty means cv's default for it.")
+    hosted_url: Address = Field(default="", description="A gateway to use in place of the provider's address.")
+    hosted_context: int = Field(default=64_000, ge=2048, description="Tokens in one call to the hosted model.")
+    prefer_key: bool = Field(default=False, description="Tries the hosted model before the on-device one.")
+    timeout_seconds: float = Field(default=300.0, gt=0, le=86_400, description="How long to wait for a model's reply.")
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(extra="forbid")
 
@@ -63,6 +90,7 @@ class Settings(BaseSettings):
     shell: Shell = Shell()
     service: Service = Service()
     backup: Backup = Backup()
+    models: Models = Models()
 
     @classmethod
     def settings_customise_sources(

@@ -85,11 +85,11 @@ def split_front_matter(content: str) -> tuple[dict[str, str], str]:
         key, _, value = line.partition(":")
         if not key.islower():
             key = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()
-        fields[key.strip()] = _unquote(value.strip())
+        fields[key.strip()] = unquote(value.strip())
     return fields, content[match.end() :]
 
 
-def _unquote(value: str) -> str:
+def unquote(value: str) -> str:
     if len(value) < 2 or value[0] != value[-1] or value[0] not in "\"'":
         return "" if value == "null" else value
     if value[0] == "'":

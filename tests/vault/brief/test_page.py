@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vault.brief import prose, sections, standing
-from vault.brief.page import PREAMBLE, Page, inert
+from vault.brief.page import Page, inert
+from vault.brief.targets import TARGETS
 from vault.model import Event
 from vault.store.cleaning import BRIEF_END, BRIEF_START
 
@@ -30,13 +31,15 @@ def test_no_text_breaks_the_budget_or_forges_the_frame(turns, size):
         )
         for n, (kind, text) in enumerate(turns)
     ]
-    page = Page(size, sections.IN_ORDER)
-    standing.describe(page, "/", None, [], events, [event for event in events if event.type in ("decision", "task")])
+    page = Page(size, TARGETS["generic"])
+    standing.describe(
+        page, "/", None, [], events, [event for event in events if event.type in ("decision", "task")], []
+    )
     text = page.text()
     assert len(text.encode()) <= size
     assert text.count(BRIEF_START) == text.count(BRIEF_END) == 1
     first, second, *rows, last = text.splitlines()
-    assert (first, second, last) == (BRIEF_START, PREAMBLE, BRIEF_END)
+    assert (first, second, last) == (BRIEF_START, TARGETS["generic"].preamble, BRIEF_END)
     for row in filter(None, rows):
         assert row.removeprefix("## ") in sections.IN_ORDER or re.match(r"[- ] \[zzzz\d{3}\] ", row)
     assert "[abc1234]" not in text

@@ -1,0 +1,61 @@
+"""How memory entries and their conflicts look on a terminal."""
+
+from __future__ import annotations
+
+from cv_cli import output
+from vault import ids
+from vault.memory.entry import ACCEPTED, SUGGESTED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vault.memory.conflicts import Conflict
+    from vault.memory.entry import Entry
+
+LINE_LENGTH = 200
+
+
+def print_line(entry: Entry, *marks: str, indent: str = "") -> None:
+    facts = [entry.type, *["personal"] * entry.personal, *[entry.status] * (entry.status != ACCEPTED), *marks]
+    output.say(
+        indent,
+        output.styled(f"[{ids.citation(entry.id)}]", output.CYAN),
+        output.styled(
+            f" {', '.join(facts)}: ", output.DIM if entry.status == ACCEPTED and not marks else output.YELLOW
+        ),
+        output.one_line(entry.statement, LINE_LENGTH),
+    )
+
+
+def print_list(entries: list[Entry], among: list[Entry]) -> None:
+    """`among` are all the entries that they could conflict with."""
+    from vault.memory.conflicts import conflicts
+
+    disputed = {entry.id for pair in conflicts(among) for entry in (pair.first, pair.second)}
+    for entry in entries:
+        print_line(entry, *["in conflict"] * (entry.id in disputed))
+        if entry.status == SUGGESTED and entry.evidence not in entry.summary:
+            output.say(output.styled(f"    “{output.one_line(entry.evidence, LINE_LENGTH)}”", output.DIM))
+    if any(entry.status == SUGGESTED for entry in entries):
+        output.notice("A suggestion reaches briefs after `cv memory accept ID`. `cv memory reject ID` turns it down.")
+    if any(entry.id in disputed for entry in entries):
+        output.notice("`cv memory conflicts` shows what is in conflict.")
+
+
+def print_entry(entry: Entry) -> None:
+    output.say(output.styled(entry.title, output.BOLD))
+    facts = [f"memory {entry.id}", entry.type, entry.status, f"by {entry.model or entry.by}", entry.project.name]
+    lines = [" · ".join([*facts, f"confidence {entry.confidence:g}"]), entry.path]
+    lines += [f"{name}: {', '.join(names)}" for name in ("entities", "tags") if (names := getattr(entry, name))]
+    output.say(output.styled("\n".join(lines), output.DIM), "\n\n", entry.summary)
+    if entry.evidence:
+        output.say(f"\nEvidence{f' [{ids.citation(entry.event)}]' * bool(entry.event)}: “{entry.evidence}”")
+
+
+def print_conflicts(found: list[Conflict]) -> None:
+    for pair in found:
+        output.say(f"Conflict: {pair.reason}.")
+        print_line(pair.first, indent="  ")
+        print_line(pair.second, indent="  ")
+    if found:
+        older, newer = (ids.citation(entry.id) for entry in (found[0].first, found[0].second))
+        output.notice(f"Name the one to keep first: `cv memory settle {newer} {older}`. Add --both if both hold.")

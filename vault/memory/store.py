@@ -1,0 +1,88 @@
+"""Finding and writing the entries in a vault's `memory` folder, one file each."""
+
+from __future__ import annotations
+
+import os
+
+from vault import files, paths
+from vault.errors import CvError, DamagedFileError, explain
+from vault.index.queries import SHORTEST_PREFIX
+from vault.memory.entry import PERSONAL_TYPES, REPLACED, Entry, id_from_name, parse, render
+from vault.projects.registry import PERSONAL_ID, Project
+from vault.store.cleaning import clean_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+LARGEST_FILE = 1 << 20
+
+
+def read(project: Project, skipped: list[str] | None = None) -> list[Entry]:
+    """The newest first. `skipped` gains a notice for each file that could not be read."""
+    entries = _newest_copies(copies(project, skipped))
+    for entry in entries:  # a file may have been written by hand
+        entry.change_texts(clean_text)
+    return entries
+
+
+def applying(project: Project, personal: bool = True, skipped: list[str] | None = None) -> list[Entry]:
+    """The project's entries and the user's personal preferences and style, of any status."""
+    entries = read(project, skipped)
+    if personal and project.id != PERSONAL_ID:
+        shared = [entry for entry in read(Project(PERSONAL_ID), skipped) if entry.type in PERSONAL_TYPES]
+        overridden = {id for entry in entries if entry.is_open for id in entry.overrides}
+        for entry in shared:
+            entry.status = REPLACED if entry.id in overridden else entry.status
+        entries = _newest_copies([*entries, *shared])
+    return entries
+
+
+def find(reference: str, projects: Iterable[Project]) -> Entry:
+    """The entry of these projects that an id, or its start, names."""
+    typed = reference.strip().strip("[]").lower()
+    found = _newest_copies(entry for project in projects for entry in read(project) if entry.id.startswith(typed))
+    if not found or len(typed) < SHORTEST_PREFIX:
+        raise CvError(f"No memory entry has the id '{reference}'. `cv memory list` shows ids.")
+    if len(found) > 1:
+        raise CvError(f"'{reference}' could be {', '.join(entry.id for entry in found[:5])}. Type more of the id.")
+    return found[0]
+
+
+def write(entry: Entry) -> None:
+    entry.path = entry.path or entry.project.file(paths.MEMORY, f"{entry.id}.md")
+    files.write_atomically(entry.path, render(entry))
+
+
+def is_entry_file(name: str) -> bool:
+    """`name` is relative to its vault."""
+    folder, base = os.path.split(name)
+    return folder == paths.MEMORY and base.lower().endswith(".md") and not base.startswith(".")
+
+
+def copies(project: Project, skipped: list[str] | None = None) -> Iterator[Entry]:
+    """Every file as it is. A restore may leave an older copy of an entry beside it, as `ID-2.md`."""
+    names = files.names_in(project.file(paths.MEMORY))
+    present = set(names)
+    for name in sorted((name for name in names if is_entry_file(f"{paths.MEMORY}/{name}")), key=lambda n: (len(n), n)):
+        path = project.file(paths.MEMORY, name)
+        try:
+            with open(path, "rb") as file:
+                if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
+                    raise DamagedFileError(path, "an entry takes at most 1 MB")
+            entry = parse(content, path, project)
+        except (CvError, OSError) as error:
+            if skipped is not None:
+                skipped.append(f"Skipped: {explain(error)}")
+            continue
+        if f"{entry.id}.md" in present and name[:-3].rstrip("0123456789") != f"{entry.id}-" and name[:-3] != entry.id:
+            entry.id = id_from_name(name)  # the user copied a file to start a new entry
+        yield entry
+
+
+def _newest_copies(entries: Iterable[Entry]) -> list[Entry]:
+    newest: dict[str, Entry] = {}
+    for entry in entries:
+        if entry.id not in newest or entry.updated_at > newest[entry.id].updated_at:
+            newest[entry.id] = entry
+    return sorted(newest.values(), key=lambda entry: (entry.created_at, entry.id), reverse=True)
