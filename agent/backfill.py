@@ -12,7 +12,7 @@ from functools import partial
 from agent import agents, cursors, history
 from agent.base import Agent
 from agent.following import Follower
-from agent.reading import Reader, UnreadableError
+from agent.reading import Reader, UnreadableError, file_of
 from vault import times
 from vault.errors import CvError, UsageError, explain
 from vault.importing.report import ImportReport
@@ -71,7 +71,7 @@ def import_transcripts(transcripts: list[Transcript], *, dry_run: bool = False) 
             else:
                 _store(follower, agent, path, report)
         except (UnreadableError, OSError) as error:
-            if isinstance(error, OSError) and not any(map(str(error.filename).startswith, agent.stores())):
+            if isinstance(error, OSError) and not str(error.filename).startswith((file_of(path), *agent.stores())):
                 raise
             report.skip(path, explain(error).removeprefix(f"{path}: "))
     return report
@@ -119,10 +119,10 @@ def _waiting(chosen: list[Agent], since: str, project: Project | None, report: I
     """The transcripts that must be read. Those known to be stored are only counted."""
     vault_files, belongs = cursors.vault_files(), history.belonging(project)
     for agent in chosen:
-        for path in sorted(agent.transcripts()):
+        for path in sorted(agent.all_transcripts()):
             try:
                 reader = agent.reader(path)
-                if since and not _active_since(reader, since):
+                if since and not _active_since(agent, reader, since):
                     continue
                 if project and not ((session := reader.peek()) and belongs(session.cwd)):
                     continue
@@ -136,9 +136,9 @@ def _waiting(chosen: list[Agent], since: str, project: Project | None, report: I
                 yield agent.name, path
 
 
-def _active_since(reader: Reader, since: str) -> bool:
+def _active_since(agent: Agent, reader: Reader, since: str) -> bool:
     """A copied file is newer than what it holds, so its time can only rule it out."""
-    if os.path.getmtime(reader.path) < times.seconds(since):
+    if agent.state(reader.path)[0] < times.seconds(since):
         return False
     try:
         return any(event.time >= since for _, events in reader.read() for event in events)
@@ -154,7 +154,7 @@ def _chunks(transcripts: Iterable[Transcript]) -> list[list[Transcript]]:
             chunks.append([])
             size = 0
         chunks[-1].append(transcript)
-        size += os.path.getsize(transcript[1])
+        size += os.path.getsize(transcript[1]) if os.path.exists(transcript[1]) else 0
     return chunks
 
 

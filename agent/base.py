@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
+from agent import cursors
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -28,14 +32,37 @@ class Agent:
     title: str  # as people call it
     programs: tuple[str, ...]  # its executables, the usual one first
     packages: tuple[str, ...] = ()  # what launchers such as npx call it
+    brief_is_pasted = False  # true if only the clipboard can carry a brief to it
 
     def stores(self) -> list[str]:
         """The folders that its transcripts are written under, whether or not they exist."""
         raise NotImplementedError
 
     def transcripts(self) -> Iterator[str]:
-        """Every transcript on this machine."""
+        """Every transcript on this machine that is quick to find.
+
+        One is a file's path. Where a file holds many sessions it is `PATH#SESSION`, and `state` must know that.
+        """
         raise NotImplementedError
+
+    def all_transcripts(self) -> Iterator[str]:
+        """As `transcripts`, for an import, which has time to search."""
+        return self.transcripts()
+
+    def state(self, transcript: str) -> tuple[float, str]:
+        """When it last changed, and its reader's `stamp`. Raises OSError if it is gone."""
+        status = os.stat(transcript)
+        return status.st_mtime, cursors.status_stamp(status)
+
+    def changed_since(self, moment: float) -> Iterator[tuple[str, float, str]]:
+        """The transcripts written to since then, each with its `state`."""
+        for transcript in self.transcripts():
+            try:
+                modified, stamp = self.state(transcript)
+            except OSError:  # just archived or deleted
+                continue
+            if modified >= moment:
+                yield transcript, modified, stamp
 
     def reader(self, transcript: str) -> Reader:
         raise NotImplementedError
@@ -46,8 +73,14 @@ class Agent:
         That is `launch.converses`, `run.resumes`, and `run.native_ids` if we may choose the id. It must be quick.
         """
 
+    def prepare(self, launch: Launch, run: Run) -> None:
+        """After `launch`, the adjustments that need files in the run's folder. The agent starts even if they fail."""
+
+    def finish(self, run: Run) -> None:
+        """Called when the run has ended, before its files are removed. After a crash it may be called again."""
+
     def hand_off(self, launch: Launch, handoff: Handoff) -> None:
-        """After `launch`, adjust the command so that the agent gets the brief. Raises CvError if it cannot.
+        """After `prepare`, adjust the command so that the agent gets the brief. Raises CvError if it cannot.
 
         No turn may be sent, and neither the command line nor the working tree may hold the brief.
         """

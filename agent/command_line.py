@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 
 # Programs that start the one named after them, and the words that may stand between.
 _LAUNCHERS = {
-    *("npx", "pnpx", "bunx", "npm", "pnpm", "yarn", "bun", "node", "uvx", "uv", "pipx", "python", "python3"),
+    *("npx", "pnpx", "bunx", "npm", "pnpm", "yarn", "bun", "node", "uvx", "uv", "pipx", "python"),
     *("env", "nice", "nohup", "timeout", "caffeinate", "mise"),
 }
 _SCRIPT_RUNNERS = {"npm", "pnpm", "yarn", "bun", "mise"}
 _LAUNCHER_VERBS = {"exec", "x", "dlx", "run", "tool"}
-_LAUNCHER_OPTIONS_WITH_VALUE = {"-p", "--package", "--from", "--with", "--python", "-u"}
+_LAUNCHER_OPTIONS_WITH_VALUE = {"-p", "--package", "--from", "--with", "--python", "--spec", "-u"}
 
 
 def recognise(command: list[str]) -> tuple[Agent, list[str], list[str]] | None:
@@ -27,7 +27,7 @@ def recognise(command: list[str]) -> tuple[Agent, list[str], list[str]] | None:
     for at, word in enumerate(command):
         if at and (command[at - 1] in _LAUNCHER_OPTIONS_WITH_VALUE or _is_launcher_argument(word)):
             continue
-        if os.path.basename(word) in _LAUNCHERS:
+        if os.path.basename(word).rstrip(".0123456789") in _LAUNCHERS:
             continue
         if command[at - 1] == "run" and command[0] in _SCRIPT_RUNNERS:  # a project's script of that name
             return None
@@ -49,7 +49,7 @@ def _is_launcher_argument(word: str) -> bool:
 
 
 def _agent_called(word: str) -> Agent | None:
-    package = word[:1] + word[1:].partition("@")[0].partition("==")[0]
+    package = word[:1] + word[1:].partition("@")[0].partition("==")[0].partition("[")[0]
     program = os.path.basename(word if os.path.exists(word) else package).removesuffix(".js").removesuffix(".exe")
     if program in agents.names() and program in (agent := agents.load(program)).programs:
         return agent

@@ -8,7 +8,10 @@ from vault import __version__, files, ids, paths
 
 
 def file_stamp(path: str) -> str:
-    status = os.stat(path)
+    return status_stamp(os.stat(path))
+
+
+def status_stamp(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 

@@ -50,12 +50,12 @@ class Handoff:
         first_part = self.text.encode()[: size - len(pointer.encode())].decode(errors="ignore")
         return first_part.rpartition("\n")[0] + pointer
 
-    def hook(self, launch: Launch, *, once: bool = False) -> str:
+    def hook(self, launch: Launch, *, once: bool = False, size: int = HOOK_BYTES) -> str:
         """The command of a SessionStart hook that adds the brief, at each start or only at the first.
 
         The command is the same in every run, so an agent that asks the user to approve it asks once.
         """
-        added = {"hookEventName": "SessionStart", "additionalContext": self.within(HOOK_BYTES)}
+        added = {"hookEventName": "SessionStart", "additionalContext": self.within(size)}
         self.write("hook.json", {"hookSpecificOutput": added})
         self.write(_RECEIPTS, "")
         receipts = f'"${_FOLDER_VARIABLE}/{_RECEIPTS}"'

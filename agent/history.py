@@ -45,8 +45,8 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
     related: dict[str, list[str]] = {}
     for agent, transcript in _in_folders(candidates, belongs):
         try:
-            # Asked without a reader, which is slow to import. One with a stamp of its own is just read again.
-            if cursors.stored_files(transcript, cursors.file_stamp(transcript), vault_files) is not None:
+            # Asked without a reader, which is slow to import.
+            if cursors.stored_files(transcript, agent.state(transcript)[1], vault_files) is not None:
                 continue
             reader = agent.reader(transcript)
             if not (session := reader.peek()):
@@ -106,12 +106,7 @@ def _changed_since(moment: str) -> list[tuple[Agent, str]]:
     """Newest first."""
     earliest, changed = times.seconds(moment) if moment else 0, []
     for agent in agents.all_agents():
-        for transcript in agent.transcripts():
-            try:
-                if (modified := os.stat(transcript).st_mtime) > earliest:
-                    changed.append((modified, agent, transcript))
-            except OSError:
-                continue
+        changed += [(modified, agent, transcript) for transcript, modified, _ in agent.changed_since(earliest)]
     return [(agent, transcript) for _, agent, transcript in sorted(changed, key=lambda each: -each[0])]
 
 

@@ -1,4 +1,7 @@
-"""Turning an agent's transcript into sessions and events, a little at a time."""
+"""Turning an agent's transcript into sessions and events, a little at a time.
+
+An agent's one file imports this before the agent starts, so what is slow to import waits until it is needed.
+"""
 
 from __future__ import annotations
 
@@ -7,18 +10,18 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from io import BufferedIOBase, BufferedReader, FileIO
-from typing import Any, cast
-
-import orjson
 
 from agent import cursors
 from vault import ids, times
 from vault.errors import CvError
 from vault.model import Event, Session
-from vault.store.cleaning import BRIEF_START, clean_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 Batch = tuple[Session, list[Event]]
-Record = dict[str, Any]
+Record = dict[str, "Any"]
 
 # What a record of the wrong shape raises in code that trusts the shape.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
@@ -173,19 +176,21 @@ class LineReader(Reader):
         """Leaves in `_consumed` the bytes used, which exclude a last line that is still being written."""
         self._consumed = 0
         while line := file.readline(LONGEST_LINE):
-            record = _parse(line)
+            record = parse_record(line)
             if record is None:
                 if not line.endswith(b"\n") and len(line) < LONGEST_LINE:
                     return
                 if line.strip():
                     self.damaged += 1
-                    record = _parse(line[line.rfind(self.record_start) :])
+                    record = parse_record(line[line.rfind(self.record_start) :])
             self._consumed += len(line)
             if record is not None:
                 yield record
 
 
-def _parse(line: bytes) -> Record | None:
+def parse_record(line: bytes) -> Record | None:
+    import orjson
+
     try:
         record = orjson.loads(line)
     except ValueError:
@@ -205,6 +210,8 @@ def _mark(file: BufferedIOBase, offset: int) -> tuple[bytes, bytes]:
 def open_transcript(path: str) -> BufferedIOBase:
     if not path.endswith(".zst"):
         return BufferedReader(FileIO(path), 1 << 16)
+    from typing import cast
+
     import zstandard
 
     class Decompressed(BufferedReader):
@@ -214,7 +221,7 @@ def open_transcript(path: str) -> BufferedIOBase:
             except zstandard.ZstdError as error:
                 raise UnreadableError(f"It cannot be decompressed ({error}).") from None
 
-    return Decompressed(cast(Any, zstandard.open(path, "rb")))
+    return Decompressed(cast("Any", zstandard.open(path, "rb")))
 
 
 def until(reader: Reader, time: str) -> Iterator[Batch]:
@@ -225,6 +232,11 @@ def until(reader: Reader, time: str) -> Iterator[Batch]:
                 yield session, earlier
     except (OSError, CvError, RecursionError):
         return
+
+
+def file_of(transcript: str) -> str:
+    """The file that holds it: see `Agent.transcripts`."""
+    return transcript if os.path.exists(transcript) else transcript.rpartition("#")[0] or transcript
 
 
 def modified(path: str) -> str:
@@ -255,6 +267,8 @@ def excerpt(text: str, length: int = EXCERPT_CHARACTERS) -> str:
     """The start of a text. Secrets and briefs go first, because half of one is not recognised."""
     if len(text) <= length:
         return text
+    from vault.store.cleaning import BRIEF_START, clean_text
+
     return clean_text(text.partition(BRIEF_START)[0])[:length].rstrip() + " […]"
 
 

@@ -41,8 +41,12 @@ def store_all() -> None:
     if not (earliest := Rules().earliest):
         return
     # A file's time comes from a coarser clock than an event's.
-    oldest = (times.seconds(earliest) - 2) * 1e9
-    marks = _marks(((agent.name, path) for agent in all_agents() for path in agent.transcripts()), oldest)
+    oldest = times.seconds(earliest) - 2
+    marks = {
+        f"{stamp} {path}": (agent.name, path)
+        for agent in all_agents()
+        for path, _, stamp in agent.changed_since(oldest)
+    }
     seen = set(_read_seen())
     if len(seen) > len(marks) + 100:
         files.write_atomically(_seen_file(), _joined(seen & marks.keys()), durable=False)
@@ -54,7 +58,7 @@ def store_all() -> None:
 
 def store(capture: FollowedCapture, transcripts: Iterable[tuple[str, str]]) -> None:
     """Store what is new in these transcripts, each given with its agent's name."""
-    _store(capture, _marks(transcripts, 0))
+    _store(capture, _marks(transcripts))
 
 
 def _store(capture: FollowedCapture, marked: dict[str, tuple[str, str]]) -> None:
@@ -67,16 +71,16 @@ def _store(capture: FollowedCapture, marked: dict[str, tuple[str, str]]) -> None
         raise CvError(f"A followed session is not stored yet, from {path}: {cause}")
 
 
-def _marks(transcripts: Iterable[tuple[str, str]], oldest: float) -> dict[str, tuple[str, str]]:
-    """For each transcript that was written to since then, a text that changes when it does."""
+def _marks(transcripts: Iterable[tuple[str, str]]) -> dict[str, tuple[str, str]]:
+    """For each transcript, a text that changes when it does."""
+    from agent.agents import load
+
     marks = {}
     for agent, path in transcripts:
         try:
-            status = os.stat(path)
+            marks[f"{load(agent).state(path)[1]} {path}"] = (agent, path)
         except OSError:  # just archived or deleted
             continue
-        if status.st_mtime_ns >= oldest:
-            marks[f"{status.st_size} {status.st_mtime_ns} {path}"] = (agent, path)
     return marks
 
 

@@ -1,11 +1,11 @@
 """Finding the transcripts that belong to a run, and no others."""
 
-import os
 import time
 from collections.abc import Iterator
 
 import psutil
 
+from agent import announcing
 from agent.base import Agent
 from vault import runs, times
 from vault.errors import CvError
@@ -56,6 +56,7 @@ class Matcher:
     def locate(self) -> None:
         """Add the transcripts of the sessions noted so far."""
         run = self._run
+        run.native_ids += [native_id for native_id in announcing.sessions(run) if native_id not in run.native_ids]
         if run.native_ids:
             since = 0 if run.native_ids != self._searched else run.started - 1
             self._searched = list(run.native_ids)
@@ -67,13 +68,13 @@ class Matcher:
         One that resumes may show only the id that it had before it loaded the session, which gets no transcript.
         """
         run = self._run
-        if run.native_ids and (run.transcripts or not run.resumes or run.is_running()):
+        if announcing.trusted(run) or (run.native_ids and (run.transcripts or not run.resumes or run.is_running())):
             return
         others = [other for other in runs.all_runs() if other.id != run.id]
         taken = {path for other in [run, *others] for path in other.transcripts}
         if candidates := list(self._candidates(taken)):
             busy = {native_id for other in others for native_id in other.native_ids} | self._held_elsewhere()
-            found = {path: native_id for path, native_id in candidates if not any(map(path.count, busy))}
+            found = {path: native_id for path, native_id in candidates if not any(map((path + native_id).count, busy))}
             self._add(list(found))
             if run.native_ids:  # so that its sub-agents are found
                 run.native_ids += found.values()
@@ -83,10 +84,9 @@ class Matcher:
         begin = run.started - _SLACK_SECONDS
         end = run.ended or (time.time() if run.is_running() else run.started + _UNSEEN_START_SECONDS)
         earliest_write = run.ended - _LAST_MOMENT_SECONDS if run.native_ids else begin
-        for path in self._agent.transcripts():
+        for path, modified, _ in self._agent.changed_since(begin):
             try:
-                modified = os.path.getmtime(path)
-                session = self._agent.reader(path).peek() if modified >= begin and path not in taken else None
+                session = self._agent.reader(path).peek() if path not in taken else None
             except (OSError, CvError):
                 continue
             if session and session.cwd and checkout.find(session.cwd).root == run.root:

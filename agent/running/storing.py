@@ -53,6 +53,12 @@ class Storer:
         run = self._run
         if handoff.receipts(run) == "":
             run.briefed = ""
+        try:
+            self._agent.finish(run)
+        except OSError as error:  # its files stay for another try
+            run.failure = explain(error)
+            run.keep_for_later()
+            return
         with suppress(OSError):  # a read-only folder
             run.remove_files()
         if run.failure:

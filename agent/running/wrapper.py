@@ -74,6 +74,7 @@ def _run_agent(
     _tell_if_paused(tell)
     run.briefed = briefing.session if briefing else ""
     locks, obstacle = _register(run)
+    obstacle = obstacle or _prepare(agent, launch, run)
     undelivered, if_unreceipted = _hand_off(agent, launch, run, briefing, obstacle) if briefing else ("", "")
     if undelivered:
         tell(undelivered)
@@ -97,6 +98,15 @@ def _run_agent(
     if undelivered and os.isatty(2):  # the agent's screen may have hidden it
         tell(undelivered)
     return status
+
+
+def _prepare(agent: Agent, launch: Launch, run: Run) -> str:
+    """Why it failed, if it did."""
+    try:
+        agent.prepare(launch, run)
+    except (CvError, OSError) as error:
+        return explain(error)
+    return ""
 
 
 def _hand_off(agent: Agent, launch: Launch, run: Run, briefing: Briefing, obstacle: str) -> tuple[str, str]:

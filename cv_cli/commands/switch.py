@@ -28,6 +28,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+    from agent.base import Agent
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     briefing.add_flags(parser)
@@ -38,6 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> NoReturn:
     command = _agent_command(typed_command(args.command) or [_ask_for_agent()])
     handed = _briefing(args)
+    if handed and (recognised := command_line.recognise(command)) and recognised[0].brief_is_pasted:
+        handed = _copied(handed, recognised[0])
     for other in runs.running(checkout.find(os.getcwd()).root):
         if other.stores:
             name = f"{other.agent} (process {other.pid})" if other.pid else other.agent
@@ -73,6 +77,17 @@ def _briefing(args: argparse.Namespace) -> Briefing | None:
     except OSError:  # the agent still gets it
         path = ""
     return Briefing(brief.text, brief.session.id if brief.session else "", path)
+
+
+def _copied(handed: Briefing, agent: Agent) -> Briefing | None:
+    from cv_cli import clipboard
+
+    try:
+        output.notice(f"{clipboard.copy(handed.text)} Paste the brief into your first message to {agent.title}.")
+    except CvError as error:
+        output.notice(handed.undelivered(agent, explain(error)))
+        return None
+    return handed
 
 
 def _ask_for_agent() -> str:

@@ -9,9 +9,8 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
-from watchdog.events import FileSystemEvent
+from watchdog.events import FileAttribEvent, FileSystemEvent
 from watchdog.observers.api import BaseObserver
 
 from agent.agents import all_agents
@@ -33,7 +32,7 @@ class TranscriptWatch:
         self._watches = Watches(observer, lambda event: loop.call(lambda: self._note(event)))
         self._lookouts = Watches(observer, self._note_installation)
         self._enabled = False
-        self._known: dict[str, tuple[str, int]] = {}  # each transcript's agent and time of change
+        self._known: dict[str, tuple[str, float, str]] = {}  # each transcript's agent, time of change and stamp
         self._fresh: list[str] = []  # new folders, which may get a transcript later
         self._anchors: set[str] = set()
         self._scanned_at = self._scan_seconds = 0.0
@@ -59,22 +58,24 @@ class TranscriptWatch:
             return
         started = time.thread_time()
         found = self._list()
-        for path, (agent, changed_at) in found.items():
-            if self._known.get(path) != (agent, changed_at):
-                self._changed((agent, path))
+        for path, state in found.items():
+            if self._known.get(path) != state:
+                self._changed((state[0], path))
         self._known, self._anchors = found, _anchors()
-        activity: dict[str, int] = {}
-        for path, (_, changed_at) in found.items():
+        activity: dict[str, float] = {}
+        for path, (_, changed_at, _) in found.items():
             folder = path.rpartition(os.sep)[0]
             activity[folder] = max(changed_at, activity.get(folder, 0))
         recent = heapq.nlargest(RECENT_FOLDERS, activity, key=activity.__getitem__)
         self._scan_seconds, self._scanned_at = time.thread_time() - started, time.monotonic()
-        folders = {above for folder in (*recent, *self._fresh) for above in self._up_to_store(folder)}
+        folders = {above for folder in (*recent, *self._fresh) for above in self._up_to_store(folder)} | {*recent}
         if self._lookouts.cover(_lookouts() - self._anchors) | self._watches.cover(self._anchors | folders):
             self._scan_after(_PAUSE_FOR_NEW_FILE)  # for what was written before the watch began
 
     def _note(self, event: FileSystemEvent) -> None:
         path = paths_of(event)[-1]
+        if isinstance(event, FileAttribEvent) and path.endswith(("-wal", "-shm")):
+            return  # reading a database, as a scan does, sets their owner
         if path in self._known:
             self._changed((self._known[path][0], path))
         elif event.event_type in ("created", "moved") and self._up_to_store(path):
@@ -107,13 +108,12 @@ class TranscriptWatch:
         return chain
 
     @staticmethod
-    def _list() -> dict[str, tuple[str, int]]:
-        found = {}
-        for agent in all_agents():
-            for path in agent.transcripts():
-                with suppress(OSError):
-                    found[path] = (agent.name, os.stat(path).st_mtime_ns)
-        return found
+    def _list() -> dict[str, tuple[str, float, str]]:
+        return {
+            path: (agent.name, modified, stamp)
+            for agent in all_agents()
+            for path, modified, stamp in agent.changed_since(0)
+        }
 
 
 def _stores() -> list[str]:

@@ -52,12 +52,13 @@ def _stored_unknown() -> dict[str, Counter[str]]:
 
 def _try_reading(agent: Agent) -> Check | None:
     """Its newest transcripts are read, and nothing of them is kept."""
-    newest = heapq.nlargest(TRANSCRIPTS_TRIED, agent.transcripts(), key=_modified)
+    newest = heapq.nlargest(TRANSCRIPTS_TRIED, agent.changed_since(0), key=lambda found: found[1])
     if not newest:
-        text = f"{agent.title} is installed, with no transcript yet in {agent.stores()[0]}."
-        return Check("Agents", text) if shutil.which(agent.name) else None
+        place = next(iter(agent.stores()), "the projects that cv knows")
+        text = f"{agent.title} is installed, with no transcript yet in {place}."
+        return Check("Agents", text) if any(map(shutil.which, agent.programs)) else None
     unknown, events = Counter[str](), 0
-    for path in newest:
+    for path, _, _ in newest:
         reader = agent.reader(path)
         try:
             events += sum(event.type != "unknown" for _, batch in reader.read() for event in batch)
@@ -72,9 +73,7 @@ def _try_reading(agent: Agent) -> Check | None:
     if not events:
         text = f"{agent.title}'s newest transcripts hold no message that cv can find."
         return Check("Agents", text, "Upgrade cv, unless those sessions were empty.", optional=True)
-    return Check(
-        "Agents", f"{agent.title}'s transcripts are understood, up to {times.local(times.iso(_modified(newest[0])))}."
-    )
+    return Check("Agents", f"{agent.title}'s transcripts are understood, up to {times.local(times.iso(newest[0][1]))}.")
 
 
 def _listed(kinds: Counter[str]) -> str:

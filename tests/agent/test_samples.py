@@ -11,7 +11,9 @@ from tests.agent.transcripts import everything
 from tests.support import SAMPLES, files_holding
 from vault import ids, paths, times
 
-CASES = sorted(f"{agent}/{case.name}" for agent in ("codex", "claude") for case in (SAMPLES / agent).iterdir())
+CASES = sorted(f"{agent}/{case.name}" for agent in agents.names() for case in (SAMPLES / agent).glob("*/"))
+# Agents that append JSON Lines. The others have their own tests of following.
+APPENDED = [case for case in CASES if not case.startswith(("aider", "opencode", "gemini/older"))]
 
 
 def install(case, home):
@@ -37,6 +39,10 @@ def test_an_import_matches_the_script(case, home, cv):
     assert not report["damaged_records"]
     assert not files_holding("CV-BRIEF-7421")
     for wanted in expected["sessions"]:
+        if expected["agent"] == "aider":  # it records neither, so they come from its start and its file's place
+            wanted |= {"id": f"20270102091510 {home}/shop", "cwd": f"{home}/shop"}
+        if wanted["kind"] == "fork" and not wanted["parent_id"]:  # no record names it, but the copies show it
+            wanted["parent_id"] = expected["sessions"][0]["id"]
         session = cv.json("show", ids.stable_id(expected["agent"], wanted["id"]))
         events = session["events"]
 
@@ -64,7 +70,7 @@ def test_an_import_matches_the_script(case, home, cv):
         assert limit == wanted["limit"]
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", APPENDED)
 def test_following_half_a_line_at_a_time_stores_the_same(case, home):
     expected = install(case, home)
     agent = agents.load(expected["agent"])
@@ -98,7 +104,9 @@ def test_migrating_a_followed_rollout_adds_nothing(home):
     assert not follower.progress().damaged
 
 
-@pytest.mark.parametrize("case", ["codex/resume", "codex/older", "claude/resume"])
+@pytest.mark.parametrize(
+    "case", ["codex/resume", "codex/older", "claude/resume", "gemini/resume", "qwen/resume", "copilot/resume"]
+)
 @pytest.mark.parametrize(
     "resave",
     [

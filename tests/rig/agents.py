@@ -12,6 +12,7 @@ PINS = {
     "qwen": ("@qwen-code/qwen-code", "0.24.4"),
     "aider": ("aider-chat", "0.86.2"),
 }
+NODE, NEED_RECENT_NODE = 22, ("gemini", "copilot", "qwen")
 # Arguments for a first non-interactive turn and for a follow-up turn. The prompt comes last.
 BATCH = {
     "codex": (["exec"], ["exec", "resume", "--last"]),

@@ -36,10 +36,31 @@ def install(cache, spec):
     name, version = parse_spec(spec)
     package, prefix = agents.PINS[name][0], cache / f"{name}-{version}"
     prefix.mkdir(parents=True, exist_ok=True)
+    if name in agents.NEED_RECENT_NODE:
+        install_node(cache)
     with open(prefix / "install.lock", "w") as lock:  # tests run in parallel
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (bin_dir(cache, name, version) / name).exists():
             download(name, package, version, prefix)
+
+
+def install_node(cache):
+    """Put a recent Node in the cache, unless the one on PATH will do."""
+    with open(cache / "node.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        prefix = cache / "node"
+        if (prefix / "bin/node").exists():
+            return
+        version = subprocess.run(["node", "--version"], capture_output=True, text=True, check=True).stdout
+        if int(version[1:].partition(".")[0]) >= agents.NODE:
+            return
+        if shutil.which("micromamba"):
+            command = ["micromamba", "create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge"]
+            subprocess.run([*command, "--prefix", prefix, f"nodejs={agents.NODE}"], check=True)
+        else:
+            package = "node-linux-" + ("arm64" if os.uname().machine == "aarch64" else "x64")
+            download("node", package, agents.NODE, prefix)
+            (prefix / "bin").symlink_to(f"node_modules/{package}/bin")
 
 
 def download(name, package, version, prefix):

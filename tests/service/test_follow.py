@@ -122,8 +122,8 @@ def test_with_nothing_new_no_reader_is_loaded(cv, shop):
     cv("follow")
     Codex(shop).user("papaya")
     first, second = (cv("list", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr for _ in range(2))
-    assert "agent.reading" in first
-    assert "agent.reading" not in second
+    assert "orjson" in first
+    assert "orjson" not in second
 
 
 def test_the_service_follows_live(cv, shop, service):

@@ -73,6 +73,15 @@ def all_projects() -> list[Project]:
     return [Project(name) for name in names if os.path.isdir(paths.vaults(name))]
 
 
+def working_folders() -> set[str]:
+    """Where every project is checked out, and the top of the current folder, which may have no project yet."""
+    folders = {folder for project in all_projects() for key in ("trees", "folders") for folder in project.known(key)}
+    try:
+        return folders | {checkout.find(os.getcwd()).root}
+    except FileNotFoundError:
+        return folders
+
+
 def personal() -> Project:
     project = Project(PERSONAL_ID)
     if not os.path.exists(project.file(PROJECT_FILE)):

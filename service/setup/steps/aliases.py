@@ -29,7 +29,8 @@ class Aliases(Step):
 
 
 def _wanting() -> list[str]:
-    return [name for name in agents.names() if shutil.which(name) and name not in settings().shell.aliases]
+    names = [agent.programs[0] for agent in agents.all_agents()]
+    return [name for name in names if shutil.which(name) and name not in settings().shell.aliases]
 
 
 STEP = Aliases()

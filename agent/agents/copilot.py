@@ -1,0 +1,202 @@
+"""GitHub Copilot CLI."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from agent.base import Agent, Launch
+from agent.calls import Call
+from agent.command_line import has_option
+from agent.reading import LineReader, Reader, Record, modified, optional, string
+from vault import files, ids, times
+from vault.errors import CvError
+from vault.model import Event, Session, limit_event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from psutil import Process
+
+    from agent.handoff import Handoff
+    from vault.runs import Run
+
+_SUBCOMMANDS = {
+    *("app", "completion", "config", "help", "instruction", "login", "lsp", "mcp", "memories", "plugin", "sandbox"),
+    *("sessions", "skill", "update", "version"),
+}
+_INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
+# The families of records that Copilot's schema has. Only a few kinds in them are conversation.
+_FAMILIES = {
+    *("abort", "assistant", "external_tool", "hook", "human_response", "mcp", "model", "permission", "session"),
+    *("skill", "subagent", "system", "tool", "tool_search"),
+}
+_SCRIPTED_SECONDS = 2  # a prompt this soon after the start was not typed
+
+
+class Copilot(Agent):
+    name = "copilot"
+    title = "Copilot CLI"
+    programs = ("copilot",)
+    packages = ("@github/copilot",)
+
+    def stores(self) -> list[str]:
+        return [os.path.join(os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot"), "session-state")]
+
+    def transcripts(self) -> Iterator[str]:
+        store = self.stores()[0]
+        found = (f"{store}/{name}" + "/events.jsonl" * (not name.endswith(".jsonl")) for name in files.names_in(store))
+        return filter(os.path.isfile, found)
+
+    def reader(self, transcript: str) -> Reader:
+        return CopilotReader(transcript)
+
+    def launch(self, launch: Launch, run: Run) -> None:
+        launch.converses = _SUBCOMMANDS.isdisjoint(launch.arguments[:1]) and not has_option(launch.arguments, "-v")
+        run.resumes = has_option(launch.arguments, "-r", "--resume", "--continue")
+
+    def hand_off(self, launch: Launch, handoff: Handoff) -> None:
+        if has_option(launch.arguments, "--no-custom-instructions"):
+            raise CvError("Copilot CLI reads no instructions with --no-custom-instructions.")
+        folder = os.path.dirname(handoff.write("brief/contextvault.instructions.md", handoff.text))
+        if "," in folder:
+            raise CvError(f"Copilot CLI cannot be given a folder with a comma in its path: {folder}")
+        launch.environment[_INSTRUCTIONS] = ",".join(filter(None, [os.environ.get(_INSTRUCTIONS), folder]))
+
+    def sessions_held(self, process: Process, run: Run) -> list[str]:
+        marks = (re.search(r"/session-state/([\w-]+)/inuse\.\d+\.\w+$", file.path) for file in process.open_files())
+        return [mark[1] for mark in marks if mark]
+
+    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
+        return filter(os.path.isfile, (f"{run.stores[0]}/{native_id}/events.jsonl" for native_id in run.native_ids))
+
+
+class CopilotReader(LineReader):
+    """A rewind cuts the file short. A fork begins with its parent's records, and names the parent after them."""
+
+    source = "copilot"
+    record_start = b'{"type"'
+
+    def reset(self) -> None:
+        super().reset()
+        self._main: Session | None = None
+        self._subagents: dict[str, Session] = {}
+        self._calls: dict[str, Call] = {}
+        self._inherited: list[Event] = []
+        self._origin = self._time = self._rewound_at = ""
+        self._own: list[Event] = []  # without their text
+        self._terminal = False
+
+    def own_session(self, record: Record) -> Session | None:
+        data = record["data"] if record["type"] == "session.start" else {}
+        context = data.get("context") or {}
+        name = os.path.basename(self.path.removesuffix("/events.jsonl").removesuffix(".jsonl"))
+        workspace = files.read_text(os.path.join(os.path.dirname(self.path), "workspace.yaml"))
+        noted = re.search(r"^cwd: ['\"]?(.+?)['\"]?\r?$", workspace, re.M)
+        return self.new_session(
+            optional(data.get("sessionId")) or name,
+            started_at=times.iso_or(data.get("startTime"), ""),
+            cwd=optional(context.get("cwd")) or (noted[1] if noted else ""),
+            git_branch=optional(context.get("branch")),
+            git_commit=optional(context.get("headCommit")),
+            model=optional(data.get("selectedModel")),
+        )
+
+    def handle(self, record: Record) -> None:
+        kind, data = string(record["type"]), record.get("data") or {}
+        self._time = times.iso_or(record.get("timestamp"), self._time) or modified(self.path)
+        main = self._main = self._main or self.own_session(record)
+        if not main:
+            return
+        if kind == "session.info":
+            self._note(data, main)
+        self._terminal = self._terminal or data.get("source") == "startup"
+        if kind == "subagent.started":
+            self._subagent(optional(record.get("agentId")) or data["toolCallId"], main, data["toolCallId"])
+        agent_id = optional(record.get("agentId") or data.get("parentToolCallId"))
+        events = list(self._events(ids.stable_id(self.source, string(record["id"])), kind, data, bool(agent_id)))
+        if self._time < main.started_at and not self._own:
+            self._inherited += [] if agent_id else events
+        elif agent_id:
+            for event in events:
+                self.emit(self._subagent(agent_id, main), event)
+        elif events:
+            if not self._own and not self._origin and main.started_at:
+                waited = times.seconds(self._time) - times.seconds(main.started_at)
+                main.interactive = self._terminal or waited > _SCRIPTED_SECONDS
+            events, self._inherited = self._inherited + events, []  # no parent was named
+            for event in events:
+                self._own.append(Event(event.id, event.type, event.time, ""))
+                self.emit(main, event)
+
+    def caught_up(self) -> None:
+        if self._rewound_at and self._main and not self.damaged:
+            from agent.undoing import Undoing
+
+            for rewind in Undoing().current(self._main, self._own, self._rewound_at)[len(self._own) :]:
+                self.emit(self._main, rewind)
+        self._rewound_at = ""
+
+    def _events(self, id: str, kind: str, data: Record, delegated: bool) -> Iterator[Event]:
+        time, model = self._time, optional(data.get("model"))
+        if kind == "user.message":
+            injected = optional(data.get("source")).startswith(("skill", "agent", "system", "hook"))
+            typed = not injected and not data.get("isAutopilotContinuation")
+            if (text := string(data["content"]).strip()) and (typed or delegated):
+                yield Event(id, "delegation" if delegated else "user", time, text)
+        elif kind in ("assistant.message", "session.task_complete"):
+            if text := optional(data.get("content") or data.get("summary")).strip():
+                yield Event(id, "agent", time, text, {"model": model} if model else None)
+        elif kind in ("tool.execution_start", "tool.user_requested"):
+            call = self._calls[data["toolCallId"]] = Call(data["toolName"], data.get("arguments"))
+            call.by = "user" if kind == "tool.user_requested" else "agent"
+        elif kind == "tool.execution_complete":
+            call = self._calls.pop(data["toolCallId"], Call("unknown tool", {}))
+            if call.name != "report_intent":
+                yield from _finished(call, data).events(id, time)
+        elif kind == "session.compaction_complete" and data.get("success"):
+            yield Event(id, "compaction", time, "The conversation was compacted.")
+        elif kind == "session.error" and (data.get("errorType") in ("rate_limit", "quota")):
+            yield limit_event(id, time, reached=True, resets_at=None, used_percent=None)
+        elif kind.partition(".")[0] not in _FAMILIES:
+            yield from filter(None, [self.unknown_event(id, time, kind, data)])
+
+    def _note(self, data: Record, main: Session) -> None:
+        if data.get("infoType") == "rewind":
+            self._rewound_at = self._time
+        message = optional(data.get("message"))
+        named = re.findall(r"\(([\da-f-]{36})\)", message)
+        if data.get("infoType") == "fork" and message.startswith("Forked from") and named:
+            origin = named[-2:][0]
+            kind = "fork" if self._origin else "main"
+            parent = self.new_session(origin, parent=self._origin, kind=kind, cwd=main.cwd, model=main.model)
+            for event in self._inherited:
+                self.emit(parent, event)
+            self._inherited, self._origin = [], origin
+            main.kind, main.parent = "fork", parent.id
+
+    def _subagent(self, agent_id: str, main: Session, call_id: str = "") -> Session:
+        if agent_id not in self._subagents:
+            self._subagents[agent_id] = self.new_session(
+                f"{main.native_id}/{call_id or agent_id}",
+                parent=main.native_id,
+                kind="subagent",
+                cwd=main.cwd,
+                interactive=False,
+            )
+        return self._subagents[agent_id]
+
+
+def _finished(call: Call, data: Record) -> Call:
+    result = data.get("result") or {}
+    call.failed = not data.get("success", True)
+    call.result = optional(result.get("content") or (data.get("error") or {}).get("message"))
+    call.diff = optional(result.get("detailedContent"))
+    if call.is_command:
+        if ending := re.search(r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,9})>\s*$", call.result):
+            call.result, call.exit_code = call.result[: ending.start()], int(ending[1])
+        call.exit_code = (data.get("shellExecution") or {}).get("exitCode", call.exit_code)
+    return call
+
+
+AGENT = Copilot()

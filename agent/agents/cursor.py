@@ -1,0 +1,148 @@
+"""Cursor's agent, in the editor and on the command line. Its format is known only from other readers' notes."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from agent.base import Agent, Launch
+from agent.calls import Call
+from agent.command_line import has_option
+from agent.reading import LineReader, Reader, Record, modified, optional, parse_record, string, text_of
+from vault import files, ids, times
+from vault.model import Event, Session
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from psutil import Process
+
+    from agent.handoff import Handoff
+    from vault.runs import Run
+
+_SUBCOMMANDS = {"about", "create-chat", "help", "login", "logout", "mcp", "models", "status", "update", "whoami"}
+_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+_STAMP = r"<timestamp>\w+, (\w{3})\w* (\d+), (\d{4}), (\d+):(\d\d)\s([AP])M \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)"
+
+
+class Cursor(Agent):
+    name = "cursor"
+    title = "Cursor"
+    programs = ("cursor-agent", "cursor")
+    brief_is_pasted = True
+
+    def stores(self) -> list[str]:
+        return [os.path.expanduser("~/.cursor/projects")]
+
+    def transcripts(self) -> Iterator[str]:
+        store = self.stores()[0]
+        for project in files.names_in(store):
+            for folder, _, names in os.walk(os.path.join(store, project, "agent-transcripts")):
+                yield from (os.path.join(folder, name) for name in names if name.endswith(".jsonl"))
+
+    def reader(self, transcript: str) -> Reader:
+        return CursorReader(transcript)
+
+    def launch(self, launch: Launch, run: Run) -> None:
+        arguments = launch.arguments
+        launch.converses = _SUBCOMMANDS.isdisjoint(arguments[:1]) and not has_option(arguments, "-v")
+        run.resumes = arguments[:1] in (["resume"], ["ls"]) or has_option(arguments, "--resume", "--continue")
+
+    def hand_off(self, launch: Launch, handoff: Handoff) -> None:
+        """The user pastes it."""
+
+    def sessions_held(self, process: Process, run: Run) -> list[str]:
+        stores = (re.search(r"/chats/\w+/([\w-]+)/store\.db$", file.path) for file in process.open_files())
+        return [store[1] for store in stores if store]
+
+
+class CursorReader(LineReader):
+    """Records have no ids and no tool results, and only a prompt has a time, to the minute."""
+
+    source = "cursor"
+    record_start = b'{"role"'
+
+    def reset(self) -> None:
+        super().reset()
+        self._session: Session | None = None
+        self._stamp = ""
+        self._counts: Counter[str] = Counter()
+
+    def own_session(self, record: Record) -> Session | None:
+        project, _, inside = self.path.removesuffix(".jsonl").rpartition("/agent-transcripts/")
+        chat, *below = inside.split("/")
+        delegated = "subagents" in below
+        return self.new_session(
+            below[-1] if delegated else chat,
+            parent=chat if delegated else "",
+            kind="subagent" if delegated else "main",
+            interactive=not delegated,
+            cwd=_workspace(project, chat),
+        )
+
+    def handle(self, record: Record) -> None:
+        session = self._session = self._session or self.own_session(record)
+        if not session or record.get("type") == "turn_ended":  # the next prompt overwrites that line
+            return
+        role = string(record.get("role") or record["type"])
+        content = record["message"]["content"] if role in ("user", "assistant") else ""
+        text = text_of([part for part in content if part["type"] == "text"] if isinstance(content, list) else content)
+        if role == "user":
+            self._stamp = _sent_at(text) or self._stamp
+        self._counts[self._stamp] += 1
+        id, time = ids.stable_id(session.id, self._stamp, self._counts[self._stamp]), self._stamp or modified(self.path)
+        events: list[Event | None] = []
+        if role == "user":
+            events += [Event(id, "delegation" if session.parent else "user", time, _typed(text))]
+        elif role == "assistant":
+            events += [Event(id, "agent", time, re.sub(r"(?m)^\[REDACTED\]$| \[REDACTED\]\Z", "", text).strip())]
+            for number, part in enumerate(content if isinstance(content, list) else ()):
+                if part["type"] == "tool_use":
+                    events += Call(part["name"], part.get("input")).events(ids.stable_id(id, number), time)
+        else:
+            events.append(self.unknown_event(id, time, role, record))
+        for event in events:
+            if event and (event.text or event.type == "edit"):
+                self.emit(session, event)
+
+
+def _typed(text: str) -> str:
+    _, opened, rest = text.partition("<user_query>")
+    if opened:
+        return (rest.rpartition("</user_query>")[0] or rest).strip()
+    return "" if text.lstrip().startswith(("<timestamp>", "<system_", "<user_info>")) else text.strip()
+
+
+def _sent_at(text: str) -> str:
+    if not (stamp := re.search(_STAMP, text.partition("<user_query>")[0])):
+        return ""
+    month, day, year, hour, minute, half, sign, zone_hours, zone_minutes = stamp.groups("0")
+    date = f"{year}-{_MONTHS.find(month) // 3 + 1:02}-{day:0>2}"
+    zone = f"{'-' if sign == '-' else '+'}{zone_hours:0>2}:{zone_minutes:0>2}"
+    return times.iso_or(f"{date}T{int(hour) % 12 + 12 * (half == 'P'):02}:{minute}{zone}", "")
+
+
+def _workspace(project: str, chat: str) -> str:
+    chats = os.path.join(os.path.dirname(os.path.dirname(project)), "chats")
+    notes = [f"{chats}/{digest}/{chat}/meta.json" for digest in files.names_in(chats)]
+    for note in filter(os.path.isfile, [*notes, f"{project}/.workspace-trusted"]):
+        record = parse_record(files.read_text(note).encode()) or {}
+        if folder := optional(record.get("cwd") or record.get("workspacePath")):
+            return folder
+    found = list(_folders_called(os.path.basename(project) + "-", "/"))
+    return found[0] if len(found) == 1 else ""
+
+
+def _folders_called(slug: str, inside: str) -> Iterator[str]:
+    """A slug is a path with each run of other characters than letters and digits as one `-`."""
+    if not slug:
+        yield inside
+    elif os.access(inside, os.R_OK):
+        for name in files.names_in(inside):
+            start = re.sub(r"[^A-Za-z0-9]+", "-", f"{name}-").lstrip("-")
+            if start and slug.startswith(start) and os.path.isdir(folder := os.path.join(inside, name)):
+                yield from _folders_called(slug.removeprefix(start), folder)
+
+
+AGENT = Cursor()

@@ -1,0 +1,209 @@
+"""Qwen Code."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+
+from agent import announcing
+from agent.base import Agent, Launch
+from agent.calls import Call, shell_report
+from agent.command_line import has_option
+from agent.reading import LineReader, Reader, Record, modified, optional, string, until
+from vault import files, ids, times
+from vault.errors import CvError
+from vault.model import Event, Session, limit_event, rewind_event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from agent.handoff import Handoff
+    from vault.runs import Run
+
+_SUBCOMMANDS = {"auth", "board", "channel", "extensions", "hooks", "mcp", "sandbox", "serve", "sessions", "update"}
+_DEFAULTS = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+_SYSTEM_FOLDER = "/Library/Application Support/QwenCode" if sys.platform == "darwin" else "/etc/qwen-code"
+_INJECTED = r"(?s)<(system-reminder|hook_context|qwen:[\w-]+)>.*?</\1>"
+
+
+class Qwen(Agent):
+    name = "qwen"
+    title = "Qwen Code"
+    programs = ("qwen",)
+    packages = ("@qwen-code/qwen-code",)
+
+    def stores(self) -> list[str]:
+        home = os.environ.get("QWEN_RUNTIME_DIR") or os.environ.get("QWEN_HOME") or "~/.qwen"
+        return [os.path.abspath(os.path.join(os.path.expanduser(home), "projects"))]
+
+    def transcripts(self) -> Iterator[str]:
+        store = self.stores()[0]
+        for project in files.names_in(store):
+            for part in ("chats", "subagents"):
+                for folder, _, names in os.walk(os.path.join(store, project, part)):
+                    logs = (name for name in names if name.partition(".")[2] == "jsonl")
+                    yield from (os.path.join(folder, name) for name in logs)
+
+    def reader(self, transcript: str) -> Reader:
+        return QwenReader(transcript)
+
+    def launch(self, launch: Launch, run: Run) -> None:
+        arguments = launch.arguments
+        listing = has_option(arguments, "-v", "-l", "--list-extensions")
+        launch.converses = _SUBCOMMANDS.isdisjoint(arguments[:1]) and not listing
+        run.resumes = has_option(arguments, "-c", "--continue", "-r", "--resume")
+
+    def prepare(self, launch: Launch, run: Run) -> None:
+        """Hooks go in a copy of the system's defaults, to which Qwen adds the user's settings."""
+        if has_option(launch.arguments, "--bare", "--safe-mode"):
+            raise CvError("Qwen Code runs no hooks with --bare or --safe-mode.")
+        system = os.path.dirname(os.environ.get("QWEN_CODE_SYSTEM_SETTINGS_PATH", "")) or _SYSTEM_FOLDER
+        defaults = os.environ.get(_DEFAULTS) or f"{system}/system-defaults.json"
+        _add_hook(defaults, run, ("SessionStart", "UserPromptSubmit"), "", announcing.HOOK)
+        announcing.expect(launch, run)
+        launch.environment[_DEFAULTS] = run.file("defaults.json")
+
+    def hand_off(self, launch: Launch, handoff: Handoff) -> None:
+        from agent.handoff import HOOK_BYTES
+
+        _add_hook(launch.environment[_DEFAULTS], handoff.run, ("SessionStart",), "startup|resume", handoff.hook(launch))
+        handoff.advice = "It needs hooks to be allowed."
+        if not handoff.fits(HOOK_BYTES):
+            launch.arguments.insert(0, f"--include-directories={os.path.dirname(handoff.file())}")
+
+    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
+        for project in (os.path.join(run.stores[0], name) for name in files.names_in(run.stores[0])):
+            for native_id in run.native_ids:
+                if os.path.exists(path := f"{project}/chats/{native_id}.jsonl"):
+                    yield path
+                    folder = f"{project}/subagents/{native_id}"
+                    yield from (f"{folder}/{name}" for name in files.names_in(folder) if name.endswith(".jsonl"))
+
+
+def _add_hook(defaults: str, run: Run, moments: tuple[str, ...], matcher: str, command: str) -> None:
+    settings = files.read_json(defaults, {})
+    hook = {"matcher": matcher, "hooks": [{"type": "command", "name": f"cv {matcher}".strip(), "command": command}]}
+    try:
+        for moment in moments:
+            settings.setdefault("hooks", {}).setdefault(moment, []).append(hook)
+    except AttributeError:
+        raise CvError(f"The hooks in {defaults} are not in the form that Qwen Code documents.") from None
+    files.write_json(run.file("defaults.json"), settings, durable=False)
+
+
+class QwenReader(LineReader):
+    """A fork begins with marked copies of its parent's rows. They go to the parent's session, under the same ids."""
+
+    source = "qwen"
+    record_start = b'{"uuid"'
+
+    def reset(self) -> None:
+        super().reset()
+        self._sessions: dict[str, Session] = {}
+        self._calls: dict[str, Call] = {}
+        self._live: list[str] = []  # the events that no rewind has ended
+        self._places: dict[str | None, int] = {None: 0}  # how many of them there were after each row
+        self._origin = self._copied_until = self._time = ""
+        self._limited = False
+
+    def own_session(self, record: Record) -> Session | None:
+        return self._session(record, copied=False)
+
+    def handle(self, record: Record) -> None:
+        key = string(record["uuid"])
+        self._time = times.iso_or(record.get("timestamp"), self._time) or modified(self.path)
+        if copied := "forkedFrom" in record:
+            self._origin = string(record["forkedFrom"]["sessionId"])
+            self._places[key] = 0
+            if os.path.exists(self._origin_file()):  # it also knows which of them it inherited in turn
+                self._copied_until = max(self._copied_until, self._time)
+                return
+        elif self._copied_until:
+            self.borrowed.append(until(QwenReader(self._origin_file()), self._copied_until))
+            self._copied_until = ""
+        session = self._session(record, copied=copied)
+        for event in self._events(ids.stable_id(self.source, key), record, session):
+            self.emit(session, event)
+            self._live += [event.id] if event.type != "rewind" and not copied else []
+        self._places[key] = len(self._live)
+
+    def _events(self, id: str, row: Record, session: Session) -> Iterator[Event]:
+        kind, subtype, time = string(row["type"]), row.get("subtype"), self._time
+        payload, parts = row.get("systemPayload") or {}, (row.get("message") or {}).get("parts") or []
+        text = "".join(part["text"] for part in parts if "text" in part and not part.get("thought")).strip()
+        if kind == "user":
+            typed = subtype in (None, "mid_turn_user_message") and row.get("provenance", "real_user") == "real_user"
+            text = optional(payload.get("displayText")) or re.sub(_INJECTED, "", text).strip()
+            if text and (typed or session.kind == "subagent"):
+                self._limited = False
+                yield Event(id, "delegation" if session.kind == "subagent" else "user", time, text)
+        elif kind == "assistant":
+            self._limited, model = False, optional(row.get("model"))
+            session.model = session.model or model
+            if text:
+                yield Event(id, "agent", time, text, {"model": model} if model else None)
+            for call in (part["functionCall"] for part in parts if "functionCall" in part):
+                self._calls[optional(call.get("id"))] = Call(call["name"], call.get("args"))
+        elif kind == "tool_result":
+            for number, response in enumerate(part["functionResponse"] for part in parts if "functionResponse" in part):
+                call = self._finished(response, row.get("toolCallResult") or {})
+                yield from call.events(ids.stable_id(id, number), time)
+        elif kind != "system":
+            yield from filter(None, [self.unknown_event(id, time, kind, row)])
+        elif subtype == "chat_compression":
+            yield Event(id, "compaction", time, "The conversation was compacted.")
+        elif subtype == "rewind":
+            place = self._places.get(row.get("parentUuid"), len(self._live))
+            abandoned, self._live = self._live[place:], self._live[:place]
+            if abandoned:
+                yield rewind_event(id, time, abandoned)
+        elif subtype == "custom_title":
+            session.title = optional(payload.get("customTitle"))
+        elif (request := payload.get("uiEvent") or {}).get("status_code") == 429 and not self._limited:
+            self._limited = "subagent_name" not in request  # each retry is recorded, and background work too
+            if self._limited:
+                yield limit_event(id, time, reached=True, resets_at=None, used_percent=None)
+
+    def _finished(self, response: Record, outcome: Record) -> Call:
+        call = self._calls.pop(optional(response.get("id")), None) or Call(response["name"], {})
+        reply, display = response["response"], outcome.get("resultDisplay")
+        display = display if isinstance(display, dict) else {}
+        call.result, call.diff = optional(reply.get("output") or reply.get("error")), optional(display.get("fileDiff"))
+        call.failed, call.interrupted = "error" in reply, outcome.get("status") == "cancelled"
+        if call.is_command:
+            call.result, call.exit_code = shell_report(call.result)
+            if isinstance(display.get("exitCode"), int):
+                call.exit_code = display["exitCode"]
+        return call
+
+    def _origin_file(self) -> str:
+        return os.path.join(os.path.dirname(self.path), f"{os.path.basename(self._origin)}.jsonl")
+
+    def _session(self, row: Record, *, copied: bool) -> Session:
+        owner = string(row["sessionId"])
+        agent_id = optional(row.get("agentId")) if row.get("isSidechain") else ""
+        native_id = self._origin if copied else f"{owner}/{agent_id}" if agent_id else owner
+        if native_id not in self._sessions:
+            parent = "" if copied else owner if agent_id else self._origin
+            cwd = optional(row.get("cwd"))
+            self._sessions[native_id] = self.new_session(
+                native_id,
+                parent=parent,
+                kind="subagent" if agent_id else "fork" if parent else "main",
+                cwd=cwd,
+                git_branch=optional(row.get("gitBranch")),
+                interactive=not agent_id and self._had_terminal(native_id, cwd),
+            )
+        return self._sessions[native_id]
+
+    def _had_terminal(self, native_id: str, cwd: str) -> bool:
+        """Only the interactive interface keeps a status file and a log of prompts."""
+        from hashlib import sha256
+
+        home, project = self.path.rpartition("/projects/")[0], sha256(cwd.encode(errors="replace")).hexdigest()
+        status = self.path.removesuffix(".jsonl") + ".runtime.json"
+        return os.path.exists(status) or native_id in files.read_text(f"{home}/tmp/{project}/logs.json")
+
+
+AGENT = Qwen()

@@ -1,0 +1,40 @@
+"""For agents whose process does not show its session: a hook or plugin announces each one in the run's folder."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+
+from vault import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from agent.base import Launch
+    from vault.runs import Run
+
+VARIABLE = "CV_SESSIONS"  # names the file, to which JSON with a `session_id` is appended
+# For the start of a session and of a turn: a session picked from a list has no start. It leaves the prompt out.
+HOOK = f"""grep -o '"session_id": *"[^"]*"' >> "${VARIABLE}" || true"""
+_FILE = "announced"
+_PATIENCE_SECONDS = 60
+
+
+def expect(launch: Launch, run: Run) -> None:
+    files.write_atomically(run.file(_FILE), "", durable=False)
+    launch.environment[VARIABLE] = run.file(_FILE)
+
+
+def sessions(run: Run) -> list[str]:
+    return list(dict.fromkeys(re.findall(r'"session_id": ?"([\w-]+)"', _announced(run))))
+
+
+def trusted(run: Run) -> bool:
+    """Whether no session needs guessing: announcing works, or may yet."""
+    if not run.path or not os.path.exists(run.file(_FILE)):
+        return False
+    return bool(_announced(run)) or (time.time() < run.started + _PATIENCE_SECONDS and run.is_running())
+
+
+def _announced(run: Run) -> str:
+    return files.read_text(run.file(_FILE)) if run.path else ""
