@@ -135,7 +135,7 @@ def _label(hit: Hit, name_project: bool) -> str:
     if event.type in ENTRY_TYPES:
         words = [logged.label(event)[:-1]]
     elif event.type == "document":
-        words = [f"“{prose.clip(hit.title, 80)}”"]
+        words = [f"“{prose.clip(event.place or hit.title, 200)}”"]
     else:
         words = [event.type.capitalize(), prose.clip(event.source, 30), times.local(event.time)[:10]]
     words += [prose.clip(event.project, 40)] * name_project + [f"since {event.state}"] * bool(event.state)
