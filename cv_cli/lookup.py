@@ -9,8 +9,10 @@ from service.catchup import catch_up
 from vault.errors import CvError, UsageError
 from vault.index import queries
 from vault.index.database import open_index
+from vault.index.filtering import listed as listed
+from vault.index.filtering import typed_filter
 from vault.index.queries import Filter
-from vault.model import EVENT_TYPES, Event, Session
+from vault.model import Event, Session
 from vault.projects import registry
 
 TYPE_CHECKING = False
@@ -118,26 +120,7 @@ def filter_from(args: Namespace) -> Filter:
         raise UsageError("Give --all or --project, not both.")
     if (args.limit or 0) < 0:
         raise UsageError("--limit takes a number of results, or 0 for all.")
-    wanted = Filter(
-        None if args.all else chosen_projects(args),
-        types=[_event_type(name) for name in listed(args.type)],
-        sources=listed(args.source),
-        limit=args.limit or None,
+    projects = None if args.all else chosen_projects(args)
+    return typed_filter(
+        projects, types=args.type, sources=args.source, since=args.since or "", until=args.until or "", limit=args.limit
     )
-    if args.since or args.until:
-        from vault.dates import parse_date
-
-        wanted.since = parse_date(args.since) if args.since else ""
-        wanted.until = parse_date(args.until, end=True) if args.until else ""
-    return wanted
-
-
-def listed(values: list[str]) -> list[str]:
-    return [name.strip().lower() for value in values for name in value.split(",") if name.strip()]
-
-
-def _event_type(name: str) -> str:
-    for candidate in ("agent" if name == "assistant" else name, name.removesuffix("s")):
-        if candidate in EVENT_TYPES:
-            return candidate
-    raise UsageError(f"There is no type '{name}'. Choose from {', '.join(EVENT_TYPES)}.")

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import marshal
 import os
+from time import monotonic
 
 from vault import files, paths
 from vault.index import queries
@@ -30,14 +31,6 @@ def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: b
     """Those of `wanted`'s one type, the newest first."""
     (entry_type,), state = wanted.types, _CLOSING_STATE[wanted.types[0]]
     ended = set(index.execute("SELECT project, target FROM endings WHERE state = ?", (state,)))
-    where, values = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until).where(
-        events=False
-    )
-    sessions = index.execute(
-        f"""SELECT file, stamp, id, project, source, ended_at FROM sessions s
-            WHERE {where} AND kind NOT IN ('subagent', 'log', 'document') ORDER BY ended_at DESC, id""",
-        values,
-    )
     if query.strip():
         from vault.search.finding import text_filter
 
@@ -45,7 +38,7 @@ def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: b
     caches: dict[str, _Cache] = {}
     found: dict[str, Event] = {}
     oldest_needed = ""
-    for file, stamp, session, project, source, ended_at in sessions.fetchall():
+    for file, stamp, session, project, source, ended_at in _conversations(index, wanted):
         if ended_at < oldest_needed:
             break
         cache = caches.get(project) or caches.setdefault(project, _Cache(project))
@@ -63,6 +56,30 @@ def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: b
     for cache in caches.values():
         cache.save()
     return sorted(found.values(), key=lambda event: (event.time, event.id), reverse=True)[: wanted.limit]
+
+
+@healing
+def read_ahead(index: Connection, wanted: Filter, seconds: float) -> int:
+    """Fill the cache for about this long. Returns how many sessions `inferred_entries` might still have to read."""
+    caches: dict[str, _Cache] = {}
+    deadline, unread = monotonic() + seconds, 0
+    for file, stamp, _, project, _, _ in _conversations(index, wanted):
+        cache = caches.get(project) or caches.setdefault(project, _Cache(project))
+        if monotonic() < deadline:
+            cache.rows(index, file, stamp)
+        elif not cache.has(file, stamp):
+            unread += 1
+    for cache in caches.values():
+        cache.save()
+    return unread
+
+
+def _conversations(index: Connection, wanted: Filter) -> list[tuple[str, str, str, str, str, str]]:
+    untyped = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until)
+    where, values = untyped.where(events=False)
+    sql = f"""SELECT file, stamp, id, project, source, ended_at FROM sessions s
+              WHERE {where} AND kind NOT IN ('subagent', 'log', 'document') ORDER BY ended_at DESC, id"""
+    return index.execute(sql, values).fetchall()
 
 
 def infer_from(index: Connection, file: str) -> list[Event]:
@@ -91,8 +108,11 @@ class _Cache:
         if version == self._version:
             self._by_file = by_file
 
+    def has(self, file: str, stamp: str) -> bool:
+        return file in self._by_file and self._by_file[file][0] == stamp
+
     def rows(self, index: Connection, file: str, stamp: str) -> list[Row]:
-        if file not in self._by_file or self._by_file[file][0] != stamp:
+        if not self.has(file, stamp):
             rows = [(event.id, event.type, event.time, event.text, event.data) for event in infer_from(index, file)]
             self._by_file[file], self._changed = (stamp, rows), True
         return self._by_file[file][1]

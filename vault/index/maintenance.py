@@ -78,11 +78,17 @@ def rebuild() -> tuple[int, int]:
                     if os.path.isdir(storage.folder(build)):  # else a look-up met damage, and built its own
                         _update(index)
                         storage.put_in_use(build)
-                sql = "SELECT count(*), coalesce(sum(event_count), 0) FROM sessions WHERE NOT shadowed"
-                sessions, events = index.execute(sql).fetchone()
+                sessions, events = totals(index)
         finally:
             if storage.current() != build:
                 shutil.rmtree(storage.folder(build), ignore_errors=True)
+    return sessions, events
+
+
+def totals(index: sqlite3.Connection) -> tuple[int, int]:
+    """The numbers of sessions and events."""
+    sql = "SELECT count(*), coalesce(sum(event_count), 0) FROM sessions WHERE NOT shadowed"
+    sessions, events = index.execute(sql).fetchone()
     return sessions, events
 
 

@@ -1,0 +1,68 @@
+"""Look-ups for paging through sessions, and for counting them."""
+
+from sqlite3 import Connection
+
+from vault import paths
+from vault.index import queries
+from vault.index.database import healing
+from vault.index.queries import Filter
+from vault.model import Event, Session
+
+PROMPT_LENGTH = 120
+
+
+@healing
+def titled(index: Connection, wanted: Filter, text: str) -> tuple[list[Session], int]:
+    """The sessions with each word in their title, branch or id, the latest first; and their number without a limit."""
+    where, values = wanted.where(events=False)
+    if words := text.casefold().split():
+        index.create_function("is_named", 1, lambda name: all(word in name.casefold() for word in words))
+        where += " AND is_named(s.title || ' ' || s.git_branch || ' ' || s.id)"
+    (total,) = index.execute(f"SELECT count(*) FROM sessions s WHERE {where}", values).fetchone()
+    ordered = f"{where} ORDER BY s.ended_at DESC, s.id, s.project LIMIT ?"
+    return queries.select_sessions(index, ordered, [*values, wanted.limit or -1]), total
+
+
+def with_ids(index: Connection, ids: list[str]) -> list[Session]:
+    return queries.select_sessions(index, f"NOT s.shadowed AND s.id IN ({', '.join('?' * len(ids))})", ids)
+
+
+def events_from(index: Connection, session: Session, first: int, count: int) -> list[Event]:
+    where = "s.file = ? AND e.position BETWEEN ? AND ? ORDER BY e.position"
+    return queries.select_events(index, where, [_file(session), first, first + count - 1])
+
+
+@healing
+def position_of(index: Connection, session: Session, event: Event) -> int:
+    sql = "SELECT position FROM events e CROSS JOIN sessions s ON s.key = session WHERE e.id = ? AND s.file = ?"
+    return int(index.execute(sql, (event.id, _file(session))).fetchone()[0])
+
+
+@healing
+def prompts(index: Connection, session: Session) -> list[tuple[str, int, str]]:
+    """The id, position and first words of all that the user said."""
+    sql = """SELECT e.id, position, substr(text, 1, ?) FROM sessions s
+             CROSS JOIN events e INDEXED BY events_by_session ON s.key = session CROSS JOIN bodies b ON b.key = e.key
+             WHERE s.file = ? AND type = 'user' ORDER BY position"""
+    return index.execute(sql, (PROMPT_LENGTH, _file(session))).fetchall()
+
+
+@healing
+def sources(index: Connection, wanted: Filter) -> list[str]:
+    """The most used first."""
+    where, values = wanted.where(events=False)
+    sql = f"SELECT lower(source) FROM sessions s WHERE {where} GROUP BY 1 ORDER BY count(*) DESC, 1"
+    return [source for (source,) in index.execute(sql, values)]
+
+
+@healing
+def activity(index: Connection, wanted: Filter) -> list[tuple[str, str, int, int]]:
+    """Each local day and source, with the sessions that were last active then and their events."""
+    where, values = wanted.where(events=False)
+    sql = f"""SELECT date(ended_at, 'localtime'), lower(source), count(*), sum(event_count) FROM sessions s
+              WHERE {where} GROUP BY 1, 2 ORDER BY 1, 2"""
+    return index.execute(sql, values).fetchall()
+
+
+def _file(session: Session) -> str:
+    return session.path[len(paths.vaults()) + 1 :]
