@@ -23,8 +23,8 @@ def random_id() -> str:
 
 
 def citation(event_id: str) -> str:
-    """The short form that `cv show` opens."""
-    return event_id[:CITATION_LENGTH]
+    """The short form that `cv show` opens. An imported session's id may start with a word that many share."""
+    return event_id[: event_id.find("-", 0, CITATION_LENGTH + 1) + 1 + CITATION_LENGTH]
 
 
 def machine_id() -> str:
@@ -35,3 +35,15 @@ def machine_id() -> str:
         if not files.read_text(path).strip():
             files.write_atomically(path, random_id() + "\n")
     return files.read_text(path).strip()
+
+
+def masked_id(id: str) -> str:
+    """The id of what `forget --text` leaves of an event. The old one must be forgotten, and briefs cite its start."""
+    return citation(id) + stable_id(id, "masked")[CITATION_LENGTH:]
+
+
+def surviving_id(id: str, forgotten: set[str]) -> str:
+    """The id that the event has now, if it was masked and not erased."""
+    while id in forgotten:
+        id = masked_id(id)
+    return id

@@ -5,7 +5,6 @@ from __future__ import annotations
 from vault.index import queries
 from vault.index.database import healing
 from vault.index.queries import Filter
-from vault.model import EVENT_TYPES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,20 +15,13 @@ if TYPE_CHECKING:
 
 def history(index: Connection, wanted: Filter, query: str = "") -> list[Event]:
     """The newest first. Documents are not part of it unless they are asked for."""
-    if not wanted.types and "document" not in wanted.sources and _has_documents(index):
-        wanted = wanted.limited(wanted.limit)
-        wanted.types = [event_type for event_type in EVENT_TYPES if event_type != "document"]
+    wanted = wanted.limited(wanted.limit)
+    wanted.documents = "document" in (*wanted.types, *wanted.sources)
     if not query.strip():
         return queries.events(index, wanted)
     from vault.search.finding import matching_events
 
     return matching_events(index, query, wanted)
-
-
-@healing
-def _has_documents(index: Connection) -> bool:
-    """A filter by type is slower, and also drops what was rewound."""
-    return bool(index.execute("SELECT 1 FROM events WHERE type = 'document' LIMIT 1").fetchone())
 
 
 def entries(

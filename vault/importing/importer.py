@@ -8,7 +8,7 @@ from itertools import chain
 from vault import ids, times
 from vault.errors import CvError
 from vault.importing import documents, leaving_out, merging, walking
-from vault.importing.formats import FORMATS
+from vault.importing.formats import DOCUMENTS, FORMATS
 from vault.importing.items import Conversation, Document, Item, Links, MemoryText
 from vault.importing.leaving_out import LeftOut
 from vault.importing.report import ImportReport
@@ -63,7 +63,8 @@ def _items(given: list[str]) -> Iterator[tuple[str, Item]]:
             continue
         try:
             format = next(format for format in FORMATS if format.recognises(entry))
-            for item in format.read(entry):
+            is_unasked = entry.in_repository and format not in DOCUMENTS
+            for item in [LeftOut(entry.name, leaving_out.NOT_ASKED_FOR)] if is_unasked else format.read(entry):
                 yield entry.name, item
                 if isinstance(item, Document) and item.is_blank:
                     yield entry.name, LeftOut(entry.name, leaving_out.EMPTY)
@@ -145,6 +146,7 @@ class Import:
             outcome.forgotten += 1
             return
         identity = session.id
+        outcome.unknown.update(conversation.unknown)
         started, stored = self._stored(session)
         if conversation.whole:
             added = merging.branch_additions(

@@ -17,6 +17,7 @@ class Conversation:
     former_id: str = ""  # what the source's links call it
     whole: bool = False  # the active branch from its start, with the site's own times: it can show an edit
     personal: bool = False  # it belongs to no project unless the user names one
+    unknown: list[str] = field(default_factory=list)  # the kind of each record that was not understood
 
 
 @dataclass

@@ -19,6 +19,7 @@ DATA, ACCOUNT, EMPTY, TOO_LARGE = (
     "empty",
     "too large",
 )
+NOT_ASKED_FOR = "chat or vault inside a repository (name it to import it)"
 IGNORE_FILE = ".gitignore"
 VAULT_FOLDER = ".contextvault"
 
@@ -63,6 +64,11 @@ def is_export(folder: str, names: Collection[str]) -> bool:
     if _EXPORT_FOLDER.fullmatch(os.path.basename(os.path.abspath(folder))):
         return True
     return ".git" not in names and any(map(_EXPORT_FILE.fullmatch, names))
+
+
+def is_repository(names: Collection[str]) -> bool:
+    """The chats and vaults in one may be fixtures or someone else's words. A vault kept in git is not meant."""
+    return ".git" in names and not ("sessions" in names and ("memory.md" in names or "project.json" in names))
 
 
 class IgnoreRules:

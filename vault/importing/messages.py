@@ -8,7 +8,7 @@ from vault import times
 from vault.errors import CvError
 from vault.importing import chats
 from vault.importing.items import Conversation
-from vault.model import Event, Session
+from vault.model import MESSAGE_TYPES, Event, Session
 
 _ADDRESSES = {
     "chatgpt": "https://chatgpt.com/c/",
@@ -17,11 +17,12 @@ _ADDRESSES = {
     "deepseek": "https://chat.deepseek.com/a/chat/s/",
     "copilot": "https://copilot.microsoft.com/chats/",
 }
+_SPEAKERS = {"human": "user", "assistant": "agent", "ai": "agent", "copilot": "agent", "system": "", "tool": ""}
 _LAST_YEAR_IN_SECONDS = 1e11
 
 
 class Message(NamedTuple):
-    type: str  # user or agent
+    type: str  # user or agent, else what the site calls an author that cv does not know
     text: str
     time: str = ""
     model: str = ""
@@ -43,7 +44,9 @@ def conversation(
     whole: bool = False,
 ) -> Conversation:
     """Blank messages are dropped. A chat with no id is known by the time at which it started."""
-    spoken = [message for message in messages if message.text.strip()]
+    written = [message for message in messages if message.text.strip()]
+    spoken = [message for message in written if message.type in MESSAGE_TYPES]
+    unknown = [f"{site} author {message.type[:40]}" for message in written if message.type not in MESSAGE_TYPES]
     if not spoken:
         raise CvError("It holds no messages.")
     started = started or next((message.time for message in spoken if message.time), "")
@@ -64,7 +67,7 @@ def conversation(
         model=next((event.data["model"] for event in reversed(events) if event.data), ""),
         url=f"{_ADDRESSES[site]}{native_id}" if native_id and site in _ADDRESSES else "",
     )
-    return Conversation(session, events, whole=whole, personal=True)
+    return Conversation(session, events, whole=whole, personal=True, unknown=unknown)
 
 
 def active_branch(nodes: Mapping[str, Node], leaf: object) -> list[str]:
@@ -92,6 +95,12 @@ def _are_first_prompts(nodes: Mapping[str, Node]) -> bool:
 def _parents_time(nodes: Mapping[str, Node], key: str) -> str:
     parent = nodes.get(str(nodes[key].parent))
     return parent.time if parent else ""
+
+
+def speaker(author: object) -> str:
+    """A message's type, from the site's word for its author. Empty for those who take no part in the dialogue."""
+    word = text_of(author).strip().lower()
+    return _SPEAKERS.get(word, word or "unnamed")
 
 
 def time_of(value: object) -> str:

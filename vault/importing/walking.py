@@ -46,6 +46,7 @@ class Entry:
     neighbours: Collection[str] = ()  # the names of the files and folders beside it
     given: bool = False  # named by the user, and not found in a folder or archive
     in_export: bool = False  # somewhere inside a chat site's export
+    in_repository: bool = False  # found by importing a whole repository
 
     @property
     def base_name(self) -> str:
@@ -89,6 +90,7 @@ class _Folder(NamedTuple):
     names: Collection[str] = ()
     rules: IgnoreRules = IgnoreRules()
     in_export: bool = False
+    in_repository: bool = False
 
 
 def walk(given: Iterable[str]) -> Iterator[Found]:
@@ -122,7 +124,9 @@ def _files_under(top: str) -> list[tuple[str, _Folder | str]]:
     for path, subfolders, names in os.walk(top, onerror=lambda error: found.append((error.filename, _Folder()))):
         above, inside = outer.pop(path), set(subfolders)
         real, listing = os.path.normpath(os.path.join(real_top, os.path.relpath(path, top))), {*subfolders, *names}
-        folder = _Folder(listing, above.rules.entering(real), above.in_export or leaving_out.is_export(path, listing))
+        in_export = above.in_export or leaving_out.is_export(path, listing)
+        in_repository = above.in_repository or leaving_out.is_repository(listing)
+        folder = _Folder(listing, above.rules.entering(real), in_export, in_repository)
         subfolders.clear()
         for name in sorted(listing - {".git"}):
             child = os.path.join(path, name)
@@ -149,7 +153,10 @@ def _file_entry(path: str, folder: _Folder, *, given: bool) -> Entry:
     status = os.stat(path)
     if not os.path.isfile(path) and not os.path.isdir(path):
         raise CvError("It is a pipe or a device. Save its content to a file, and import that.")
-    return Entry(path, status.st_size, status.st_mtime, partial(_open, path), folder.names, given, folder.in_export)
+    opener = partial(_open, path)
+    return Entry(
+        path, status.st_size, status.st_mtime, opener, folder.names, given, folder.in_export, folder.in_repository
+    )
 
 
 def _open(path: str) -> IO[bytes]:
@@ -180,7 +187,16 @@ def _expand(entry: Entry, depth: int, allowance: list[int] | None = None) -> Ite
                 yield LeftOut(name, folder)
                 continue
             unpack = partial(_unpack, archive, member)
-            inner = Entry(name, member.file_size, entry.modified, unpack, folder.names, in_export=folder.in_export)
+            inner = Entry(
+                name,
+                member.file_size,
+                entry.modified,
+                unpack,
+                folder.names,
+                False,
+                folder.in_export,
+                entry.in_repository,
+            )
             try:
                 yield from _expand(inner, depth + 1, allowance)
             except READ_ERRORS as error:

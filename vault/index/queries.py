@@ -34,6 +34,7 @@ class Filter:
         since: str = "",
         until: str = "",
         limit: int | None = None,
+        documents: bool = True,
     ) -> None:
         self.projects = projects
         self.types = types
@@ -41,10 +42,17 @@ class Filter:
         self.since = since
         self.until = until
         self.limit = limit
+        self.documents = documents
 
     def limited(self, limit: int | None) -> Filter:
         return Filter(
-            self.projects, types=self.types, sources=self.sources, since=self.since, until=self.until, limit=limit
+            self.projects,
+            types=self.types,
+            sources=self.sources,
+            since=self.since,
+            until=self.until,
+            limit=limit,
+            documents=self.documents,
         )
 
     def where(self, *, events: bool) -> tuple[str, list[Any]]:
@@ -65,6 +73,8 @@ class Filter:
                 else f"EXISTS (SELECT 1 FROM events e INDEXED BY events_by_session WHERE e.session = s.key AND {typed})"
             )
             values += self.types
+        if not self.documents:
+            conditions.append("s.kind != 'document'")
         if self.since:
             conditions.append("e.time >= ?" if events else "s.ended_at >= ?")
             values.append(self.since)

@@ -1,6 +1,7 @@
 """Inputs of the shapes that broke other importers, through the real command."""
 
 import json
+import re
 import shutil
 import zipfile
 
@@ -63,8 +64,8 @@ def test_account_files_of_an_unpacked_export_are_no_documents(cv, shop, rename):
     else:
         (folder / "more").mkdir()
         (folder / "more" / "logins.txt").write_text("owner@example.com")
-    report = cv.json("import", shop)
-    assert (report["kept"], report["documents"]) == (3, 1)
+    assert [cv.json("import", given)["documents"] for given in (shop, folder)] == [1, 0]
+    assert len(cv.json("list", "--project", "personal")) == 2
     cv("import", folder / "user.json", status=1)
     assert files_holding("owner@example.com") == files_holding("192.0.2.44") == []
 
@@ -75,3 +76,17 @@ def test_a_chat_goes_where_it_is_told_and_gives_a_brief(cv, shop):
     chats = {session["project"]: session for session in cv.json("list", "--all")}
     assert {project: chat["source"] for project, chat in chats.items()} == {"personal": "claude", "shop": "perplexity"}
     assert "Corrugated steel" in cv("prepare", "--session", chats["personal"]["id"]).stdout
+
+
+def test_a_chats_citation_opens_it(cv):
+    cv("import", CASES / "02-chatgpt-shards.zip")
+    chat = cv.json("show")["id"]
+    assert cv.json("show", re.search(r"\[(\S+)\] Last session", cv("prepare").stdout)[1])["id"] == chat
+
+
+def test_chats_and_vaults_that_came_with_a_repository_are_not_read_unasked(cv, shop):
+    shutil.copytree(SAMPLES / "contextvault" / "vault", shop / ".contextvault")
+    shutil.copytree(CASES, shop / "fixtures")
+    assert "name it to import it" in cv("import", ".").stderr
+    assert [session["title"] for session in cv.json("list", "--all")] == ["cart.py"]
+    assert files_holding("Tidepool") == []

@@ -193,3 +193,9 @@ def test_a_killed_import_continues(cv):
     report = cv.json("import", export)
     assert min(report["kept"], report["unchanged"]) > 0
     assert [session["event_count"] for session in cv.json("list")] == [2] * 1500
+
+
+def test_an_unknown_author_is_counted():
+    chat = chatgpt("Why?", "Because.")
+    chat["mapping"]["n1"]["message"]["author"]["role"] = "critic"
+    assert bring(saved(chat)).unknown == {"chatgpt author critic": 1}

@@ -30,9 +30,10 @@ class Format(Protocol):
         """Yields `Skipped` for one bad record, and raises `CvError` for a bad file."""
 
 
+DOCUMENTS: list[Format] = [pdf, docx, text_document]
 # The first that recognises a file reads it.
 FORMATS: list[Format] = [
     *(contextvault_session, contextvault_extras),
     *(claude, deepseek, chatgpt, perplexity, gemini, gemini_html, copilot, claude_manifest),
-    *(pdf, docx, text_document),
+    *DOCUMENTS,
 ]

@@ -10,7 +10,6 @@ from vault.importing.messages import Message, Node, text_of, time_of
 from vault.importing.records import Record
 from vault.importing.walking import Entry
 
-_SPEAKERS = {"user": "user", "assistant": "agent"}
 _NOT_DIALOGUE = ("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap")
 _MARK = re.compile("( ?)\ue200([^\ue200-\ue202]*)\ue202?([^\ue200\ue201]*)\ue201")
 _LEFTOVERS = re.compile("[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】\n]*】")
@@ -50,7 +49,7 @@ def _speaker(message: Record) -> str | None:
         return None
     if message.get("recipient") not in (None, "all") and not _canvas(message):
         return None
-    return _SPEAKERS.get((message.get("author") or {}).get("role", ""))
+    return messages.speaker((message.get("author") or {}).get("role"))
 
 
 def _text(message: Record) -> str:

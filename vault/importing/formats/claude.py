@@ -9,7 +9,6 @@ from vault.importing.messages import Message, Node, text_of, time_of
 from vault.importing.records import Record
 from vault.importing.walking import Entry
 
-_SPEAKERS = {"human": "user", "user": "user", "assistant": "agent"}
 _THINKING = re.compile(r"<antThinking>.*?(?:</antThinking>\s*|\Z)", re.DOTALL)
 _ARTIFACT = re.compile(r"<antArtifact\b([^<>]*)>(.*?)(?:</antArtifact>|\Z)", re.DOTALL)
 _FILLER = re.compile(r"(?:```\n)?This block is not supported on your current device yet\.(?:\n```)?\n*")
@@ -41,8 +40,8 @@ def conversation(chat: Record) -> Conversation:
     )
 
 
-def _speaker(message: Record) -> str | None:
-    return _SPEAKERS.get(text_of(message.get("sender")).lower())
+def _speaker(message: Record) -> str:
+    return messages.speaker(message.get("sender"))
 
 
 def _text(message: Record) -> str:

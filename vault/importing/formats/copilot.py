@@ -13,9 +13,10 @@ from vault.importing.items import Conversation, Item
 from vault.importing.messages import Message, time_of
 from vault.importing.records import Record
 from vault.importing.walking import LARGEST_TEXT, Entry, Skipped
+from vault.model import MESSAGE_TYPES
 
 _COLUMNS = ("conversation", "time", "author", "message")
-_SPEAKERS = {"human": "user", "user": "user", "ai": "agent", "copilot": "agent", "assistant": "agent"}
+
 _LINES_ABOVE_HEADER = 10
 
 
@@ -29,7 +30,7 @@ def read(entry: Entry) -> Iterator[Item]:
         raise CvError("It holds no messages.")
     found = []
     for (line, (title, written, author, text)), time in zip(rows, _times([row[1] for _, row in rows]), strict=True):
-        if speaker := _SPEAKERS.get(author.strip().lower()):
+        if (speaker := messages.speaker(author)) in MESSAGE_TYPES:
             found.append((title.strip(), Message(speaker, text, time)))
             if written.strip() and not time:
                 raise CvError(f"Line {line} has the time '{written[:40]}'. Write times like 2026-12-01T09:30:00.")
@@ -61,7 +62,7 @@ def conversation(chat: Record) -> Conversation:
             time_of(result.get("createdAt")),
         )
         for result in chat["results"]
-        if (speaker := _SPEAKERS.get(result["author"]["type"]))
+        if (speaker := messages.speaker(result["author"]["type"]))
     ]
     spoken.sort(key=lambda message: (message.time, message.type != "user"))
     return messages.conversation("copilot", chat.get("id"), spoken, title=chat.get("title"))

@@ -46,7 +46,7 @@ def read(entry: Entry) -> Iterator[Item]:
 def activity(record: Record) -> Activity:
     answer = "".join(text_of(item.get("html")) for item in record.get("safeHtmlItem") or ())
     chat = chat_in(f"{record.get('details')} {record.get('titleUrl')}")
-    return Activity(text_of(record.get("title")), answer, time_of(record.get("time")), chat)
+    return Activity(text_of(record.get("title")).strip(), answer, time_of(record.get("time")), chat)
 
 
 def chat_in(text: str) -> str:
@@ -55,9 +55,12 @@ def chat_in(text: str) -> str:
 
 
 def conversations(name: str, log: list[Activity]) -> Iterator[Item]:
+    log = [each for each in log if not _OTHER_ACTIVITY.match(each.title)]
     prompts = _in_time_order(_prompts(log))
     if not prompts:
         raise CvError("It holds no prompts to Gemini. In Takeout choose My Activity, then Gemini Apps.")
+    if others := len(log) - len(prompts):
+        yield Skipped(name, f"{others:,} of its records have no answer and do not open as its prompts do.")
     groups: dict[str, list[Activity]] = {}
     unnamed: list[Activity] = []
     for prompt in prompts:
@@ -86,7 +89,6 @@ def conversation(prompts: list[Activity]) -> Conversation:
 
 
 def _prompts(log: list[Activity]) -> Iterator[Activity]:
-    log = [each for each in log if not _OTHER_ACTIVITY.match(each.title)]
     learnt = _shared_opening({each.title for each in log if each.answer and not _PROMPTED.match(each.title)})
     for each in log:
         if known := _PROMPTED.match(each.title):
