@@ -40,7 +40,8 @@ _PHRASES = {
         the bug is, the bug was, problem is, problem was, issue is, issue was, the reason is, real bug, real problem,
         real issue, found the bug, found the problem, see the problem, problem occurs, turns out, turned out,
         fails because, failed because, failing because, breaks because, happens because, that's why, which is why,
-        that explains, la causa, el problema, la cause, le problème, ursache, das problem, o problema, причина,
+        ^found it, that explains,
+        la causa, el problema, la cause, le problème, ursache, das problem, o problema, причина,
         проблема, 原因, 问题是, 问题在, 원인""",
     FINDING: """because, found, confirmed, confirms, verified, discovered, means, cannot, can't, never, only, already,
         doesn't, does not, isn't, is not, aren't, won't, requires, must, ignores, key, important, note, caveat,
@@ -54,7 +55,8 @@ _PHRASES = {
         no difference, dead end, reverted, reverting, rolled back, backed out, i tried, we tried, a mistake,
         my mistake, i was wrong, ruled out, gave up, i abandoned, made it worse, no funcionó, no funciona,
         n'a pas marché, ne marche pas, ne fonctionne pas, funktioniert nicht, nicht geholfen, não funcionou,
-        не помогло, не работает, не сработало, 没有用, 不行, 没有效果, 无效, うまくいか, 効果がな""",
+        nicht funktioniert, не помогло,
+        не работает, не сработало, 没有用, 不行, 没有效果, 无效, うまくいか, 効果がな""",
     TROUBLE: """error, errors, fails, failed, failing, fail, failure, fatal, panic, exception, traceback, crash,
         crashes, broken, denied, cannot, not found, timeout, timed out, undefined, assertionerror""",
     OPEN: """todo, next step, next steps, ^remaining, remaining work, what remains, still need, still needs, still to,
@@ -64,6 +66,7 @@ _PHRASES = {
         changed my mind, on second thought, on second thoughts, never mind, nevermind, forget, disregard, after all,
         ignore what, ignore my, switch to, switching to, switched to, go back to, revert, reverted, undo, ^drop,
         let's drop, i was wrong, a mistake, my mistake, correction, ^wait, rather than, turns out, turned out,
+        scrap that, ^scrap, ^ditch, let's scrap, let's ditch, anstatt, au lieu de,
         ruled out, en vez de, en lugar de, olvida, finalement, plutôt, oublie, stattdessen, statt, doch, vergiss,
         em vez de, вместо, забудь, 改用, 改成, 改为, 算了, やっぱり, 代わりに, 대신""",
     REJECTION: """^no, ^nope, ^wrong, ^nein, ^non, ^нет, that's wrong, not true, that's not, that is not, not right,
@@ -77,7 +80,8 @@ _PHRASES = {
         voy a, je vais, 让我""",
     STATUS: """tests pass, test passes, checks pass, tests passed, tests passing, all pass, all green, all clean,
         all good, all done, is clean, builds clean, compiles, lint clean, linter clean, 0 issues, ^done, ^clean""",
-    GUESS: """maybe, might, perhaps, probably, possibly, i think, i suspect, could be, likely, seems, ^if, whether""",
+    GUESS: """maybe, might, perhaps, probably, possibly, i think, i suspect, could be, likely, seems, ^if, whether,
+        my guess, first guess, i guess""",
     OPTIONS: """options, option, alternatives, alternatively, approaches, choices, ways, either, opciones, 方案""",
     NEGATION: """not, no, never, don't, dont, doesn't, didn't, isn't, aren't, won't, can't, cannot, shouldn't, mustn't,
         without, avoid, stop, nunca, sin, pas, jamais, nicht, keine, nie, não, не, нельзя, 不, ない""",
@@ -90,7 +94,9 @@ _PHRASES = {
         good catch, good call, good point, i apologize, sorry, ^perfect, ^excellent, ^got it, ^understood, ^thanks,
         ^thank you, let me know, full picture""",
 }
-_LEAD_INS = frozenset({"also", "and", "but", "just", "oh", "ok", "okay", "please", "plus", "so", "hmm", "uh", "um"})
+_LEAD_INS = frozenset(
+    {"also", "and", "but", "just", "oh", "ok", "okay", "please", "pls", "plz", "btw", "plus", "so", "hmm", "uh", "um"}
+)
 _SHOUTED = frozenset({"ONLY", "NEVER", "ALWAYS", "MUST", "EXACTLY"})
 _COMMON = """a about actually add after again all also always an and any are as at be because been before being both but
 by can can't could did didn't do does doesn't don't done each for from get go going good got had has have here how i

@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from vault.brief import cues, prose
+from vault.brief import changes, cues, prose
 from vault.brief.cues import ASSENT, DECISION, NEGATION, PERMISSION, REJECTION, REVERSAL, RULE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vault.brief.dialogue import Message, Statement
 
-_FAVOURING = ("use", "go with", "going with", "switch to", "switching to", "chose", "decided on")
-_FAVOURING_WORDS = frozenset({"use", "go", "going", "switch", "switching", "chose", "decided"})
+_FAVOURING = (
+    *("use", "go with", "going with", "switch to", "switching to", "chose", "decided on", "let's keep", "stick with"),
+    *("nehmen wir", "wir nehmen", "verwende", "usa", "usaremos", "utilise", "используй"),
+)
+_FAVOURING_WORDS = frozenset(opener.split()[0] for opener in _FAVOURING)
 _REJECTING = (
     *("instead of", "rather than", "drop", "forget", "stop using", "don't use", "not use", "no longer use"),
-    *("switch from", "not want", "don't want", "get rid of"),
+    *("switch from", "not want", "don't want", "get rid of", "scrap", "ditch"),
+    *("statt", "anstatt", "en vez de", "en lugar de", "em vez de", "au lieu de", "вместо"),
 )
-_REJECTING_WORDS = frozenset({"instead", "rather", "drop", "forget", "stop", "use", "from", "want", "rid"})
+_REJECTING_WORDS = frozenset(opener.split()[0] for opener in _REJECTING)
 _STILL_TRUE = {NEGATION, cues.FAILURE, cues.CAUSE}
 _BEFORE_A_VALUE = frozenset({"to", "of", "at", "is", "be", "most", "least", "than", "after", "use", "for", "port"})
 _CLAIMS = {cues.CAUSE, cues.CHOICE}
-_HOLD_OFF = cues.topic_of(prose.words_of("fix change changes edit implement write code start anything files yet dont"))
 
 
 def mark_overturned(statements: list[Statement]) -> None:
@@ -41,7 +44,7 @@ def mark_overturned(statements: list[Statement]) -> None:
             standing.setdefault(word, []).append(statement)
         if _picks(statement):
             last_choice = statement
-    _lift_holds(statements)
+    changes.lift_holds(statements)
 
 
 def _beaten_by(new: Statement, standing: dict[str, list[Statement]], last_choice: Statement | None) -> list[Statement]:
@@ -49,6 +52,8 @@ def _beaten_by(new: Statement, standing: dict[str, list[Statement]], last_choice
     rivals = dict.fromkeys(old for word in sorted(new.topic) for old in standing.get(word, ())[-8:])
     rejected = _rejected(new)
     beaten = [old for old in rivals if _may_overturn(new, old) and _contradicts(new, old, rejected)]
+    if not beaten and new.message.by_user:
+        beaten = _given_up(new, standing)
     if not beaten and last_choice and _takes_back(new, last_choice):
         beaten = [last_choice]
     if not beaten and new.message.by_user and not _calm(new):
@@ -61,15 +66,13 @@ def _beaten_by(new: Statement, standing: dict[str, list[Statement]], last_choice
     return beaten
 
 
-def _lift_holds(statements: list[Statement]) -> None:
-    """A request to change nothing yet lasts until the user asks for the change."""
-    holds: list[Statement] = []
-    for statement in (statement for statement in statements if statement.message.by_user):
-        if holds and statement.message.led_to_edits and statement.message.turn > holds[-1].message.turn:
-            while holds:
-                holds.pop().overturned_by = statement
-        if NEGATION in statement.cues and "yet" in statement.topic and statement.topic <= _HOLD_OFF:
-            holds.append(statement)
+def _given_up(new: Statement, standing: dict[str, list[Statement]]) -> list[Statement]:
+    """The user's earlier choice, where they now take another of the agent's options."""
+    rivals = changes.left_behind(new)
+    if not _calm(new) and NEGATION not in new.cues and not {"also", "too"} & set(new.sentence.words):
+        rivals |= changes.passed_over(new)
+    said = dict.fromkeys(old for word in sorted(rivals) for old in standing.get(word, ())[-8:])
+    return [old for old in said if old.message.by_user and _may_overturn(new, old) and _favoured(old) & rivals]
 
 
 def _contradicts(new: Statement, old: Statement, rejected: frozenset[str]) -> bool:
@@ -80,6 +83,8 @@ def _contradicts(new: Statement, old: Statement, rejected: frozenset[str]) -> bo
     of_old, of_new = shared / len(old.topic), shared / len(new.topic)
     if rejected and rejected & _favoured(old):
         return _picks(old) or of_old >= 0.5
+    if new.message.by_user and (changes.frees(new, old) or _changes_a_value(new, old)):
+        return True
     if (NEGATION in new.cues) != (NEGATION in old.cues):
         lifts = NEGATION in old.cues and bool(new.cues & {PERMISSION, REVERSAL})
         return (of_old >= 0.5 and lifts and RULE in old.cues) or (of_old >= 0.75 and of_new >= 0.6)
@@ -105,6 +110,12 @@ def _may_overturn(new: Statement, old: Statement) -> bool:
         return by_the_user and (new.message.by_user or new.message.event.time >= old.message.event.time)
     # Agents say "instead" in passing, so only their choices and diagnoses are at stake.
     return new.message.event.type != "agent" or bool(old.cues & _CLAIMS or _picks(old) or _favoured(old))
+
+
+def _changes_a_value(new: Statement, old: Statement) -> bool:
+    announced = not _calm(new) or "now" in new.sentence.words[2:]  # an opening "now" only starts the next job
+    forbids = NEGATION in new.cues | old.cues
+    return announced and not forbids and _sets_a_value(new) and _sets_a_value(old) and changes.resets(new, old)
 
 
 def _sets_a_value(statement: Statement) -> bool:

@@ -71,7 +71,8 @@ def _sections(message: Message, role: str) -> list[str]:
     units = [0 if whole else statement.sentence.block for statement in statements]
     found: dict[int, str] = {}
     for unit, statement in zip(units, statements, strict=True):
-        if statement.overturned_by or (statement.sentence.opens and _points_back(statement)):
+        leans = statement.sentence.opens and _points_back(statement) and not statement.overturns
+        if statement.overturned_by or leans:
             continue
         if is_rule(statement):
             found[unit] = sections.RULES
