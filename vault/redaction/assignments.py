@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
     from vault.redaction.spans import Span
 
-_CUES = (b"pass", b"pw", b"secret", b"token", b"key", b"auth", b"credential")
+_CUES = (b"pass", b"pw", b"secret", b"token", b"key", b"auth", b"credential", b"salt")
+_SETTERS = ("ENV ", "set -x ", "set -gx ", "setenv ", "configure set ", "config set ")
+_SETTING_CALLS = ("define(", "setenv(", "putenv(", "setproperty(", "setdefault(", "getenv(", "environ.get(")
 _LONGEST_NAME = 60
 _LONGEST_VALUE = 4000
 
@@ -24,6 +26,11 @@ _LONGEST_VALUE = 4000
 _NAME_AND_JOINT = r"""(?x)
     (?P<name>[\w.-]{2,40}+) (?:\\?["']\]?|\*\*|`)?
     (?P<joint>
+        # The name and the value are two fields, in Kubernetes, XML or JSON, or two arguments.
+        (?:,?\s{1,40}+["']?[Vv]alue["']?(?::\ ?|=) | (?<=["']),\ ?(?=["']))
+        | :\ [|>][+-]?\r?\n[ \t]++  # a YAML block
+        | \ ?[:=]\ ?\[(?=["'])  # a list
+        |
         (?::\ ?(?:str|string|String|&str))?[ \t]*+(?::=|=>|\?=|=(?![=~]))[ \t]*+
         | [ \t]?:(?![:=/])(?:\*\*\ )?[ \t]*+ | \ (?:is|was):?\ | \ )"""
 _VALUE = r"""(?x)
@@ -32,11 +39,11 @@ _VALUE = r"""(?x)
 
 # These match a name in snake case.
 _SUFFIX = r"(?:_?(?:\d+|base|prod|production|dev|test|staging|live|old|new|value))?"
-_PASSWORD_NAME = rf"(?:password|passwd|passphrase|passcode|(?:^|_)pass|_pwd?|^pwd){_SUFFIX}$"
+_PASSWORD_NAME = rf"(?:password|passwort|passwd|passphrase|passcode|(?:^|_)pass|_pwd?|^pwd){_SUFFIX}$"
 _SECRET_NAME = rf"""(?x) (?: secret
     | (?:api|access|secret|private|auth|master|signing|encryption|account|app|license|subscription)_?key
     | (?:api|access|auth|bearer|bot|refresh|session|private|secret|security|oauth)_?token ){_SUFFIX}$"""
-_MAYBE_SECRET_NAME = rf"(?:token|(?:^|_)auth|credentials?|client_key_data){_SUFFIX}$"
+_MAYBE_SECRET_NAME = rf"(?:token|(?:^|_)auth|credentials?|client_key_data|(?:^|_)salt|api_?keys){_SUFFIX}$"
 _HARMLESS_NAME = r"""(?x) (?:^|_) (?: public|pub|publishable|cache|primary|foreign|sort|partition|idempotency|object
     |s3|gpg|page|next|first|second|single|render|no|use|has|is|show|require|ask|max|eos|bos|pad )_"""
 
@@ -63,10 +70,16 @@ def _secret_after(named: re.Match[str]) -> Span | None:
     before, joint = named.string[max(0, named.start() - _LONGEST_NAME) : named.start()], named["joint"]
     lead = before.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-")
     name = before[len(lead) :] + named["name"]
-    if joint == " " and not name.startswith("--") and not lead.endswith(("ENV ", "set -x ", "set -gx ", "setenv ")):
+    if joint == " " and not name.startswith("--") and not lead.endswith(_SETTERS) and "_authToken" not in name:
         return None
+    if joint in (",", ", ") and not lead[:-1].lower().endswith(_SETTING_CALLS):
+        return None
+    if name.lower() == "key" and lead.lower().endswith(("api ", "secret ", "access ")):
+        name = "api_key" if joint.startswith((" is", " was")) else "token"
     if not (strength := _strength(name)):
         return None
+    if joint.endswith("["):  # more often rules or error messages than secrets
+        strength = "maybe"
     reach = _LONGEST_VALUE if strength != "maybe" else _LONGEST_VALUE // 8  # such names are common
     if not (match := re.compile(_VALUE).match(named.string, named.end(), named.end() + reach)):
         return None
@@ -114,9 +127,16 @@ def _bare_value(match: re.Match[str], name: str, joint: str, lead: str, in_prose
     value = match["bare"]
     if lead.endswith(("?", "&", ";")) and joint == "=":  # in an address or a connection string
         return re.split(r"[&;]", value)[0]
-    if joint in ("=", " ") and name.isupper() and not lead.endswith(("(", ", ")) and not value.endswith(","):
+    if "\n" in joint and joint.startswith(":"):
+        return value
+    if (
+        (joint in ("=", " ") or "alue" in joint)
+        and name.isupper()
+        and not lead.endswith(("(", ", "))
+        and not value.endswith(",")
+    ):
         is_call = re.fullmatch(r"[a-z_.]+[(\[](?:\w*[)\]])?", value)
-        return "" if is_call or value in ("0", "1") else value
+        return "" if is_call or value in ("0", "1") else _with_its_groups(match, value)
     trimmed = value.rstrip(",;)]}." if in_prose else ",;:)]}")
     if joint.startswith(":") and re.fullmatch(_KEY_TYPE, trimmed):
         return ""
@@ -132,6 +152,12 @@ def _bare_value(match: re.Match[str], name: str, joint: str, lead: str, in_prose
         stands_alone = (joint == "=" and not lead.endswith(("(", ", "))) or (ends_line and starts_line)
         return value if is_word and stands_alone and value not in name.lower() else ""
     return trimmed if (any(map(str.isalnum, trimmed)) and joint != ":") or looks_generated(trimmed, 8) else ""
+
+
+def _with_its_groups(match: re.Match[str], value: str) -> str:
+    """An app password is four groups of four letters, which people paste with their spaces."""
+    groups = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}(?![^\r\n])").match(match.string, match.start("bare"))
+    return groups[0] if groups else value
 
 
 def _is_jumble(value: str) -> bool:

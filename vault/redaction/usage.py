@@ -46,6 +46,13 @@ RULES = [
     ("password", b"pass", rf"sshpass -p ?{_ARGUMENT}", 0),
     ("password", b" login ", rf"(?:docker|podman|az) login [^\n|;&]{{0,200}}?(?<= )-p {_ARGUMENT}", 0),
     ("password", b" login ", r"machine \S++\s++login \S++\s++password (\S++)", 0),
+    ("password", b"redis-cli ", rf"redis-cli [^\n|;&]{{0,200}}?(?<= )-a {_ARGUMENT}", 0),
+    ("password", b"requirepass ", rf"requirepass {_ARGUMENT}", 6),
+    ("password", b"--password-stdin", rf"echo (?:-n )?{_ARGUMENT} ?\| ?[^\n|]{{0,200}}--password-stdin", 0),
+    ("secret", b"gh secret set ", rf"gh secret set [^\n|;&]{{0,200}}?(?<= )(?:-b ?|--body[ =]){_ARGUMENT}", 0),
+    ("password", b"@tcp(", r"""(?<=\w)(?<!\[redacted):([^\s:"']{1,200})@tcp\(""", 0),
+    ("password", b":5432:", r":5432:[\w*-]{1,63}:[\w*-]{1,63}:(\S{1,200})", 6),  # a line of .pgpass
+    ("password", b"auth", r"""(?:auth=|BasicAuth)\(["'][^"'\n]{1,100}["'], ?["']([^"'\n]{1,200})["']\)""", 0),
     ("password", b"pass", r"<[Pp]assword>([^<\n]{1,200})</", 0),
     ("password", b"pass", r"(?:PASSWORD|ith password) '([^'\n]{1,200})'", 0),
     ("password", b"identified by", r"(?:IDENTIFIED BY|(?<=') identified by) '([^'\n]{1,200})'", 0),
