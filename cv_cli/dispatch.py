@@ -72,6 +72,8 @@ def parser_for(name: str) -> Parser:
     command = load(name)
     parser = Parser(prog=f"cv {name}", description=command.__doc__)
     command.configure(parser)
+    for action in parser._actions:  # before 3.12, argparse names optional words among the missing arguments
+        action.required &= action.nargs != "*"
     return parser
 
 
@@ -82,7 +84,7 @@ def _run(arguments: list[str]) -> int:
     if name in ("-h", "--help", "help"):
         output.say(_overview())
         return 0
-    if name in ("-V", "--version"):
+    if name in ("-V", "-v", "--version", "version"):
         output.say(f"cv {__version__}")
         return 0
     if name not in NAMES:

@@ -1,6 +1,7 @@
 """The failures that `cv` expects, worded for the user."""
 
 import errno
+import os
 
 
 class CvError(Exception):
@@ -39,5 +40,15 @@ def explain(error: Exception) -> str:
     """One line for the user, whether the failure is ours or the operating system's."""
     if not isinstance(error, OSError) or error.errno is None:
         return str(error) or type(error).__name__
+    if error.errno == errno.ENOENT and not error.filename and _current_folder_is_gone():
+        return "The current folder has been deleted. Change to one that exists."
     place = f"{error.filename}: " if error.filename else ""
     return f"{place}{error.strerror}. {_MENDS.get(error.errno, '')}".rstrip()
+
+
+def _current_folder_is_gone() -> bool:
+    try:
+        os.getcwd()
+    except FileNotFoundError:
+        return True
+    return False
