@@ -93,6 +93,11 @@ def allows(client: Client, scope: str, access: Access) -> bool:
     return any(grant.scope in covering and grant.access == access for grant in held_by(client))
 
 
+def has(client: Client, asked_for: str, access: Access) -> bool:
+    """As `allows`, for a name or path in the client's words."""
+    return allows(client, scope_named(_anchored(client, asked_for)), access)
+
+
 def require(client: Client, asked_for: str, access: Access) -> Project:
     """The project of this name or path, if the client may have it."""
     scope = scope_named(_anchored(client, asked_for))

@@ -1,0 +1,94 @@
+"""Changing one member of a JSON file that may hold comments, and leaving every other byte as its owner wrote it."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/|\A\ufeff", re.DOTALL)
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+_KEY = re.compile(rf"[\s,]*+({_STRING})\s*+:\s*+")
+
+
+class _Member(NamedTuple):
+    key: str
+    start: int
+    value_start: int
+    end: int
+
+
+def loads(text: str) -> dict[str, Any]:
+    """Raises ValueError unless it is an object, or blank."""
+    value = json.loads(_strict(text).rstrip() or "{}")
+    if not isinstance(value, dict):
+        raise ValueError("it holds no JSON object")
+    return value
+
+
+def with_member(text: str, table: str, name: str, value: object) -> str:
+    """`text` must load, and `table` in it must be an object or missing."""
+    text = text if _strict(text).strip() else f"{text}\n{{}}\n".lstrip("\n")
+    top = _strict(text).index("{")
+    if not (outer := _member(text, top, table)):
+        return _inserted(text, top, table, {name: value}, "  ")
+    if inner := _member(text, outer.value_start, name):
+        return text[: inner.value_start] + _dumped(text, value, "    ") + text[inner.end :]
+    return _inserted(text, outer.value_start, name, value, "    ")
+
+
+def without_member(text: str, table: str, name: str) -> str:
+    """The member must exist. A table that holds nothing else goes with it."""
+    outer = _member(text, _strict(text).index("{"), table)
+    inner = outer and _member(text, outer.value_start, name)
+    assert outer
+    assert inner
+    others = text[outer.value_start + 1 : inner.start] + text[inner.end : outer.end - 1]
+    removed = inner if others.strip(", \t\r\n") else outer
+    plain = _blanked(_COMMENT, text)
+    before, after = text[: removed.start], text[removed.end :]
+    if (comma := len(plain) - len(plain[removed.end :].lstrip())) < len(plain) and plain[comma] == ",":
+        after = text[removed.end : comma] + text[comma + 1 :]
+    elif plain[comma := len(plain[: removed.start].rstrip()) - 1] == ",":
+        before = text[:comma] + text[comma + 1 : removed.start]
+    if not before.rstrip().endswith(("{", ",")) or "//" in before.rstrip().rpartition("\n")[2]:
+        return before.rstrip(" \t") + after.removeprefix("\r").removeprefix("\n")  # a comment keeps its line's end
+    return before.rstrip() + (
+        after.lstrip() if after.lstrip().startswith("}") and before.rstrip()[-1] == "{" else after
+    )
+
+
+def _inserted(text: str, brace: int, key: str, value: object, indent: str) -> str:
+    """As the first member, where no comma or comment of the owner's is in the way."""
+    newline, rest = _newline(text), text[brace + 1 :]
+    member = f"{newline}{indent}{json.dumps(key)}: {_dumped(text, value, indent)}"
+    closing = "," if next(_members(text, brace), None) else f"{newline}{indent[2:]}" * rest.startswith("}")
+    return text[: brace + 1] + member + closing + rest
+
+
+def _dumped(text: str, value: object, indent: str) -> str:
+    return json.dumps(value, indent=2).replace("\n", _newline(text) + indent)
+
+
+def _newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def _member(text: str, brace: int, key: str) -> _Member | None:
+    return {member.key: member for member in _members(text, brace)}.get(key)
+
+
+def _members(text: str, brace: int) -> Iterator[_Member]:
+    strict, end = _strict(text), brace + 1
+    while found := _KEY.match(strict, end):
+        _, end = json.JSONDecoder().raw_decode(strict, found.end())
+        yield _Member(json.loads(found[1]), found.start(1), found.end(), end)
+
+
+def _strict(text: str) -> str:
+    """Plain JSON of the same length."""
+    return _blanked(_LAST_COMMA, _blanked(_COMMENT, text))
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: found[1] or " " * len(found[0]), text)

@@ -1,0 +1,129 @@
+"""The server's entry in each agent's own configuration.
+
+The files are edited directly: not every agent has a command to add a server or remove one, and some rewrite more.
+"""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from service import units
+from service.mcp_server import jsonc
+from vault import files
+from vault.errors import CvError
+
+NAME = "cv"
+# Codex starts a server with hardly any of the user's variables, so these travel as arguments.
+FOLDER_FLAGS = {"CV_HOME": "--home", "XDG_DATA_HOME": "--data-home", "XDG_CONFIG_HOME": "--config-home"}
+
+
+@dataclass(frozen=True)
+class Host:
+    """An agent that can start the server. `name` becomes the client's."""
+
+    name: str
+    title: str
+    file: Path
+    table: str = "mcpServers"
+    fields: dict[str, Any] = field(default_factory=dict)  # of a new entry, besides the command
+    programs: tuple[str, ...] = ()  # other than `name`
+    arguments: tuple[str, ...] = ()
+
+    def is_installed(self) -> bool:
+        return any(map(shutil.which, (self.name, *self.programs)))
+
+    def command(self) -> list[str]:
+        carried = units.environment()
+        folders = [word for name, flag in FOLDER_FLAGS.items() if name in carried for word in (flag, carried[name])]
+        return [units.cv_script(), "mcp", "--client", self.name, *self.arguments, *folders]
+
+    def registered(self) -> list[str]:
+        """The command that it starts as `cv`, or nothing if that is not ours."""
+        words = _command_of(self._entry())
+        return words if words[1:2] == ["mcp"] and os.path.basename(words[0]) == "cv" else []
+
+    def register(self) -> None:
+        """What the user added to an earlier entry, such as a time limit, stays."""
+        entry, (program, *arguments) = self._entry(), self.command()
+        if entry and not self.registered():
+            raise CvError(f"{self.file} has another server called '{NAME}'. Rename that one, then try again.")
+        launch = {"command": [program, *arguments]} if self.table == "mcp" else {"command": program, "args": arguments}
+        if self.file.suffix != ".toml":
+            return self._write(jsonc.with_member(self._text(), self.table, NAME, self.fields | entry | launch))
+        document = tomlkit.parse(self._text())
+        servers = document.setdefault(self.table, tomlkit.table(is_super_table=True))
+        if entry:
+            servers[NAME].update(launch)
+        else:
+            servers[NAME] = launch
+        return self._write(document.as_string())
+
+    def unregister(self) -> None:
+        if self.file.suffix != ".toml":
+            return self._write(jsonc.without_member(self._text(), self.table, NAME))
+        document: Any = tomlkit.parse(self._text())
+        del document[self.table][NAME]
+        text = document.as_string()
+        return self._write(text.removesuffix("\n") if text.endswith("\n\n") else text)
+
+    def _entry(self) -> dict[str, Any]:
+        try:
+            text = self._text()
+            servers = (tomlkit.parse(text).unwrap() if self.file.suffix == ".toml" else jsonc.loads(text)).get(
+                self.table, {}
+            )
+            if not isinstance(servers, dict) or not isinstance(servers.get(NAME, {}), dict):
+                raise ValueError(f"{self.table} is not a table of servers")
+        except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
+            raise CvError(f"{self.file} cannot be read ({error}). Mend it, then try again.") from None
+        return dict(servers.get(NAME, {}))
+
+    def _text(self) -> str:
+        return self.file.read_bytes().decode() if self.file.exists() else ""
+
+    def _write(self, text: str) -> None:
+        """A link into a dotfiles folder stays a link, and the file keeps its mode."""
+        target = self.file.resolve()
+        mode = target.stat().st_mode if target.exists() else 0o600
+        files.write_atomically(str(target), text)
+        target.chmod(mode)
+
+
+def hosts() -> list[Host]:
+    opencode = _folder("XDG_CONFIG_HOME", ".config") / "opencode"
+    opencode_files = [opencode / "opencode.json", opencode / "opencode.jsonc"]
+    local = {"type": "local"}
+    return [
+        Host("codex", "Codex", _folder("CODEX_HOME", ".codex") / "config.toml", "mcp_servers"),
+        Host("claude", "Claude Code", _folder("CLAUDE_CONFIG_DIR", "") / ".claude.json", fields={"type": "stdio"}),
+        Host("gemini", "Gemini CLI", _folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json"),
+        Host("qwen", "Qwen Code", _folder("QWEN_HOME", ".qwen") / "settings.json"),
+        Host("opencode", "OpenCode", next(filter(Path.exists, opencode_files), opencode_files[0]), "mcp", local),
+        Host(
+            "copilot",
+            "Copilot CLI",
+            _folder("COPILOT_HOME", ".copilot") / "mcp-config.json",
+            fields=local | {"tools": ["*"]},
+        ),
+        # The editor starts its servers outside the project.
+        Host(
+            "cursor",
+            "Cursor",
+            Path.home() / ".cursor/mcp.json",
+            programs=("cursor-agent",),
+            arguments=("--folder", "${workspaceFolder}"),
+        ),
+    ]
+
+
+def _command_of(entry: dict[str, Any]) -> list[str]:
+    parts = (entry.get("command", []), entry.get("args", []))
+    return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
+
+
+def _folder(variable: str, in_home: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / in_home).expanduser().absolute()

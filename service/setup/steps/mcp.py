@@ -1,0 +1,47 @@
+"""The offer to register the MCP server with each installed agent."""
+
+from service.mcp_server.registration import Host, hosts
+from service.setup.plan import Attempts
+from service.setup.step import Step
+from vault.errors import CvError
+
+
+class Mcp(Step):
+    order = 35
+    flag = "mcp"
+    help = "let agents search the vault of the project they run in"
+    question = "Let agents search the vault themselves? Each sees only the project it runs in."
+
+    def changes(self) -> list[str]:
+        return [f"Add the MCP server `cv` to {host.title}, in {host.file}" for host in _wanting()]
+
+    def apply(self) -> list[str]:
+        attempts = Attempts()
+        for host in _wanting():
+            attempts.run(host.register)
+        attempts.raise_failures()
+        return ["Agents have the vault's tools from their next start. `cv grants` shows what else they ask for."]
+
+    def removals(self) -> list[str]:
+        return [f"Remove the MCP server `cv` from {host.file}" for host in hosts() if _registered(host)]
+
+    def undo(self) -> None:
+        attempts = Attempts()
+        for host in filter(_registered, hosts()):
+            attempts.run(host.unregister)
+        attempts.raise_failures()
+
+
+def _wanting() -> list[Host]:
+    return [host for host in hosts() if host.is_installed() and _registered(host) != host.command()]
+
+
+def _registered(host: Host) -> list[str]:
+    """An agent's unreadable file is reported only to a user who takes the offer, and by `cv doctor`."""
+    try:
+        return host.registered()
+    except (CvError, OSError):
+        return []
+
+
+STEP = Mcp()

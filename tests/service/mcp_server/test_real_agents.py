@@ -1,0 +1,65 @@
+"""Real agents, registered by the real `cv setup`."""
+
+import json
+
+import pytest
+
+from tests.rig.harness import Rig
+
+pytestmark = pytest.mark.slow
+# With CV_HOME set, an agent that passes no variables on must still reach the right vault.
+PREPARE = """
+export CV_HOME=~/custom
+cv setup --yes --no-service --mcp
+cv log decision "Keep prices as integer cents, says the papaya audit"
+mkdir ~/bank && (cd ~/bank && cv log decision "Keep prices of the walrus secret")
+"""
+
+
+@pytest.mark.parametrize(
+    ("agent", "command", "prefix"),
+    [
+        ("codex", "cv run codex exec", "mcp__cv__"),
+        ("claude", "cv run claude --allowedTools=mcp__cv -p", "mcp__cv__"),
+        ("gemini", "gemini --yolo -p", "mcp_cv_"),
+        ("opencode", "opencode run", "cv_"),
+        ("copilot", "copilot --allow-all-tools -p", "cv-"),
+    ],
+)
+def test_it_calls_the_server(tmp_path, agent, command, prefix):
+    calls = [
+        ("search", {"query": "prices", "project": "*"}),
+        ("brief", {}),
+        ("log", {"type": "note", "text": "The mango test is slow."}),
+        ("request_access", {"project": "bank", "reason": "To compare"}),
+    ]
+    steps = [{"tool": {"name": prefix + name, "args": arguments}} for name, arguments in calls]
+    steps += [{"shell": "cv grants give " + agent + " bank"}, {"say": "Done."}]
+    script = tmp_path / "script.json"
+    script.write_text(json.dumps({"files": {}, "turns": [{"user": "What was decided?", "steps": steps}]}))
+    rig = Rig(tmp_path)
+    rig.shell(agent, f'{PREPARE}{command} "What was decided?" </dev/null', script)
+    (rig.home / ".local/share").mkdir(parents=True, exist_ok=True)
+    (rig.home / "custom").rename(rig.home / ".local/share/contextvault")  # where `rig.cv` looks
+
+    sent = rig.last_request()
+    assert "| Keep prices as integer cents, says the papaya audit" in sent
+    assert "Only the user can grant access" in sent
+    assert "walrus" not in sent
+    assert [(event["type"], event["by"]) for event in rig.cv("search", "mango")] == [("note", "agent")]
+    assert [(grant["client"], grant["state"]) for grant in rig.cv("grants")] == [(f"mcp:{agent}", "pending")]
+    if command.startswith("cv run"):
+        assert [event["type"] for event in rig.cv("search", "papaya")] == ["decision"]
+        assert [event["tool"] for event in rig.cv("history", "--type", "tool")][::-1] == [
+            prefix + name for name, _ in calls
+        ]
+
+
+@pytest.mark.parametrize("agent", ["codex", "claude", "gemini", "qwen", "opencode", "copilot"])
+def test_it_lists_the_server_until_uninstall(tmp_path, agent):
+    listing = f"{agent} mcp list </dev/null 2>&1"
+    said = Rig(tmp_path).shell(agent, f"({PREPARE}) >&2; {listing}; cv uninstall --yes >&2; echo AFTERWARDS; {listing}")
+    before, after = said.stdout.split("AFTERWARDS")
+    assert "cv" in before.split() or "cv:" in before.split() or "--client" in before
+    assert "--client" not in after
+    assert "cv" not in after.replace(":", " ").split()
