@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 BYTES_PER_TOKEN, BYTES_PER_WORD = 4, 7
 SMALLEST_BUDGET, FEWEST_WORDS = 200, 100
 SUMMARY_NOTE = "A model wrote the lines marked Summary."
-NO_MODEL = "no model"
 
 
 class Brief:
@@ -34,7 +33,7 @@ class Brief:
         self.project = project
         self.session = session
         self.sessions = sessions
-        self.written_by = NO_MODEL
+        self.written_by = "no model"
         self.notices: list[str] = []
 
     def as_json(self) -> dict[str, object]:

@@ -61,6 +61,10 @@ class Entry:
         return self.project.id == PERSONAL_ID
 
     @property
+    def applies_everywhere(self) -> bool:
+        return self.personal and self.type in PERSONAL_TYPES
+
+    @property
     def is_open(self) -> bool:
         return self.status in (ACCEPTED, SUGGESTED)
 

@@ -7,7 +7,7 @@ import os
 from vault import files, paths
 from vault.errors import CvError, DamagedFileError, explain
 from vault.index.queries import SHORTEST_PREFIX
-from vault.memory.entry import PERSONAL_TYPES, REPLACED, Entry, id_from_name, parse, render
+from vault.memory.entry import REPLACED, Entry, id_from_name, parse, render
 from vault.projects.registry import PERSONAL_ID, Project
 from vault.store.cleaning import clean_text
 
@@ -30,7 +30,7 @@ def applying(project: Project, personal: bool = True, skipped: list[str] | None 
     """The project's entries and the user's personal preferences and style, of any status."""
     entries = read(project, skipped)
     if personal and project.id != PERSONAL_ID:
-        shared = [entry for entry in read(Project(PERSONAL_ID), skipped) if entry.type in PERSONAL_TYPES]
+        shared = [entry for entry in read(Project(PERSONAL_ID), skipped) if entry.applies_everywhere]
         overridden = {id for entry in entries if entry.is_open for id in entry.overrides}
         for entry in shared:
             entry.status = REPLACED if entry.id in overridden else entry.status
@@ -50,8 +50,16 @@ def find(reference: str, projects: Iterable[Project]) -> Entry:
 
 
 def write(entry: Entry) -> None:
-    entry.path = entry.path or entry.project.file(paths.MEMORY, f"{entry.id}.md")
+    entry.path = entry.path or free_path(entry.project, entry.id)
     files.write_atomically(entry.path, render(entry))
+
+
+def free_path(project: Project, id: str) -> str:
+    path, copy = project.file(paths.MEMORY, f"{id}.md"), 1
+    while os.path.exists(path):
+        copy += 1
+        path = project.file(paths.MEMORY, f"{id}-{copy}.md")
+    return path
 
 
 def is_entry_file(name: str) -> bool:

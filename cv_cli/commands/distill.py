@@ -1,0 +1,80 @@
+"""Suggest memory entries from sessions, documents or pasted text, and find their conflicts.
+
+It uses the model that `cv models` names, or else goes by wording. Review the suggestions with `cv memory`.
+
+Example:
+  cv distill                 the latest conversation here
+  cv distill 4f7kq2m         that session or document
+  cv distill notes.md        import the file, then distill it
+  pbpaste | cv distill -     pasted text, which is kept as a document
+"""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from cv_cli import lookup, memory_view, output
+from vault.brief import scope
+from vault.errors import CvError, UsageError
+from vault.model import Session
+from vault.models import distilling
+from vault.projects import checkout
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="ID|FILE|-", help="sessions, files, or - for standard input")
+    parser.add_argument("--text", help="this text")
+    parser.add_argument("--redo", action="store_true", help="ask the model afresh, without its cached answers")
+    lookup.add_project(parser)
+    lookup.add_json(parser)
+
+
+def run(args: Namespace) -> None:
+    if len(args.words) + (args.text is not None) > 1 and ("-" in args.words or args.text is not None):
+        raise UsageError("Distill pasted text on its own, without other sources.")
+    lookup.store_waiting()
+    if args.words == ["-"] or args.text is not None:
+        text = _standard_input() if args.text is None else args.text
+        result = distilling.distill_text(lookup.project_to_write(args), text, progress=output.notice, redo=args.redo)
+    else:
+        sessions = _sessions(args)
+        result = distilling.distill_sessions(
+            lookup.open_checked(None), sessions, progress=output.notice, redo=args.redo
+        )
+    counts = (
+        f"{len(result.entries)} suggested, {result.known} already known, {result.dropped} dropped for want of evidence"
+    )
+    output.notices([*result.notices, f"Distilled by {result.written_by}: {counts}."])
+    if args.json:
+        output.print_json(result)
+    else:
+        memory_view.print_list(result.entries, among=[])
+        memory_view.print_conflicts(result.conflicts)
+
+
+def _standard_input() -> str:
+    if sys.stdin.isatty():
+        output.notice("Paste the text, then press Ctrl-D.")
+    return sys.stdin.buffer.read(distilling.LONGEST_PASTE * 4 + 4).decode("utf-8-sig", "replace")
+
+
+def _sessions(args: Namespace) -> list[Session]:
+    near = lookup.chosen_projects(args)
+    if args.words in ([], ["latest"]):
+        worktree = checkout.find(os.getcwd()).root
+        if not (latest := near and scope.latest_conversation(lookup.open_checked(near), near[0], worktree)):
+            raise CvError("No conversation has been captured here yet. Name a session or a file, or use --text.")
+        output.notice(f"Reading {latest.source} session {latest.id}: {latest.title}")
+        return [latest]
+    paths = [word for word in args.words if os.path.exists(word) or "." in word or os.sep in word]
+    sessions = [lookup.resolve_session(word, near)[1] for word in args.words if word not in paths]
+    if paths:
+        from vault.importing.importer import import_paths
+
+        outcome = import_paths(paths, lambda: lookup.project_to_write(args))
+        skipped = [f"{name} was skipped. {reason}" for name, reason in outcome.skipped]
+        if not outcome.added:
+            raise CvError(" ".join(skipped) or "Those files hold no conversation or document.")
+        output.notices(skipped)
+        sessions += scope.sessions_called(lookup.open_checked(None), list(outcome.added))
+    return list({session.id: session for session in sessions}.values())

@@ -1,0 +1,124 @@
+"""Answering a question from what the vault holds. With no model, the evidence is the answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+from typing import TYPE_CHECKING, Any
+
+from vault import ids, times
+from vault.brief import cues, prose
+from vault.errors import UsageError
+from vault.index.queries import Filter
+from vault.memory import memory_file, recalling, store
+from vault.memory.conflicts import conflicts
+from vault.memory.entry import ACCEPTED
+from vault.model import REWOUND
+from vault.models.choosing import Attributed, Progress
+from vault.projects.registry import PERSONAL_ID, Project, all_projects
+from vault.search.retrieval import retrieve
+
+if TYPE_CHECKING:
+    from vault.models.base import Model
+
+UNKNOWN = "The vault does not know."
+MOST_HITS, MOST_ENTRIES = 10, 6
+LONGEST_QUESTION, LONGEST_EVIDENCE, EXCERPT = 2000, 3000, 300  # characters
+
+
+@dataclass
+class Evidence:
+    """`id` is an event's or a memory entry's, or `memory.md`."""
+
+    id: str
+    label: str
+    text: str
+    excerpt: str
+
+    @property
+    def citation(self) -> str:
+        return self.id if self.id == memory_file.MEMORY_FILE else ids.citation(self.id)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"citation": self.citation}
+
+
+@dataclass
+class Claim:
+    """`quote` was found in the evidence with that `id`."""
+
+    text: str
+    quote: str
+    id: str
+    citation: str
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass
+class Answer(Attributed):
+    text: str = UNKNOWN  # empty when there is evidence and no model read it
+    known: bool = False
+    claims: list[Claim] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+
+
+def ask(
+    index: Connection, question: str, wanted: Filter, *, personal: bool = True, progress: Progress = None
+) -> Answer:
+    if not question.strip() or len(question) > LONGEST_QUESTION:
+        raise UsageError(f"Ask a question of 1 to {LONGEST_QUESTION:,} characters.")
+    answer = Answer()
+    if not (wanted.types or wanted.sources or wanted.since or wanted.until):
+        projects = all_projects() if wanted.projects is None else wanted.projects or [Project(PERSONAL_ID)] * personal
+        answer.evidence = _remembered(projects, question, personal, answer.notices)
+    hits = [
+        hit
+        for hit in retrieve(index, question, wanted.limited(wanted.limit or MOST_HITS))
+        if hit.event.state != REWOUND
+    ]
+    for hit in hits:
+        event = hit.event
+        facts = [
+            event.type,
+            event.place or event.source,
+            times.local(event.time)[:10],
+            *[f"since {event.state}"] * bool(event.state),
+        ]
+        facts += [event.project] * (wanted.projects is None)
+        answer.evidence.append(
+            Evidence(event.id, ", ".join(facts), hit.excerpt(LONGEST_EVIDENCE), hit.excerpt(EXCERPT))
+        )
+
+    def read(model: Model) -> list[Claim]:
+        from vault.models import answering
+
+        return answering.claims(model, question, answer, progress)
+
+    if not answer.evidence:
+        return answer
+    if (claims := answer.by_first_able(read)) is None:
+        answer.text, answer.known = "", True
+        return answer
+    if long := sum(len(hit.event.text.strip()) > LONGEST_EVIDENCE for hit in hits):
+        answer.notices.append(f"Long events of which the model saw only the part around the matches: {long}.")
+    answer.claims, answer.known = claims, bool(claims)
+    answer.text = " ".join(f"{claim.text} [{claim.citation}]" for claim in claims) or UNKNOWN
+    return answer
+
+
+def _remembered(projects: list[Project], question: str, personal: bool, notices: list[str]) -> list[Evidence]:
+    applying = [store.applying(project, personal, notices) for project in projects]
+    disputed = {entry.id for entries in applying for pair in conflicts(entries) for entry in (pair.first, pair.second)}
+    accepted = {entry.id: entry for entries in applying for entry in entries if entry.status == ACCEPTED}
+    found = []
+    for entry in list(recalling.bearing(list(accepted.values()), question, notices))[:MOST_ENTRIES]:
+        label = f"memory, {entry.type}{', in conflict and not settled' * (entry.id in disputed)}"
+        found.append(Evidence(entry.id, label, entry.statement, prose.clip(entry.statement, EXCERPT)))
+    subject = cues.topic_of(prose.words_of(question))
+    for project in projects:
+        sentences = prose.sentences(memory_file.read_users_part(project), typed=False)
+        if text := " ".join(sentence.text for sentence in sentences if cues.topic_of(sentence.words) & subject):
+            found.append(Evidence(memory_file.MEMORY_FILE, f"memory, {project.name}", text, prose.clip(text, EXCERPT)))
+    return found

@@ -1,0 +1,137 @@
+"""A model's summary of a session: points from each part, merged until one call has seen them all."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel
+
+from vault import ids
+from vault.brief import cues, prose, sections
+from vault.brief.logged import ENTRY_SIZE
+from vault.brief.page import Line, Quote
+from vault.model import MESSAGE_TYPES, Event, Session
+from vault.models.base import Model, ModelError
+from vault.models.caching import Cache
+from vault.models.choosing import Attributed, Progress
+from vault.models.parts import Passage, cited_first, read_in_parts
+from vault.store.cleaning import clean_text
+
+_FIELDS = """For each point give:
+- passage: the number of the passage that it rests on
+- section: goal (what the user wants done), rule (what the user said to do or never do), state (what is done and what \
+works now), decision (with its reason), fact (a cause or a finding), failed (what was tried in vain), changed (what no \
+longer holds) or open (what is left, and the next step)
+- text: one sentence that stands alone. Keep names, paths and numbers exactly."""
+SUMMARISE = f"Summarise this work for the person who takes it over, in up to 20 points. Later passages win. {_FIELDS}"
+MERGE = f"These notes on one piece of work are in order of time. Merge them into up to 20 points: drop repeats, and \
+where two differ keep the later. {_FIELDS}"
+# Each section's heading, and its claim on a small page.
+_SECTIONS = {
+    "goal": (sections.GOAL, 8),
+    "rule": (sections.RULES, 7),
+    "open": (sections.THREADS, 6),
+    "decision": (sections.DECISIONS, 5),
+    "state": (sections.STATE, 5),
+    "failed": (sections.FAILED, 4),
+    "fact": (sections.FACTS, 4),
+    "changed": (sections.OVERTURNED, 3),
+}
+LEAST_SHARED = 0.4  # of a point's words, those that must be in the passage that it cites
+
+
+class Proposal(BaseModel):
+    passage: int
+    section: Literal["goal", "rule", "state", "decision", "fact", "failed", "changed", "open"]
+    text: str
+
+
+class Proposals(BaseModel):
+    points: list[Proposal]
+
+
+@dataclass(frozen=True)
+class Point:
+    section: str
+    text: str
+    event: Event
+
+
+@dataclass
+class Summary(Attributed):
+    """With no points, the brief is made of quotes as usual."""
+
+    points: list[Point] = field(default_factory=list)
+
+    def quotes(self) -> list[Quote]:
+        quotes = []
+        for order, point in enumerate(self.points):
+            heading, worth = _SECTIONS[point.section]
+            line = Line(heading, order, ids.citation(point.event.id), "Summary:")
+            quotes.append(Quote(line, prose.clip(point.text, ENTRY_SIZE), worth + order / len(self.points)))
+        return quotes
+
+
+def summarise(session: Session, events: list[Event], *, redo: bool = False, progress: Progress = None) -> Summary:
+    """`events` are the session's and those of the sessions that it continues."""
+    summary = Summary()
+    passages = [Passage(event.type, text, event) for event in events if (text := _told(event)).strip()]
+
+    def write(model: Model) -> list[Point]:
+        cache = Cache("summaries", model.name, session.id, [session.id, *(event.id for event in events)], redo=redo)
+        points, parts, dropped = _points(model, SUMMARISE, passages, progress, cache)
+        while parts > 1:
+            notes = [Passage(point.section, point.text, point.event, divisible=False) for point in points]
+            merged, parts, _ = _points(model, MERGE, notes, progress and _merging(progress), cache)
+            if not merged or (parts > 1 and len(merged) >= len(points)):
+                break
+            points = merged
+        cache.drop_unused()
+        if not points:
+            raise ModelError("Nothing that it wrote could be traced to the session. Try --redo, or another model.")
+        if dropped:
+            summary.notices.append(f"Points dropped, as they could not be traced to the session: {dropped}.")
+        return points
+
+    summary.points = summary.by_first_able(write) or []
+    return summary
+
+
+def _points(
+    model: Model, task: str, passages: list[Passage[Event]], progress: Progress, cache: Cache
+) -> tuple[list[Point], int, int]:
+    """The points in order of time, the number of parts read, and the number of points dropped."""
+    points: dict[str, Point] = {}
+    parts = dropped = 0
+    for part, reply in read_in_parts(model, task, Proposals, passages, progress, cache):
+        parts += 1
+        for proposal in reply.points:
+            if point := _traced(proposal, part):
+                points[point.text] = point
+            else:
+                dropped += 1
+    return sorted(points.values(), key=lambda point: point.event.time), parts, dropped
+
+
+def _traced(proposal: Proposal, part: list[Passage[Event]]) -> Point | None:
+    text = clean_text(proposal.text).strip()
+    topic = cues.topic_of(prose.words_of(text))
+    for passage in cited_first(part, proposal.passage) if topic else ():
+        if len(topic & cues.topic_of(prose.words_of(passage.text))) >= len(topic) * LEAST_SHARED:
+            not_the_users = proposal.section in ("rule", "goal") and passage.source.type != "user"
+            return Point("fact" if not_the_users else proposal.section, text, passage.source)
+    return None
+
+
+def _told(event: Event) -> str:
+    """Of a command or an edit only what was done, since its output may be anyone's words."""
+    if event.type == "command":
+        status = event.data.get("exit_code")
+        return f"{event.data.get('command', '')}{f' (exit {status})' * (status is not None)}"
+    if event.type == "edit":
+        return str(event.data.get("path", ""))
+    return event.text if event.type in (*MESSAGE_TYPES, "plan", "delegation", "document", "output") else ""
+
+
+def _merging(progress: Callable[[str], None]) -> Progress:
+    return lambda step: progress(f"{step}, merging")
