@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from vault.brief import cues, prose
 from vault.brief.agent_scores import is_only_offered
 from vault.brief.referents import REACH
@@ -15,6 +17,29 @@ _ANY_WORK = _EDITING | cues.topic_of(prose.words_of("code start anything files y
 _PLACES = cues.topic_of(prose.words_of("under inside within folder directory"))
 _MOVING = frozenset({"move", "moving", "switch", "switching", "migrate", "migrating"})
 _LINKS = frozenset({"to", "of", "at", "is", "be", "should", "must", "now", "back"})
+_REPLACED = r"""(?ix) \b (?:replace|swap(?:\ out)?|dropped|(?:move|moving|migrate|migrating)(?:\ away)?\ from) \ (\S+)
+    | ,\ not\ (\S+)$
+    | \b (?:use|usa|utilise|verwende) \ \S+ \ (?:because\ )? (\S+) \ (?:is|es|est|ist) \ (?:too|muy|trop|zu) \b"""
+_CORRECTION = r"(?i)(?:\w{1,4},? )?no[,.]? (\w+) (?:it|them)\b"
+
+
+def replaced(new: Statement) -> list[str]:
+    """The words of X in "replace X with Y", "move from X to Y", "Y, not X" and "use Y, X is too slow"."""
+    named = (
+        None if cues.NEGATION in cues.cues_in("", new.sentence.words[:3]) else re.search(_REPLACED, new.sentence.text)
+    )
+    return prose.words_of(named[named.lastindex or 0]) if named else []
+
+
+def corrected(new: Statement) -> list[Statement]:
+    """The request just before, if this one repeats its verb: "store it in A", then "no, store it in B"."""
+    correction = re.match(_CORRECTION, new.sentence.text)
+    reply = new.message.previous
+    request = reply.previous if reply and not reply.by_user else reply
+    if not correction or not request or not request.by_user or request.is_document:
+        return []
+    same_verb = (old for old in request.statements if old.sentence.words[:1] == [correction[1].lower()])
+    return [old for old in same_verb if cues.topic_of(old.sentence.words[-1:]) - new.topic][:1]
 
 
 def passed_over(choice: Statement) -> frozenset[str]:

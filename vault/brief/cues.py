@@ -6,7 +6,7 @@ RULE, PERMISSION, DECISION, CHOICE, CAUSE, FINDING = "rule", "permission", "deci
 FAILURE, TROUBLE, OPEN, REVERSAL, REJECTION = "failure", "trouble", "open", "reversal", "rejection"
 NARRATION, STATUS, GUESS, OPTIONS, NEGATION = "narration", "status", "guess", "options", "negation"
 ASSENT, FOLLOWS, FILLER, CHANGE, INSTRUCTED = "assent", "follows", "filler", "change", "instructed"
-WISH, REMARK = "wish", "remark"
+WISH, REMARK, NEW_TASK = "wish", "remark", "new task"
 
 # Phrases are matched as whole words. `^` ties one to the start of a sentence.
 _PHRASES = {
@@ -19,11 +19,15 @@ _PHRASES = {
         without touching, without asking, ^follow, unchanged, untouched, as is, as it is, not want, i told you,
         were told, i said, should always, should never, should stay, should match, nunca, siempre, no uses, no toques,
         no cambies, no añadas, no agregues, debe, jamais, toujours, ne pas, n'utilise, n'ajoute, ne modifie, ne touche,
+        deben, doivent, müssen, dürfen,
         doit, niemals, nie, immer, keine, keinen, muss, darf, bitte nicht, sempre, não use, não altere, deve,
         non usare, никогда, всегда, нельзя, не используй, не трогай, не меняй, не добавляй, 不要, 必须, 禁止, 不能,
         务必, 不得, ないで, 必ず, 하지 마, 반드시""",
     WISH: """only, without, exactly, ensure, should, need, needs, want, at most, at least, required, let's, not, i'll,
         sin, solo, sans, ohne, nur, только, без, 只""",
+    NEW_TASK: """^new task, ^next task, ^another task, ^different task, ^different thing, ^new topic, ^next up,
+        ^unrelated, ^separately, ^switching gears, ^moving on, ^now something else, ^something different, ^otra cosa,
+        ^autre chose, ^neue aufgabe, ^anderes thema, ^новая задача""",
     REMARK: """don't know, don't think, don't see, don't have, don't understand, don't get, don't believe, don't seem,
         don't remember, don't work, do not know, do not see, do not understand, don't worry, never mind, they don't""",
     PERMISSION: """^you can, ^you may, you can now, you may now, actually you can, now you can, feel free, is fine now,
@@ -66,7 +70,7 @@ _PHRASES = {
         changed my mind, on second thought, on second thoughts, never mind, nevermind, forget, disregard, after all,
         ignore what, ignore my, switch to, switching to, switched to, go back to, revert, reverted, undo, ^drop,
         let's drop, i was wrong, a mistake, my mistake, correction, ^wait, rather than, turns out, turned out,
-        scrap that, ^scrap, ^ditch, let's scrap, let's ditch, anstatt, au lieu de,
+        ^mejor, scrap that, ^scrap, ^ditch, let's scrap, let's ditch, anstatt, au lieu de,
         ruled out, en vez de, en lugar de, olvida, finalement, plutôt, oublie, stattdessen, statt, doch, vergiss,
         em vez de, вместо, забудь, 改用, 改成, 改为, 算了, やっぱり, 代わりに, 대신""",
     REJECTION: """^no, ^nope, ^wrong, ^nein, ^non, ^нет, that's wrong, not true, that's not, that is not, not right,

@@ -26,9 +26,14 @@ def goals(requests: list[Message]) -> list[Message]:
 
 
 def _sets_a_task(message: Message) -> bool:
-    """A command, or a request written out at length and acted on. Feedback is short, or mostly pasted."""
+    """A command, or a request that is announced as new or written out at length, and acted on.
+
+    Feedback is short, or mostly pasted.
+    """
     if message.event.data.get("slash"):
         return message.led_to_edits or " " in message.event.text
+    if message.led_to_edits and message.opens_with(cues.NEW_TASK):
+        return True
     if not message.led_to_edits or len(message.event.text) < TASK_LENGTH or message.event.data.get("answer"):
         return False
     spoken = sum(len(statement.sentence.text) for statement in message.statements if statement.spoken)

@@ -53,7 +53,7 @@ def _beaten_by(new: Statement, standing: dict[str, list[Statement]], last_choice
     rejected = _rejected(new)
     beaten = [old for old in rivals if _may_overturn(new, old) and _contradicts(new, old, rejected)]
     if not beaten and new.message.by_user:
-        beaten = _given_up(new, standing)
+        beaten = _given_up(new, standing) or changes.corrected(new)
     if not beaten and last_choice and _takes_back(new, last_choice):
         beaten = [last_choice]
     if not beaten and new.message.by_user and not _calm(new):
@@ -67,12 +67,20 @@ def _beaten_by(new: Statement, standing: dict[str, list[Statement]], last_choice
 
 
 def _given_up(new: Statement, standing: dict[str, list[Statement]]) -> list[Statement]:
-    """The user's earlier choice, where they now take another of the agent's options."""
-    rivals = changes.left_behind(new)
+    """The user's earlier choice, where they now replace it or take another of the agent's options."""
+    replaced = cues.topic_of(changes.replaced(new))
+    rivals = changes.left_behind(new) | replaced
     if not _calm(new) and NEGATION not in new.cues and not {"also", "too"} & set(new.sentence.words):
         rivals |= changes.passed_over(new)
     said = dict.fromkeys(old for word in sorted(rivals) for old in standing.get(word, ())[-8:])
-    return [old for old in said if old.message.by_user and _may_overturn(new, old) and _favoured(old) & rivals]
+    is_a_number = bool(replaced) and all(word[0].isdigit() for word in replaced)
+    return [
+        old
+        for old in said
+        if old.message.by_user
+        and _may_overturn(new, old)
+        and (_favoured(old) & rivals or (is_a_number and replaced < old.topic & new.topic))
+    ]
 
 
 def _contradicts(new: Statement, old: Statement, rejected: frozenset[str]) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from vault.brief import cues, prose, sections
 
 TYPE_CHECKING = False
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
 
 WHOLE_MESSAGE = 330  # characters of prose that are quoted whole or not at all
 _RULE_TITLES = frozenset({"rules", "constraints", "conventions", "restrictions", "guidelines", "reglas", "regeln"})
+_CASUAL_RULE = r"(?i)(?:can|could) you (?:please )?(?:stop \w+ing|never|always) |(?:and|also),? no \w+s (?:in|on) "
 _POINTING_WORDS = frozenset({"that", "this", "those", "these", "them"})
 
 
@@ -43,7 +46,7 @@ def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
 
 
 def is_rule(statement: Statement) -> bool:
-    if _in_list_of_rules(statement):
+    if _in_list_of_rules(statement) or (statement.spoken and re.match(_CASUAL_RULE, statement.sentence.text)):
         return True
     binding = statement.cues & {cues.RULE, cues.PERMISSION} and cues.REMARK not in statement.cues
     describes = statement.sentence.words[-2:] in (["we", "don't"], ["i", "don't"])

@@ -27,6 +27,12 @@ def edit(second):
         ("Use port 3000, the callback depends on it.", "Ok.", "The port should be 8080 now, they moved it."),
         ("Never change anything under legacy/.", "Ok.", "You can edit legacy/ now, the branch is merged."),
         ("For tests let's keep Jest for now.", OFFER, "ugh fine, Vitest then"),
+        ("Use black for formatting.", "Ok.", "replace black with ruff"),
+        ("Use poetry.", "Ok.", "let's move from poetry to uv"),
+        ("Allow 100 requests per minute.", "Ok.", "make it 60 per minute, not 100"),
+        ("Target Python 3.9.", "Ok.", "we dropped 3.9, target 3.12"),
+        ("store the preference in localStorage", "Ok.", "hm no, store it in the profile so it syncs across devices"),
+        ("Usa Auth0.", "Hecho.", "Mejor usa Keycloak, Auth0 es muy caro."),
         ("Als Trennzeichen nehmen wir Komma.", "Gut.", "Doch lieber Semikolon statt Komma, wegen Excel."),
         ("Don't fix anything yourself.", "There are two bugs.", "Go ahead and fix the paging bug."),
     ],
@@ -48,6 +54,10 @@ def test_a_change_in_other_words_sets_the_old_statement_aside(brief, old, reply,
         ("Never change anything under legacy/.", "Ok.", "You can edit vendor/ now."),
         ("For tests let's keep Jest for now.", OFFER, "No, not Vitest."),
         ("Don't fix anything yourself.", "There are two bugs.", "Explain the paging bug."),
+        ("Use black for formatting.", "Ok.", "Never replace black with another tool."),
+        ("Use black for formatting.", "Ok.", "Replace the banner with a logo."),
+        ("Allow 100 requests per minute.", "Ok.", "The banner is 60 wide, not 100"),
+        ("Store the preference in the profile.", "I used a cookie.", "No, store it in the profile."),
         ("Don't change anything else.", "Ok.", "Fix the paging bug."),
     ],
 )
@@ -69,3 +79,14 @@ def test_taking_another_option_later_ends_the_first_choice(brief):
 def test_mentioning_another_option_does_not(brief):
     store(OPENING[0], *CHOSEN, ("user", "Log each message to a Postgres table."), *CLOSING)
     assert "Let's go with Celery" in brief().under("Decisions")
+
+
+def test_a_short_request_announced_as_new_joins_the_goal(brief):
+    store(*OPENING, ("user", "Different thing: add dark mode to the settings page."), edit(3), *CLOSING)
+    assert "add dark mode" in brief().under("Goal")
+
+
+@pytest.mark.parametrize("rule", ["can you stop adding comments everywhere?", "and no emojis in commit messages"])
+def test_a_rule_put_casually_is_a_rule(brief, rule):
+    store(*OPENING, ("user", rule), *CLOSING)
+    assert rule in brief().under("Rules from the user")
