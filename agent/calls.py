@@ -97,8 +97,9 @@ def shell_report(report: str) -> tuple[str, int | None]:
     """The output and the exit code, if stated, in the labelled lines of Gemini CLI and of agents built on it."""
     report = report.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     lines, fields = report.split("\n"), {}
-    # From the end, and each label once, since the output may hold such lines too.
-    for label in ("Process Group PGID", "Background PIDs", "Signal", "Exit Code", "Error"):
+    # From the end, and each label once, since the output may hold such lines too. Only the long form has every label.
+    optional_labels = ("Error",) if report.startswith("Command: ") else ()
+    for label in ("Process Group PGID", "Background PIDs", "Signal", "Exit Code", *optional_labels):
         if len(lines) > 1 and lines[-1].startswith(f"{label}: "):
             fields[label] = lines.pop().partition(": ")[2]
     text = "\n".join(lines)

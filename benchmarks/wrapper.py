@@ -47,7 +47,7 @@ def main() -> None:
         project, programs = home / "shop", home / "bin"
         programs.mkdir()
         subprocess.run(["git", "init", "--quiet", project], check=True)
-        for name in ("codex", "claude", "other"):
+        for name in ("codex", "claude", "gemini", "opencode", "copilot", "qwen", "aider", "other"):
             (programs / name).write_text("#!/bin/sh\necho started\n")
             (programs / name).chmod(0o755)
         environment = isolated(home)

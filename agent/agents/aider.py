@@ -32,6 +32,7 @@ HISTORY = ".aider.chat.history.md"
 _NO_CHAT = ("--list-models", "--models", "--just-check-update", "--upgrade", "--update", "--shell-completions")
 _START = r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) *\n"
 _PRIVATE = r"/(\w{12})/aider-after-(\d*)\.md"  # the run's id, and when the run before it started
+_SPOKEN = r"\n#### (?!<blank>|/(?!ask|code|architect|context|help|run|test|git)[\w-]+\s)"  # more than `/add` or `/exit`
 _NOTICE = ("> Tokens: ", "> ^C", "> Applied edit to ", "> litellm.")  # never a reply's own quotation
 _REPLACEMENT = r"(?ms)^<{5,9} SEARCH *\n(.*?)^={5,9} *\n(.*?)^>{5,9} REPLACE"
 _SEARCH_DEPTH = 4
@@ -162,8 +163,8 @@ class Part:
     def __init__(self, started: str, text: str) -> None:
         self.text = text
         self.started = self.until = _seconds(started)
-        self.opening, spoken, _ = text.partition("\n#### ")
-        self.spoken = bool(spoken)
+        self.opening = text.partition("\n#### ")[0]
+        self.spoken = bool(re.search(_SPOKEN, text))
         self.restored = "\n> Restored previous conversation history." in self.opening
         wrapped = re.search(_PRIVATE, self.opening) if "/aider-after-" in self.opening else None
         self.key, self.after = (wrapped[1], wrapped[2]) if wrapped else (_digits(started), "")
@@ -310,7 +311,7 @@ def _passages(text: str) -> Iterator[tuple[str, str]]:
     Replies are not escaped, so a line's `#### ` or `> ` proves little. But Aider ends its own lines in two spaces,
     unless an editor has trimmed them since, and puts blank lines around a reply.
     """
-    lines, at = text.split("\n"), 0
+    lines, at, prompted = text.split("\n"), 0, False
     ending = "  " if re.search(r"(?m)^> .*  $", text) else ""
 
     def is_prompt(at: int) -> bool:
@@ -329,14 +330,16 @@ def _passages(text: str) -> Iterator[tuple[str, str]]:
     while at < len(lines):
         start, at = at, at + 1
         if is_prompt(start):
+            prompted = True
             while is_prompt(at):
                 at += 1
             yield "user", "\n".join(line[5:].removesuffix("  ") for line in lines[start:at]).strip()
         elif f"{lines[start]} ".startswith("> "):
-            while at < len(lines) and not lines[at - 1].endswith(ending):  # further lines have no mark
-                at += 1
+            continues = not lines[start].endswith(ending)  # its further lines have no mark
+            while continues and at < len(lines) and not (is_prompt(at) and not lines[at - 1]):
+                continues, at = lines[at] != lines[at].rstrip() + ending or not lines[at].strip(), at + 1
             yield "tool", lines[start][2:].strip()
-        elif lines[start].strip() and (ending or not lines[start - 1]):
+        elif prompted and lines[start].strip() and (ending or not lines[start - 1]):
             while at < len(lines) and not ends_reply(at):
                 at += 1
             if at < len(lines) or text.endswith("\n\n"):  # else it is still being written
@@ -347,7 +350,8 @@ def _changes(reply: str, path: str) -> Iterator[str]:
     """The reply's SEARCH/REPLACE blocks for that file. A block with no file name above it is for the last one."""
     named, position = "", 0
     for block in re.finditer(_REPLACEMENT, reply):
-        above = [line.strip("*#`: ") for line in reply[position : block.start()].splitlines() if "```" not in line]
+        lines = reply[position : block.start()].splitlines()
+        above = [line.strip("*#`: ") for line in lines if not re.match(r"```|</?\w+>", line)]  # without the fences
         position, named = block.end(), above[-1] if above and above[-1] else named
         if named and (path.endswith(named) or named.endswith(path)):
             yield from signed("-", block[1]) + signed("+", block[2])

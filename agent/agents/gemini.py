@@ -7,12 +7,12 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from agent import announcing
+from agent import announcing, cursors
 from agent.base import Agent, Launch
 from agent.calls import Call, shell_report
 from agent.command_line import has_option, take_option
 from agent.reading import MALFORMED, Batch, LineReader, Reader, Record, modified, optional, parse_record, string
-from vault import files, ids, times
+from vault import files, ids, runs, times
 from vault.model import Event, Session, command_event, limit_event, rewind_event
 
 TYPE_CHECKING = False
@@ -125,7 +125,10 @@ class GeminiReader(LineReader):
             return
         self.reset()
         with open(self.path, "rb") as file:
-            document = parse_record(file.read()) or {}
+            document = parse_record(file.read())
+        if document is None:  # or it is being rewritten, and will be read again
+            self.damaged = 1
+            return
         messages = document.get("messages")
         for record in [document, *(messages if isinstance(messages, list) else [])]:
             try:
@@ -141,7 +144,7 @@ class GeminiReader(LineReader):
     def own_session(self, record: Record) -> Session | None:
         delegated = record.get("kind") == "subagent"
         return self.new_session(
-            string(record["sessionId"]),
+            optional(record.get("sessionId")) or self._lost_id(),
             parent=os.path.basename(os.path.dirname(self.path)) if delegated else "",
             kind="subagent" if delegated else "main",
             interactive=not delegated,
@@ -151,7 +154,7 @@ class GeminiReader(LineReader):
 
     def handle(self, record: Record) -> None:
         if not self._session:
-            self._session = self.own_session(record if "sessionId" in record else self._lost_header())
+            self._session = self.own_session(record)
         if "id" in record:
             self._waiting.append(record)
             if "model" in record or record["type"] not in ("user", "gemini"):  # copies have no model
@@ -250,8 +253,19 @@ class GeminiReader(LineReader):
     def _id(self, *keys: str) -> str:
         return ids.stable_id(self._session and self._session.id, *keys)
 
-    def _lost_header(self) -> Record:
-        return {"sessionId": os.path.basename(self.path).partition(".")[0]}
+    def _lost_id(self) -> str:
+        """A Gemini that starts deletes another's file if it has no prompt yet. It is written on without its header."""
+        name = os.path.basename(self.path).partition(".")[0]
+        if not name.startswith("session-"):
+            return name
+        whole = rf"\b{re.escape(name[-8:])}-[\w-]{{27}}"
+        if found := re.search(whole, " ".join(id for run in runs.all_runs() for id in run.native_ids)):
+            return found[0]
+        for path in cursors.vault_files().values():
+            with open(path, errors="replace") as file:
+                if found := re.search(f'\nnative_id: "({whole})"', file.read(1000)):
+                    return found[1]
+        return name
 
     def _project_file(self, name: str) -> str:
         return files.read_text(os.path.join(self.path.rpartition("/chats/")[0] or os.path.dirname(self.path), name))

@@ -109,6 +109,8 @@ def gemini(action, value, tools, cwd):
             return [Call("replace", dict(change, instruction="Apply the change"))]
         return [Call("read_file", {"file_path": path}), Call("edit", change)]
     if action == "subagent":
+        if "agent" in tools:  # Qwen
+            return [Call("agent", {"description": "Side task", "prompt": value, "run_in_background": False})]
         return [Call("invoke_agent", {"agent_name": "generalist", "prompt": value})] if "invoke_agent" in tools else []
     if "write_todos" in tools:
         return [Call("write_todos", {"todos": [{"description": t, "status": s} for t, s in value]})]
@@ -132,6 +134,8 @@ def opencode(action, value, tools, cwd):
         ]
     if action == "subagent":
         args = {"description": "Side task", "prompt": value, "subagent_type": "general"}
-        return [Call("task", args)] if "task" in tools and "view" not in tools else []
+        if "view" in tools:  # Copilot
+            args = {"description": "Side task", "prompt": value, "name": "side", "agent_type": "general-purpose"}
+        return [Call("task", args)] if "task" in tools else []
     todos = [{"content": text, "status": status, "priority": "medium"} for text, status in value]
     return [Call("todowrite", {"todos": todos})] if "todowrite" in tools else []

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig.agents import BATCH
 from tests.rig.harness import Rig
 
 # The vault is searched with grep, since a look-up would store what the service has not.
@@ -17,9 +18,9 @@ kill $service; wait $service
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("agent", "command"), [("codex", "codex exec"), ("claude", "claude -p")])
-def test_the_service_captures_it(tmp_path, agent, command):
+@pytest.mark.parametrize("agent", BATCH)
+def test_the_service_captures_it(tmp_path, agent):
     rig = Rig(tmp_path)
-    rig.shell(agent, COMMANDS.format(agent=command))
+    rig.shell(agent, COMMANDS.format(agent=" ".join([agent, *BATCH[agent][0]])))
     assert [(event["source"], event["type"]) for event in rig.cv("search", "papaya")] == [(agent, "user")]
     assert rig.cv("status")["problems"] == []

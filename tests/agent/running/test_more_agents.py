@@ -30,7 +30,7 @@ def conversations(rig):
 
 
 def exchange(prompt):
-    return [prompt, says(prompt)["steps"][0]["say"]]
+    return [prompt, says(prompt)["steps"][0]["say"].strip()]
 
 
 def own_setting(agent):
@@ -76,6 +76,11 @@ def test_side_by_side_each_run_takes_only_its_own(rig, agent):
         f"{wrapper} {one_shot(agent, prompt)} &"
         for wrapper, prompt in zip(["cv run", "cv run", ""], prompts, strict=True)
     ]
+    if agent == "gemini":  # it deletes the transcript of another that starts in the same moment
+        lines[1:] = [
+            f"{line}\nuntil grep -q '{prompt}' $RIG_REQUESTS; do sleep 0.1; done"
+            for line, prompt in zip(lines[1:], prompts, strict=True)
+        ]
     rig.shell(agent, "\n".join([*lines, "wait"]), script=script_of(rig, *turns, no_tools=agent == "aider"))
     assert conversations(rig) == [exchange(prompt) for prompt in prompts[:2]]
     rig.cv("import", "--agents")

@@ -87,6 +87,6 @@ def test_bare_switch_lists_limits_and_asks(claude, programs, shell, cv):
     store(limit_event("limit2", times.iso(now - 9), resets_at=times.iso(now - 1), **reached), name="second")
     assert "name the agent" in cv("switch", status=2).stderr
     shell.type("cv switch")
-    shell.expect(r"1 +claude +usage limit reached, which resets at .*2 +codex +no known limit.*which\?")
+    shell.expect(r"1 +claude +Claude Code reached its usage limit, which resets at .*2 +codex +no known limit.*which\?")
     shell.type("2")
     shell.expect("codex has started")
