@@ -43,7 +43,7 @@ def print_counts(report: ImportReport, *, dry_run: bool = False) -> None:
         lines.append(f"Documents: {kept:,} kept, {unchanged:,} unchanged")
     forgotten = f", {report.forgotten:,} forgotten or paused" * bool(report.forgotten)
     output.say(f"{'. '.join(lines)}{forgotten}, {len(report.skipped):,} skipped.")
-    extras = {"link": report.links, "memory paragraph": report.memory_paragraphs}
+    extras = {"link": report.links, "memory paragraph": report.memory_paragraphs, "memory item": report.memory_entries}
     added = ", ".join(
         [output.count(report.events, "event"), *(output.count(n, noun) for noun, n in extras.items() if n)]
     )

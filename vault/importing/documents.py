@@ -17,6 +17,7 @@ from vault.store.cleaning import clean_event
 PASSAGE_LENGTH = 1200  # characters, after which it ends at the next blank line
 _SHORTEST_SECTION = 200
 _HEADING = re.compile(r"#{1,6} ")
+_PIECE = re.compile(r".{1,6000}(?:\Z|\s)|.{6000}", re.DOTALL)  # of a passage that one long line has swollen
 _SEPARATORS = {"line": "\n", "paragraph": "\n\n"}
 
 
@@ -56,8 +57,9 @@ class Places:
 
 def passages(document: Document, session: Session) -> list[Event]:
     """As they are stored."""
-    events, now = [], times.now()
-    for number, (first, last, text) in enumerate(_cut(_masked_parts(document), document.unit), 1):
+    events, now, cut = [], times.now(), _cut(_masked_parts(document), document.unit)
+    pieces = ((first, last, piece) for first, last, text in cut for piece in _PIECE.findall(text))
+    for number, (first, last, text) in enumerate(pieces, 1):
         data = {"path": session.native_id, document.unit: first} | ({"last": last} if last > first else {})
         events.append(clean_event(Event(ids.stable_id(session.id, number), "document", now, text, data), "", 0))
     return [event for event in events if event]

@@ -15,6 +15,8 @@ from vault.importing.report import ImportReport
 from vault.importing.walking import Skipped
 from vault.index import maintenance
 from vault.memory import memory_file
+from vault.memory import merging as memory_merging
+from vault.memory.entry import Entry as MemoryEntry
 from vault.model import FORGOTTEN_MARK, Event, Session
 from vault.projects import registry
 from vault.projects.registry import Project, vault_of
@@ -99,6 +101,7 @@ class Import:
         self._not_stored: dict[str, list[Event]] = {}  # what a dry run would have stored by now
         self._links: list[links.Link] = []
         self._memory: list[str] = []
+        self._entries: list[MemoryEntry] = []
 
     def add(self, name: str, item: Item) -> None:
         try:
@@ -111,6 +114,8 @@ class Import:
                     self._links += item.links
                 case MemoryText():
                     self._memory += filter(None, re.split(r"\n[ \t]*\n", clean_text(item.text)))
+                case MemoryEntry():
+                    self._entries.append(item)
                 case Conversation():
                     self._add_conversation(item)
                 case Document():
@@ -118,7 +123,7 @@ class Import:
         except CvError as error:  # not OSError: a full disk must stop the import
             self.outcome.skipped.append(Skipped(name, str(error)))
         else:
-            self.outcome.understood |= isinstance(item, Conversation | Links | MemoryText)
+            self.outcome.understood |= isinstance(item, Conversation | Links | MemoryText | MemoryEntry)
 
     def finish(self) -> ImportReport:
         outcome = self.outcome
@@ -129,7 +134,11 @@ class Import:
                     add()
                 except CvError as error:
                     outcome.skipped.append(Skipped(name, str(error)))
-        if self._project and outcome.links + outcome.memory_paragraphs:
+        if self._entries and self.project and not self._dry_run:
+            outcome.memory_entries = memory_merging.add_imported(self._entries, self.project)
+        elif self._entries:
+            outcome.memory_entries = len(memory_merging.news(self._entries, self.project))
+        if self._project and outcome.links + outcome.memory_paragraphs + outcome.memory_entries:
             self._vaults.add(self._project.path)
         outcome.projects = sorted(Project(os.path.basename(vault)).name for vault in self._vaults)
         return outcome

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from vault.importing.leaving_out import LeftOut
 from vault.importing.walking import Skipped
+from vault.memory.entry import Entry as MemoryEntry
 from vault.model import Event, Session
 from vault.store.links import Link
 
@@ -41,4 +42,4 @@ class MemoryText:
     text: str
 
 
-Item = Conversation | Document | Links | MemoryText | Skipped | LeftOut
+Item = Conversation | Document | Links | MemoryText | MemoryEntry | Skipped | LeftOut

@@ -19,6 +19,7 @@ class ImportReport:
     forgotten: int = 0  # sessions kept out by `cv forget` or `cv pause`
     links: int = 0
     memory_paragraphs: int = 0
+    memory_entries: int = 0
     projects: list[str] = field(default_factory=list)  # the names of those that gained something
     understood: bool = False
     files_read: int = 0
@@ -70,6 +71,7 @@ class ImportReport:
             "forgotten": self.forgotten,
             "links": self.links,
             "memory_paragraphs": self.memory_paragraphs,
+            "memory_entries": self.memory_entries,
             "projects": self.projects,
             "left_out": [{"path": path, "reason": reason} for path, reason in self.left_out],
             "skipped_files": [{"path": path, "reason": reason} for path, reason in sorted(self.skipped)],

@@ -179,3 +179,10 @@ def test_without_the_extra_a_pdf_gets_the_install_command(shop, monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdfium2", None)
     write({"a.pdf": pdf("text")})
     assert f"{REPOSITORY}[pdf]" in bring("a.pdf").skipped[0].reason
+
+
+def test_one_very_long_line_becomes_several_passages_with_nothing_lost(cv, shop):
+    write({"a.md": (text := "word " * 3000 + "x" * 7000)})
+    bring("a.md")
+    events = cv.json("show")["events"]
+    assert ("".join(event["text"] for event in events), [event["line"] for event in events]) == (text, [1] * 5)

@@ -8,6 +8,7 @@ from tests.support import SAMPLES, files_holding
 from tests.vault.importing.exports import bring, current
 from vault import paths
 from vault.importing import chats, walking
+from vault.memory import editing, store
 from vault.projects import registry
 from vault.store import links
 
@@ -176,3 +177,11 @@ def test_a_broken_links_file_in_the_vault_is_not_overwritten(shop):
 )
 def test_the_site_and_id_in_an_address(url, expected):
     assert chats.site_and_id(url) == expected
+
+
+def test_a_memory_entry_comes_in_as_one_and_not_as_a_document(cv, shop):
+    entry = editing.add(registry.register("."), "decision", "Keep prices in cents.")
+    shutil.move(entry.path, "entry.md")
+    assert [bring("entry.md", dry_run=dry_run).memory_entries for dry_run in (True, False, False)] == [1, 1, 0]
+    assert [found.id for found in store.read(registry.find("."))] == [entry.id]
+    assert cv.json("list") == []

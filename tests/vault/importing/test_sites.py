@@ -199,3 +199,11 @@ def test_an_unknown_author_is_counted():
     chat = chatgpt("Why?", "Because.")
     chat["mapping"]["n1"]["message"]["author"]["role"] = "critic"
     assert bring(saved(chat)).unknown == {"chatgpt author critic": 1}
+
+
+def test_deep_nesting_is_refused_but_brackets_in_text_are_not_nesting(cv):
+    text = '\\" [{' * 100_000
+    Path("deep.json").write_text('[{"mapping": {}, "create_time": ' + "[1, " * 30_000)
+    report = bring("deep.json", saved(chatgpt(text)))
+    assert "nested more than" in report.skipped[0].reason
+    assert current(cv) == [text]

@@ -14,6 +14,7 @@ from vault.importing.formats import (
     docx,
     gemini,
     gemini_html,
+    memory_entry,
     pdf,
     perplexity,
     text_document,
@@ -33,7 +34,7 @@ class Format(Protocol):
 DOCUMENTS: list[Format] = [pdf, docx, text_document]
 # The first that recognises a file reads it.
 FORMATS: list[Format] = [
-    *(contextvault_session, contextvault_extras),
+    *(memory_entry, contextvault_session, contextvault_extras),
     *(claude, deepseek, chatgpt, perplexity, gemini, gemini_html, copilot, claude_manifest),
     *DOCUMENTS,
 ]
