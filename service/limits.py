@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from sqlite3 import Connection
 
-from agent import agents
+from agent import agents, switching
 from agent.base import Agent
 from service import notifications
 from vault import files, paths, times
@@ -50,7 +50,7 @@ class Limit:
         title = agents.load(self.agent).title if self.agent in agents.names() else self.agent
         percent = self.event.data.get("used_percent")
         if self.reached:
-            return f"{title} has hit its usage limit"
+            return f"{title} reached its usage limit"
         return (
             f"{title} has used {f'{percent:.0f}%' if isinstance(percent, int | float) else 'most'} of its usage limit"
         )
@@ -58,7 +58,8 @@ class Limit:
     def advice(self) -> str:
         reset = f"It resets at {times.local(self.resets_at)}. " if self.resets_at else ""
         # The one that the user ran last. The service's PATH does not tell what is installed.
-        successor = max((agent for agent in agents.all_agents() if agent.name != self.agent), key=_last_used).name
+        others = (agent for agent in agents.all_agents() if agent.name != self.agent)
+        successor = max(others, key=lambda agent: (_last_used(agent), agent.name in switching.LIKELIEST)).name
         return f"{reset}To carry on in {self.event.project}: cv switch {successor}"
 
 

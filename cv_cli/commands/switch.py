@@ -91,16 +91,16 @@ def _copied(handed: Briefing, agent: Agent) -> Briefing | None:
 
 
 def _ask_for_agent() -> str:
+    from service.limits import in_force
+
     installed = switching.installed()
     if not installed:
         raise CvError(f"No agent is installed. cv can start {', '.join(agents.names())}.")
     lookup.store_waiting()
-    index = lookup.open_checked(None)
+    limits = {limit.agent: limit.headline() + switching.resetting(limit.event) for limit in in_force()}
     rows = [
-        [str(number), agent.name, switching.known_limit(index, agent) or "no known limit"]
-        for number, agent in enumerate(installed, 1)
+        [str(number), agent.name, limits.get(agent.name, "no known limit")] for number, agent in enumerate(installed, 1)
     ]
-    index.close()
     output.table([["#", "AGENT", "LIMIT"], *rows])
     if not output.can_ask():
         raise UsageError(f"There is no terminal to ask on: name the agent, as in `cv switch {installed[0].name}`.")

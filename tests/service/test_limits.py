@@ -75,8 +75,8 @@ def test_the_service_announces_each_limit_once(cv, shop, shown, service):
     Claude(shop).user("quince").agent("Out of usage", isApiErrorMessage=True, error="rate_limit")
     wait_for(lambda: shown[1:])
     time.sleep(1)
-    assert shown[1:] == [("Claude Code has hit its usage limit", "To carry on in shop: cv switch codex")]
-    assert f"Codex has hit its usage limit. It resets at {when}" in cv("status").stdout
+    assert shown[1:] == [("Claude Code reached its usage limit", "To carry on in shop: cv switch codex")]
+    assert f"Codex reached its usage limit. It resets at {when}" in cv("status").stdout
 
 
 def test_another_window_is_another_limit(shop, shown):
