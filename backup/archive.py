@@ -45,7 +45,10 @@ class Archive:
 
     def require_backup(self) -> None:
         if not self.in_use:
-            raise CvError(f"No backup is at {self.place.address}. Check the name, and that its disk is mounted.")
+            raise CvError(
+                f"No backup is at {self.place.address}. Name the folder that holds {layout.MARKER}, "
+                "and check that its disk is mounted."
+            )
 
     def key_ids(self) -> list[str]:
         """The keys that the files claim, the commonest first. More than one means damage."""

@@ -48,6 +48,8 @@ class Folder(Destination):
     def create(self) -> None:
         if os.path.isdir(self.address) and not _awaits_mount(self.address):
             return
+        if os.path.isfile(self.address):
+            raise CvError(f"{self.address} is a file. Name a folder for the backups.")
         parent = os.path.dirname(self.address)
         if not os.path.isdir(parent) or _awaits_mount(self.address) or _MOUNT_FOLDERS.fullmatch(parent):
             raise CvError(f"{self.address} is not there. Mount its disk, or create the folder, then try again.")
@@ -114,6 +116,8 @@ def parse(address: str) -> Destination:
         from backup.rclone import Remote
 
         return Remote(address)
+    if re.fullmatch(r"[\w+@][\w.+@ -]*", address) and not os.path.exists(address):
+        raise UsageError(f"Write {address}: for the rclone remote of that name, or ./{address} for a new folder here.")
     return Folder(os.path.abspath(os.path.expanduser(address)))
 
 

@@ -6,11 +6,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from backup import sources
 from backup.layout import Snapshot
-from vault import files, paths
+from vault import files, ids, paths
 from vault.errors import CvError, DamagedFileError
+from vault.forgetting.restoring import with_masked_lines
 from vault.projects import merging, registry
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project
 from vault.store import exclusions, session_file
@@ -49,6 +51,7 @@ class Staged:
 def place(staged: list[Staged], forgotten: set[str], notices: list[str]) -> int:
     """Returns how many files were added or changed. `forgotten` is what the snapshots were screened for."""
     changed, pauses = 0, []
+    news = {name for name, _ in exclusions.stamps(forgotten - exclusions.forgotten_ids())}
     if any(PAUSES in part.times for part in staged):
         _set_aside_if_damaged(paths.data(PAUSES), exclusions.read_pauses)
     for part in staged:
@@ -63,6 +66,7 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str]) -> int:
                 if not exclusions.forgotten_ids() <= forgotten:
                     raise CvError("Something was forgotten during the restore. Run the restore again.")
                 added = [name for name in names if name in part.times]
+                _mask_alike(part, vault, added, news)
                 changed += _place_vault(part, vault, added, forgotten, notices) if added else 0
         for name in part.times:
             if name.count("/") == 1 and not os.path.lexists(paths.data(name)):
@@ -73,6 +77,16 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str]) -> int:
         exclusions.add_pauses(pauses)
     config = next((part.path(sources.CONFIG) for part in staged if sources.CONFIG in part.times), None)
     return changed + bool(config and _place_config(config, notices))
+
+
+def _mask_alike(part: Staged, vault: str, names: list[str], news: set[str]) -> None:
+    """Where another machine has since masked text in memory or links, merging would keep the line both ways."""
+    project = _project_for(vault, _record(part.path(f"{sources.VAULTS}/{vault}")))
+    for name in names:
+        local = Path(project.file(name.split("/", 2)[2]))
+        if f"file:{ids.stable_id(name.partition('/')[2])}" in news and local.is_file():
+            masked = with_masked_lines(local.read_bytes(), Path(part.path(name)).read_bytes())
+            files.write_atomically(str(local), masked)
 
 
 def _place_vault(part: Staged, vault: str, names: list[str], forgotten: set[str], notices: list[str]) -> int:

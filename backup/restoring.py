@@ -1,14 +1,15 @@
 """Restoring: choosing snapshots, unpacking them aside, and leaving out what was forgotten."""
 
 import os
-import shutil
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import archive as archives
-from backup import layout, placing, retention, sealing, sources, state, unpacking
+from backup import layout, placing, retention, screening, sealing, sources, state, unpacking
 from backup.archive import Archive, Manifest
 from backup.layout import Snapshot
 from backup.placing import FORGOTTEN, PAUSES, Staged
@@ -16,7 +17,6 @@ from backup.scratch import is_scratch, scratch_folder
 from backup.sealing import DamageError
 from vault import files
 from vault.errors import CvError, DamagedFileError
-from vault.forgetting.restoring import Screen
 from vault.projects import registry
 from vault.store import exclusions
 
@@ -47,14 +47,16 @@ def restore(
         stack.enter_context(state.lock())  # so that no snapshot is made of half a restore
         run = _Run(archive, key, stack.enter_context(scratch_folder(to or "")), progress)
         staged = run.stage_all(snapshot, project)
+        alone = len(set(map(layout.machine_of, archive.names))) == 1
         for part in staged:
-            alone = len(set(map(layout.machine_of, archive.names))) == 1
-            _screen(part, run.forgotten, settled=alone and run.forgotten <= part.forgotten)
+            settled = alone and run.forgotten <= part.forgotten
+            run.result.notices += screening.screen(part, run.forgotten, run.newest_copies, settled=settled)
         if to:
             run.result.files = sum(len(part.times) for part in staged)
             _move_out(staged, to)
         else:
             run.result.files = placing.place(staged, run.forgotten, run.result.notices)
+        os.sync()  # before success is reported; one call costs far less than one for each file
     return run.result
 
 
@@ -68,6 +70,7 @@ class _Run:
         self._progress = progress
         self._projects: set[str] = set()
         self._names = archive.expected(sealing.key_id_of(key))
+        self._newest: dict[str, tuple[Staged, Manifest]] = {}
 
     def stage_all(self, reference: str | None, project: str | None) -> list[Staged]:
         """Newest first."""
@@ -93,6 +96,17 @@ class _Run:
             raise CvError(f"The backup has no project '{project}'. It has: {', '.join(sorted(self._projects))}.")
         return sorted(staged, key=lambda part: part.snapshot.time, reverse=True)
 
+    def newest_copies(self, name: str) -> Iterator[tuple[Staged, bytes]]:
+        """The file as each machine last had it. A session may have moved to another vault since."""
+        folder = os.path.join(self._scratch, "copies")
+        for part, manifest in self._newest.values():
+            same = (other for other in manifest.files if sources.identity(other) == sources.identity(name))
+            if found := name if name in manifest.files else next(same, None):
+                files.remove(os.path.join(folder, found))
+                entries = {found: manifest.files[found]}
+                if not unpacking.extract(self._archive, part.snapshot, entries, self._key, folder):
+                    yield part, Path(folder, found).read_bytes()
+
     def _open(self, name: str) -> tuple[Snapshot, Manifest]:
         snapshot = self._archive.snapshot(name, sealing.key_id_of(self._key))
         return snapshot, self._archive.manifest(snapshot, self._key)
@@ -108,6 +122,7 @@ class _Run:
                 continue
             if not part:
                 part = Staged(snapshot, files.make_folder(os.path.join(self._scratch, label)))
+                self._newest.setdefault(snapshot.machine, (part, manifest))
                 wanted = {FORGOTTEN} & manifest.files.keys() if only_lists else self._begin(part, manifest, project)
             entries = {file: manifest.files[file] for file in wanted & manifest.files.keys()}
             broken = unpacking.extract(self._archive, snapshot, entries, self._key, part.folder, self._progress)
@@ -165,35 +180,6 @@ class _Run:
                 f"Data that the vault later lost may be in snapshot {', '.join(precious)}. "
                 f"To bring that back too, restore again with --snapshot {precious[-1]}."
             )
-
-
-def _screen(part: Staged, forgotten: set[str], *, settled: bool) -> None:
-    """Take out of the unpacked files what was forgotten, on any machine.
-
-    `settled` means that the snapshot's own machine did all that forgetting, before the snapshot. Only then can
-    exports and generated memory, whose origins cannot be traced, come back as they were.
-    """
-    if not forgotten:
-        return
-    screens = {time: Screen(time, forgotten) for time in set(part.times.values())}
-    for name, time in list(part.times.items()):
-        if name in (sources.CONFIG, FORGOTTEN) or (
-            settled and time == part.snapshot.time and not sources.is_session(name)
-        ):
-            continue
-        if name.split("/")[2:3] == ["exports"]:
-            part.discard(name)
-            continue
-        with open(part.path(name), "rb") as file:
-            content = file.read()
-        passed = screens[time].passed(name.partition("/")[2], content)
-        if passed is None:
-            part.discard(name)
-        elif passed != content:
-            files.write_atomically(part.path(name), passed, durable=False)
-    kept = {name.split("/")[1] for name in part.times if "/" in name}
-    for vault in set(files.names_in(part.path(sources.VAULTS))) - kept:
-        shutil.rmtree(part.path(f"{sources.VAULTS}/{vault}"))
 
 
 def _empty_folder(path: str) -> str:

@@ -35,15 +35,20 @@ def init(args: Namespace) -> int:
         else:
             if args.recovery_code is not None:
                 found.require_backup()
-            if before and before.destination == place.address:
-                question = f"The backup at {place.address} is gone, or its disk is not mounted. Start a new one there?"
-                if not output.confirm(question, yes=args.yes):
-                    return 1
+            if before and not output.confirm(_question_to_start_anew(before.destination, place.address), yes=args.yes):
+                return 1
             done = initialising.create(place, use_keyring=not args.no_keyring)
     if before and before.destination != place.address:
         output.notice(f"The snapshots at {before.destination} stay as they are. Keep their recovery code.")
     _print_initialised(done, as_json=args.json)
     return status
+
+
+def _question_to_start_anew(old: str, new: str) -> str:
+    """A mistyped name must not end backups that work."""
+    if old == new:
+        return f"The backup at {new} is gone, or its disk is not mounted. Start a new one there?"
+    return f"Backups go to {old}. Stop those, and start a new backup with a new recovery code at {new}?"
 
 
 def _print_initialised(done: initialising.Initialised, *, as_json: bool) -> None:

@@ -49,5 +49,6 @@ def _adopt(path: str, project: Project, yes: bool) -> bool:
     if committed:
         output.say(f"{path} is tracked by git, so it stays as it is.")
     else:
-        output.say(f"The original is now {workspace.set_aside(path)}. Delete it when you no longer need it.")
+        aside = workspace.set_aside(path, project)
+        output.say(f"The original is now {aside}, with its secrets unmasked. Delete it when you no longer need it.")
     return not committed

@@ -46,10 +46,10 @@ def test_every_single_slip_is_caught():
 
 def test_with_no_keyring_the_code_is_shown_once_and_is_enough(cv):
     put("p/a.md", "text")
-    result = cv("backup", "init", "disk")
+    result = cv("backup", "init", "./disk")
     code = re.search(r"(\w{4}-){13}\w{4}", result.stdout)[0]
     assert "recovery code alone" in result.stderr
-    assert cv.json("backup", "init", "disk")["recovery_code"] is None
+    assert cv.json("backup", "init", "./disk")["recovery_code"] is None
     cv("backup", "now")
     assert "--recovery-code -" in cv("backup", "verify", status=1).stderr
     assert code not in cv("backup", "verify", "--recovery-code", code, status=2).stderr
@@ -60,9 +60,9 @@ def test_a_plaintext_keyring_is_refused(cv, home, monkeypatch):
     (home / "plain.py").write_text(PLAINTEXT_BACKEND)
     monkeypatch.setenv("PYTHONPATH", str(home))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "plain.Keyring")
-    assert "plain text" in cv("backup", "init", "disk", status=1).stderr
+    assert "plain text" in cv("backup", "init", "./disk", status=1).stderr
     assert state.target() is None
-    assert cv.json("backup", "init", "disk", "--no-keyring")["recovery_code"]
+    assert cv.json("backup", "init", "./disk", "--no-keyring")["recovery_code"]
     assert not (home / "leak").exists()
 
 
@@ -116,3 +116,12 @@ def test_setup_offers_backups(home):
     terminal.expect(r"(\w{4}-){13}\w{4}")
     terminal.expect(pexpect.EOF)
     assert state.target().destination == str(home / "my backups")
+
+
+def test_a_mistyped_destination_does_not_end_the_backups(disk, cv, home):
+    (home / "notes.txt").touch()
+    assert "drive:" in cv("backup", "init", "drive", status=2).stderr
+    assert f"Backups go to {disk.address}" in cv("backup", "init", "./drive", status=2).stderr
+    assert "is a file" in cv("backup", "init", "notes.txt", "--yes", status=1).stderr
+    assert state.target().destination == disk.address
+    assert not (home / "drive").exists()

@@ -52,7 +52,7 @@ def snapshot():
 
 
 def restored(taken):
-    screen = Screen(taken[0], exclusions.forgotten_ids())
+    screen = Screen(taken[0], exclusions.forgotten_ids(), set())
     return b"\n".join(screen.passed(name, content) or b"" for name, content in taken[1].items()).lower()
 
 
@@ -92,7 +92,7 @@ def test_a_snapshot_made_afterwards_restores_whole(cv, shop):
     store(*TURNS)
     cv("forget", "--text", SECRET, "--yes")
     taken = snapshot()
-    screen = Screen(taken[0], exclusions.forgotten_ids())
+    screen = Screen(taken[0], exclusions.forgotten_ids(), exclusions.forgotten_ids())
     assert {name: screen.passed(name, content) for name, content in taken[1].items()} == taken[1]
 
 

@@ -37,13 +37,20 @@ def is_committed(path: str) -> bool:
     return bool(checkout.find(os.path.dirname(path)).git("--literal-pathspecs", "ls-files", "--", path))
 
 
-def set_aside(path: str) -> str:
-    """Rename an adopted vault, which is never deleted, and return its new path."""
+def set_aside(path: str, project: Project) -> str:
+    """Rename an adopted vault, which only `forget` changes, and return its new path."""
     names = (os.path.join(os.path.dirname(path), _SET_ASIDE + f"-{n}" * (n > 1)) for n in count(1))
     aside = next(name for name in names if not os.path.lexists(name))
     _exclude(path, f"{_SET_ASIDE}*")
+    project.update(adopted=[aside])
     os.rename(path, aside)
     return aside
+
+
+def adopted_originals(project: Project) -> list[str]:
+    """Those that the user has not deleted yet."""
+    named = (path for path in project.known("adopted") if os.path.basename(path).startswith(_SET_ASIDE))
+    return list(filter(is_real_vault, named))
 
 
 def link(path: str, project: Project) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from vault import files, ids, paths
+from vault.curating.workspace import adopted_originals
 from vault.errors import CvError, DamagedFileError
 from vault.forgetting import rewriting
 from vault.forgetting.masking import Mask
@@ -51,11 +52,12 @@ def plan(target: Target) -> list[Change]:
     for project in all_projects():
         if target.project and target.project != project.id:
             continue
-        for path in vault_files(project):
-            with open(path, "rb") as file:
-                content = file.read()
-            if not target.mask or target.mask.may_be_in(content) or target.mask.may_be_in(os.fsencode(path)):
-                changes.append(_change(target, project, path, content))
+        for folder in (project.path, *adopted_originals(project)):
+            for path in _files_of(folder):
+                with open(path, "rb") as file:
+                    content = file.read()
+                if not target.mask or target.mask.may_be_in(content) or target.mask.may_be_in(os.fsencode(path)):
+                    changes.append(_change(target, project, folder, path, content))
     return [change for change in changes if change]
 
 
@@ -67,6 +69,9 @@ def apply(target: Target, changes: list[Change]) -> None:
         forgotten += [exclusions.stamp("project", id) for id in (gone.id, *gone.known("merged"))]
     exclusions.add_forgotten(forgotten)  # first, so that nothing captures it again
     _keep_endings({old: new for change in changes for old, new in change.renamed.items()}, changes)
+    for project in all_projects():
+        for original in adopted_originals(project):
+            _clear_derived(original)
     for change in changes:
         _write(change)
     if target.project and target.project != PERSONAL_ID:
@@ -95,9 +100,13 @@ def with_sub_agents(sessions: list[str]) -> list[str]:
 
 
 def vault_files(project: Project) -> Iterator[str]:
+    return _files_of(project.path)
+
+
+def _files_of(vault: str) -> Iterator[str]:
     """All but derived files, and the history of a vault kept in git."""
-    for folder, subfolders, names in os.walk(project.path):
-        if folder == project.path:
+    for folder, subfolders, names in os.walk(vault):
+        if folder == vault:
             subfolders[:] = [name for name in subfolders if name not in (*DERIVED_FOLDERS, ".git")]
             names = [name for name in names if name not in LISTS]
         listed = (os.path.join(folder, name) for name in sorted(names) if not name.endswith(files.TEMPORARY_SUFFIX))
@@ -109,8 +118,8 @@ def is_session_file(name: str) -> bool:
     return os.path.dirname(name) in paths.SESSION_FOLDERS and name.lower().endswith(".md")
 
 
-def _change(target: Target, project: Project, path: str, content: bytes) -> Change | None:
-    name = path[len(project.path) + 1 :]
+def _change(target: Target, project: Project, vault: str, path: str, content: bytes) -> Change | None:
+    name = path[len(vault) + 1 :]
     if is_session_file(name):
         try:
             return _session_change(target, path, content)
@@ -120,6 +129,8 @@ def _change(target: Target, project: Project, path: str, content: bytes) -> Chan
         return None if (project.id, name) == (PERSONAL_ID, PROJECT_FILE) else Change(path)
     if not target.mask or (masked := _masked_file(target.mask, name, content)) == content:
         return None
+    if vault != project.path:  # no backup holds it
+        return Change(path, masked)
     if name == memory_file.MEMORY_FILE and _users_memory(content) == _users_memory(masked):
         return Change(path, masked)  # a restore leaves the generated block out anyway
     stamps = [exclusions.stamp("file", ids.stable_id(f"{id}/{name}")) for id in (project.id, *project.known("merged"))]
@@ -145,8 +156,9 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
     if ours and not (target.mask or target.project or _names_any(target, content)):
         return None
     session, events = session_file.parse(session_file.committed(content), path, os.stat(path).st_mtime)
-    if target.project or session.id in target.sessions:
-        return Change(path, None, session, forgotten=_session_ids(session, ours) or [event.id for event in events])
+    names = _session_ids(session, ours)
+    if target.project or not {session.id, *names}.isdisjoint(target.sessions):
+        return Change(path, None, session, forgotten=names or [event.id for event in events])
     keys, preamble = rewriting.additions(content)
     change = Change(path, None, session)
     if mask := target.mask:
@@ -161,14 +173,18 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
             return None
         old_ids = set(change.renamed)
     else:
-        change.events = [event for event in events if event.id in target.events]
+        change.events = [
+            event
+            for position, event in enumerate(events, 1)
+            if event.id in target.events or any(ids.stable_id(name, position) in target.events for name in names[1:])
+        ]
         if not change.events:
             return None
-        kept, old_ids = [event for event in events if event.id not in target.events], set(target.events)
+        old_ids = {*target.events, *(event.id for event in change.events)}
+        kept = [event for event in events if event.id not in old_ids]
         titles = [clean_title(event.text) for event in change.events]
         if header_changed := session.title in titles or rewriting.opening_of(events) in change.events:
             session.title = rewriting.title_from(kept) if kept else ""
-    names = _session_ids(session, ours)
     positions = [position for position, event in enumerate(events, 1) if event.id in old_ids]
     change.forgotten = [*old_ids, *(ids.stable_id(alias, position) for alias in names[1:] for position in positions)]
     change.forgotten += [exclusions.stamp("header", name) for name in names if header_changed]
@@ -196,9 +212,7 @@ def _masked_event(mask: Mask, event: Event, change: Change) -> Event:
     text, data = mask.text(event.text), mask.value(event.data)
     if (text, data) == (event.text, event.data):
         return event
-    # The old id must be forgotten, and briefs already cite its start.
-    new_id = ids.citation(event.id) + ids.stable_id(event.id, "masked")[ids.CITATION_LENGTH :]
-    change.renamed[event.id] = new_id
+    change.renamed[event.id] = new_id = ids.masked_id(event.id)
     change.events.append(masked := Event(new_id, event.type, event.time, text, data))
     return masked
 
@@ -232,11 +246,18 @@ def _write(change: Change) -> None:
         return
     files.write_atomically(change.path, change.content)
     if change.session:  # ContextVault puts the title in a file's name
-        vault = change.path[: change.path.index(os.sep, len(paths.vaults()) + 1)]
+        folders = (f"/{folder}/{os.path.basename(change.path)}" for folder in paths.SESSION_FOLDERS)
+        vault = next(change.path.removesuffix(ending) for ending in folders if change.path.endswith(ending))
         proper = os.path.join(vault, session_file.relative_path(change.session))
         if proper != change.path:
             files.make_folder(os.path.dirname(proper))
             os.replace(change.path, f"{proper[:-3]}-{ids.random_id()}.md" if os.path.exists(proper) else proper)
+
+
+def _clear_derived(original: str) -> None:
+    """ContextVault's index and exports, which its own tools make again."""
+    for name in DERIVED_FOLDERS:
+        shutil.rmtree(os.path.join(original, name), ignore_errors=True)
 
 
 def _drop_links(gone: set[str]) -> None:

@@ -7,8 +7,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from vault import files, paths
+from vault import files, ids, paths
 from vault.errors import CvError
+from vault.forgetting import rewriting
 from vault.memory.memory_file import MEMORY_FILE, around_block
 from vault.model import Event
 from vault.projects.registry import IDENTITY_KEYS, PROJECT_FILE, Project, all_projects
@@ -26,7 +27,7 @@ def merge_vault(folder: str, project: Project) -> int:
     record = files.read_json(os.path.join(folder, PROJECT_FILE), {})
     added_links = links.read_links_file(os.path.join(folder, links.LINKS_FILE))
     name = "" if project.record else _free_name(str(record.get("name") or project.id))
-    project.update(name, **{key: list(record.get(key, [])) for key in IDENTITY_KEYS})
+    project.update(name, **{key: list(record.get(key, [])) for key in (*IDENTITY_KEYS, "adopted")})
     forgotten = exclusions.forgotten_ids()
     elsewhere = {
         file: vault.file(file)
@@ -67,9 +68,14 @@ def merge_session(source: str, target: str, forgotten: set[str]) -> bool:
     kept = [event for event in events if event.id not in forgotten]
     if len(kept) == len(events) and not os.path.exists(target):
         return _keep_file(source, target)
-    united = _unite(local_events, kept)
-    if len(united) == len(local_events):
+    arriving = {event.id: event for event in kept}
+    # What another machine masked takes the place of the event here, which has the same citation.
+    current = [arriving.get(ids.surviving_id(e.id, forgotten), e) if e.id in forgotten else e for e in local_events]
+    united = _unite(current, kept)
+    if [event.id for event in united] == [event.id for event in local_events]:
         return False
+    if local.title == rewriting.title_from(local_events or kept):
+        local.title = rewriting.title_from(united)
     session_file.write(target, local, united)
     return True
 
