@@ -1,0 +1,232 @@
+"""Every writer at once, while processes are killed, the disk fills and the clock jumps.
+
+It runs in namespaces of its own (see test_storm.py), so it can see and kill only what it started.
+Usage: python -m tests.faults.storm SEED KILLS. It prints what was acknowledged and what befell it, as JSON.
+"""
+
+import errno
+import itertools
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.agent.transcripts import Codex
+from tests.shellhooks.shells import Shell
+from tests.support import CV, REPOSITORY
+from tests.vault.importing.exports import chatgpt, saved
+from vault import paths
+from vault.index.database import open_index
+
+DAY = 86400
+OFFSETS = (0, 45, -45, 3700, -3700, 2 * DAY, -2 * DAY, 40 * DAY, -400 * DAY)
+PADDING = " and so on" * 500  # an append then needs new pages, which a full disk refuses part of the way
+INDEX_CONTENTS = (
+    "SELECT file, id, title, started_at, ended_at, event_count, shadowed FROM sessions",
+    "SELECT file, position, turn, events.id, type, time, text, data "
+    "FROM events JOIN bodies USING (key) JOIN sessions ON session = sessions.key",
+    "SELECT * FROM vocabulary",
+    "SELECT * FROM hours WHERE events",
+    "SELECT * FROM damaged",
+)
+
+
+class Storm:
+    def __init__(self, seed):
+        self.seed = seed
+        self.acknowledged, self.crashes, self.happened = [], [], Counter()
+        self.over = threading.Event()
+        self.fillings = 0  # odd while the disk is full
+        self.clock = Path.home() / "clock"
+        self.set_clock(0)
+        self.skewed = {
+            "LD_PRELOAD": os.environ["STORM_PRELOAD"],
+            "FAKETIME_TIMESTAMP_FILE": str(self.clock),
+            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "NO_FAKE_STAT": "1",  # else each jump would also change the times of old files
+        }
+
+    def cv(self, *arguments, input=""):
+        """Whether it reported success."""
+        result = subprocess.run(
+            [CV, *arguments], input=input, capture_output=True, text=True, env=os.environ | self.skewed, timeout=300
+        )
+        if "Traceback" in result.stderr or "fault in cv" in result.stderr:
+            self.crashes.append(result.stderr)
+        self.happened[f"{arguments[0]}: {result.returncode}"] += 1
+        self.happened["met a full disk"] += "No space left" in result.stderr
+        return result.returncode == 0 and "`cv import --agents` stores" not in result.stderr
+
+    def rounds(self, name):
+        """Until the storm is over, a unique word for each round, and the actor's own chance."""
+        chance = random.Random(f"{self.seed} {name}")
+        for number in itertools.count():
+            if self.over.is_set():
+                return
+            yield f"{name}x{number}x", chance
+
+    def wrap(self, name):
+        """Whatever the agent said must arrive, even if its wrapper is killed. Nothing imports its transcripts."""
+        for word, chance in self.rounds(name):
+            turns = [f"{word}{turn}z" for turn in range(chance.randint(1, 5))]
+            steps = (f"say('{turn}{PADDING}'); time.sleep({chance.random() / 2})" for turn in turns)
+            self.cv("run", "claude", f"announce(); {'; '.join(steps)}; touch('said/{word}')")
+            self.acknowledged += turns * (Path.home() / "said" / word).exists()
+
+    def type_commands(self, program):
+        shell = Shell(program, **self.skewed)
+        for word, chance in self.rounds(program):
+            before = self.fillings
+            shell.run(f"true {word}z")
+            if before == self.fillings and not before % 2:  # a hook never complains, so it promises nothing otherwise
+                self.acknowledged.append(f"{word}z")
+            time.sleep(chance.random() / 3)
+        shell.close()
+
+    def log(self, name):
+        for word, chance in self.rounds(name):
+            if self.cv("log", chance.choice(["note", "task", "decision"]), f"{word}z{PADDING}"):
+                self.acknowledged.append(f"{word}z")
+            time.sleep(chance.random() / 4)
+
+    def import_transcripts(self, name):
+        transcripts, said = [Codex(os.getcwd()) for _ in range(3)], []
+        for word, chance in self.rounds(name):
+            chance.choice(transcripts).user(f"{word}z{PADDING}")
+            said.append(f"{word}z")
+            if self.cv("import", "--agents", "--source", "codex"):
+                self.acknowledged += said
+            time.sleep(chance.random())
+
+    def import_chats(self, name):
+        said = []
+        for word, chance in self.rounds(name):
+            said.append(f"{word}z")
+            if self.cv("import", saved(chatgpt(*said), name=str(Path.home() / "export.json"))):
+                self.acknowledged += said
+            time.sleep(chance.random())
+
+    def look_up(self, name):
+        for _, chance in self.rounds(name):
+            self.cv(*chance.choice([["search", "and"], ["list"], ["prepare"], ["tasks"], ["status"], ["index"]]))
+
+    def back_up(self, name):
+        for _, chance in self.rounds(name):
+            self.cv("backup", chance.choice(["now", "now", "prune"]))
+            time.sleep(chance.random())
+
+    def serve(self, name):
+        for _ in self.rounds(name):
+            self.cv("service", "run")
+
+    def fill_disk(self, name):
+        filler = Path(paths.data()).with_name("filler")
+        for _, chance in self.rounds(name):
+            time.sleep(1 + 3 * chance.random())
+            self.fillings += 1
+            with filler.open("wb", buffering=0) as file:
+                try:
+                    os.posix_fallocate(
+                        file.fileno(), 0, max(1, shutil.disk_usage(filler).free - chance.randrange(30_000))
+                    )
+                except OSError as error:  # another writer was quicker
+                    assert error.errno == errno.ENOSPC
+            time.sleep(2 * chance.random())
+            filler.unlink()
+            self.fillings += 1
+
+    def jump(self, name):
+        for _, chance in self.rounds(name):
+            time.sleep(3 * chance.random())
+            self.set_clock(chance.choice(OFFSETS))
+            self.happened["jumps"] += 1
+        self.set_clock(0)
+
+    def set_clock(self, offset):
+        self.clock.with_suffix(".new").write_text(f"{offset:+}\n")
+        self.clock.with_suffix(".new").replace(self.clock)
+
+    def kill(self, kills):
+        """Most of a command's life is Python's start, so half of the kills wait for someone to take a lock."""
+        for _, chance in self.rounds("kill"):
+            time.sleep(chance.random() * 0.7)
+            ours = _next_to_lock() if chance.random() < 0.5 else _cv_processes()
+            with suppress(ProcessLookupError, IndexError):
+                os.kill(chance.choice(sorted(ours)), signal.SIGKILL)
+                self.happened["kills"] += 1
+            if self.happened["kills"] == kills:
+                self.over.set()
+
+
+def index_contents():
+    with closing(open_index()) as index:
+        return [sorted(map(list, index.execute(query))) for query in INDEX_CONTENTS]
+
+
+def _cv_processes():
+    lines = ((process.pid, process.info["cmdline"] or []) for process in psutil.process_iter(["cmdline"]))
+    return {pid for pid, line in lines if line[1:2] in ([CV], ["-I"])}
+
+
+def _next_to_lock():
+    def held():
+        return {tuple(line.split()[-4:-2]) for line in Path("/proc/locks").read_text().splitlines()}
+
+    before, deadline = held(), time.monotonic() + 1
+    while not (new := held() - before) and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return {int(pid) for pid, _ in new if int(pid) > 1} - {os.getpid()}
+
+
+def main(seed, kills):
+    home, storm = Path.home(), Storm(seed)
+    disk = Path(paths.data()).parent
+    disk.mkdir(parents=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=100m", "tmpfs", disk], check=True)
+    for name in ("said", "bin"):
+        (home / name).mkdir()
+    agent = home / "bin/claude"
+    agent.write_text(f"#!{sys.executable}\n{(REPOSITORY / 'tests/agent/running/stand_in.py').read_text()}")
+    agent.chmod(0o755)
+    os.environ["PATH"] = f"{agent.parent}:{os.environ['PATH']}"
+    assert storm.cv("log", "commands", "on")
+    actors = [
+        *((storm.wrap, name) for name in ("wrapa", "wrapb")),
+        *((storm.type_commands, name) for name in ("bash", "zsh")),
+        *((storm.log, name) for name in ("loga", "logb")),
+        (storm.import_transcripts, "codex"),
+        (storm.import_chats, "chat"),
+        *((act, act.__name__) for act in (storm.look_up, storm.back_up, storm.serve, storm.fill_disk, storm.jump)),
+        (storm.kill, kills),
+    ]
+    with ThreadPoolExecutor(len(actors)) as pool:
+        acting = [pool.submit(*actor) for actor in actors]
+        for future in acting:
+            future.add_done_callback(lambda _: storm.over.set())
+        storm.over.wait()
+        while not all(future.done() for future in acting):
+            subprocess.run([CV, "service", "stop"], capture_output=True)
+            time.sleep(0.2)
+    for future in acting:
+        future.result()
+    psutil.wait_procs([process for process in psutil.process_iter() if process.pid in _cv_processes()], 60)
+    assert storm.cv("list")  # the one command that has to find and store all that was left behind
+    shutil.copytree(disk, home / "left", ignore=shutil.ignore_patterns("*.sock"))
+    report = {name: getattr(storm, name) for name in ("acknowledged", "crashes", "happened")}
+    print(json.dumps(report | {"index": index_contents()}))  # here, since a copied file would be indexed anew
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
