@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from vault import paths
+from vault.brief.chosen_chat import chosen
 from vault.errors import DamagedFileError
 from vault.index import queries
 from vault.model import ENTRY_TYPES, REWOUND
@@ -28,14 +29,15 @@ def latest_conversation(
     # A script that was handed a brief carries on a person's work, so it counts as theirs.
     continuing = [link["to"] for link in project_links(project) if link["relationship"] == links.HANDED_OFF]
     marks = ", ".join("?" * len(continuing))
+    chat, captured_at = chosen(project)  # it counts as active in this worktree at that time
     found = queries.select_sessions(
         index,
         f"""NOT s.shadowed AND s.project = ? AND s.kind NOT IN ('subagent', 'log', 'document')
             AND EXISTS (SELECT 1 FROM events e INDEXED BY events_by_session
                         WHERE e.session = s.key AND e.type IN ({_SPOKEN}))
-            ORDER BY s.root = ? DESC, s.kind = 'terminal', ? OR s.interactive OR s.id IN ({marks}) DESC,
-                     s.ended_at DESC, s.id LIMIT 1""",
-        [project.id, worktree, not people_first, *continuing],
+            ORDER BY s.root = ? OR s.id = ? DESC, s.kind = 'terminal', ? OR s.interactive OR s.id IN ({marks}) DESC,
+                     max(s.ended_at, CASE s.id WHEN ? THEN ? ELSE '' END) DESC, s.id LIMIT 1""",
+        [project.id, worktree, chat, not people_first, *continuing, chat, captured_at],
     )
     return found[0] if found else None
 

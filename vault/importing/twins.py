@@ -1,0 +1,82 @@
+"""Knowing a chat again where a site's export and its pages share no id."""
+
+import os
+import re
+from difflib import SequenceMatcher
+
+from vault import files, paths
+from vault.errors import CvError
+from vault.importing.items import Conversation
+from vault.model import Event, Session
+from vault.projects.registry import all_projects
+from vault.store import session_file
+
+_SITES = ("copilot", "gemini", "perplexity")
+OPENING = 60  # letters by which an answer is known, and more than a greeting and its answer have
+
+
+class Twins:
+    """Looks at the stored chats once, when first needed."""
+
+    def __init__(self) -> None:
+        self._stored: list[Session] | None = None
+        self._keys: dict[str, list[str]] = {}
+
+    def join(self, conversation: Conversation) -> None:
+        """Give it the id of its stored copy, if it has one under another id."""
+        session = conversation.session
+        if session.source not in _SITES or session_file.locate(session):
+            return
+        if self._stored is None:
+            self._stored = _stored_chats()
+        others = [other for other in self._stored if other.source == session.source]
+        twin = next((other for other in others if session.url and other.url == session.url), None)
+        # Two chats with an address each, or two of one export, are known to differ.
+        if not twin and (doubtful := [other for other in others if bool(other.url) != bool(session.url)]):
+            keys = _keys(conversation.events)
+            twin = next((other for other in doubtful if _overlap(keys, self._keys_of(other))), None)
+        if twin:
+            session.id = twin.id
+
+    def _keys_of(self, session: Session) -> list[str]:
+        if session.id not in self._keys:
+            self._keys[session.id] = _keys(sorted(session_file.read(session.path)[1], key=lambda event: event.time))
+        return self._keys[session.id]
+
+
+def message_key(event: Event) -> str:
+    """The same for a message as a page shows it and as the site records it."""
+    # People repeat a long prompt with one change, so only answers go by their opening.
+    return event.type + (letters(event.text) if event.type == "user" else letters(event.text[:2000])[:OPENING])
+
+
+def letters(text: str) -> str:
+    """Without what only one of the two has: a fence's language, a link's address, citation marks."""
+    return re.sub(r"```\w+|\]\([^()\s]*\)|\[\d+\]|[\W_]", "", text).casefold() or text
+
+
+def _keys(events: list[Event]) -> list[str]:
+    return [message_key(event) for event in events]
+
+
+def _overlap(one: list[str], other: list[str]) -> bool:
+    """Whether they share a run of messages, and differ only in where they start and stop."""
+    if set(one).isdisjoint(other):
+        return False
+    at, other_at, size = SequenceMatcher(None, one, other, autojunk=False).find_longest_match()
+    is_long = size >= 2 and sum(map(len, one[at : at + size])) >= OPENING
+    return is_long and 0 in (at, other_at) and (at + size == len(one) or other_at + size == len(other))
+
+
+def _stored_chats() -> list[Session]:
+    found = []
+    for folder in (project.file(paths.CHATS) for project in all_projects()):
+        for path in (os.path.join(folder, name) for name in files.names_in(folder) if name.endswith(".md")):
+            try:
+                with open(path, "rb") as file:
+                    front_matter = session_file.own_front_matter(file)
+                if any(site.encode() in front_matter for site in _SITES):
+                    found.append(session_file.parse(front_matter, path, 0)[0])
+            except (CvError, OSError):  # one damaged file never stops the others
+                continue
+    return found
