@@ -1,6 +1,11 @@
 import js from "@eslint/js";
 import globals from "globals";
 
+const textStaysText = [
+  "error",
+  ...["innerHTML", "insertAdjacentHTML"].map((property) => ({ property, message: "Captured text stays text." })),
+];
+
 export default [
   { ignores: [".*/", "tests/samples/"] },
   js.configs.recommended,
@@ -16,12 +21,11 @@ export default [
   {
     files: ["extension/**"],
     languageOptions: { globals: { chrome: "readonly", Summarizer: "readonly" } },
-    rules: {
-      "no-restricted-properties": [
-        "error",
-        ...["innerHTML", "insertAdjacentHTML"].map((property) => ({ property, message: "Captured text stays text." })),
-      ],
-    },
+    rules: { "no-restricted-properties": textStaysText },
+  },
+  {
+    files: ["service/web/**"],
+    rules: { "no-restricted-properties": textStaysText },
   },
   // Content scripts cannot be modules.
   { files: ["extension/content/*.js"], languageOptions: { sourceType: "script" } },

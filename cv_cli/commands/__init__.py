@@ -19,6 +19,7 @@ GROUPS = {
         "timeline",
         "why",
         "ask",
+        "ui",
         "mcp",
     ],
     "Curate": ["done", "link", "memory", "distill", "export", "forget", "projects", "move", "grants"],

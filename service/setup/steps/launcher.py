@@ -1,0 +1,89 @@
+"""An entry for `cv ui` among the desktop's applications."""
+
+import os
+import plistlib
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from service import units
+from service.setup.step import Step
+from service.web import instance
+from vault import files
+
+ICON = Path(instance.__file__).with_name("static") / "icon.svg"
+
+
+class Launcher(Step):
+    order = 25
+    flag = "launcher"
+    help = "the app's entry in the desktop's launcher"
+    on_by_default = True
+
+    def changes(self) -> list[str]:
+        has_desktop = sys.platform == "darwin" or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+        is_current = all(path.exists() and path.read_bytes() == content for path, content in _contents().items())
+        return [f"Add ContextVault to your applications: {_entry()}"] if has_desktop and not is_current else []
+
+    def apply(self) -> list[str]:
+        for path, content in _contents().items():
+            files.write_atomically(str(path), content)
+            if content.startswith(b"#!"):
+                path.chmod(0o700)
+        return ["ContextVault is among your applications. `cv ui` opens it too."]
+
+    def removals(self) -> list[str]:
+        return [f"Remove {_entry()}"] * _entry().exists() + ["Stop the app's server"] * bool(instance.running())
+
+    def undo(self) -> None:
+        instance.stop()
+        if _entry().is_dir():
+            shutil.rmtree(_entry())
+        files.remove(str(_entry()))
+
+
+def _entry() -> Path:
+    if sys.platform == "darwin":
+        return Path.home() / "Applications" / "ContextVault.app"
+    configured = os.environ.get("XDG_DATA_HOME", "")
+    base = Path(configured) if os.path.isabs(configured) else Path.home() / ".local" / "share"
+    return base / "applications" / "contextvault.desktop"
+
+
+def _contents() -> dict[Path, bytes]:
+    # A launcher reads no shell's rc file. Its own PATH stays, since that finds the browser.
+    variables = [f"{name}={value}" for name, value in units.environment().items() if name != "PATH"]
+    command = [*(["/usr/bin/env", *variables] if variables else []), units.cv_script(), "ui"]
+    if sys.platform == "darwin":
+        bundle = {
+            "CFBundleExecutable": "ContextVault",
+            "CFBundleIdentifier": "local.contextvault.app",
+            "CFBundleName": "ContextVault",
+            "CFBundlePackageType": "APPL",
+            "LSUIElement": True,
+        }
+        return {
+            _entry() / "Contents" / "Info.plist": plistlib.dumps(bundle),
+            _entry() / "Contents" / "MacOS" / "ContextVault": os.fsencode(f"#!/bin/sh\nexec {shlex.join(command)}\n"),
+        }
+    fields = {
+        "Type": "Application",
+        "Name": "ContextVault",
+        "Comment": "Read, search and hand off your coding agents' sessions",
+        "Exec": " ".join(map(_quoted, command)),
+        "Icon": str(ICON),
+        "Categories": "Development;",
+        "Terminal": "false",
+    }
+    lines = [f"{name}={value}".replace("\\", "\\\\").replace("\n", "\\n") for name, value in fields.items()]
+    return {_entry(): os.fsencode("\n".join(["[Desktop Entry]", *lines, ""]))}
+
+
+def _quoted(argument: str) -> str:
+    """As the Desktop Entry Specification asks for `Exec`."""
+    return '"' + re.sub(r'["`$\\]', r"\\\g<0>", argument).replace("%", "%%") + '"'
+
+
+STEP = Launcher()

@@ -1,0 +1,58 @@
+"""The server's addresses."""
+
+from functools import partial
+from pathlib import Path
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from service.web import answering, tickets, uploads
+from service.web.calls import Call
+from service.web.guard import Guard
+from service.web.instance import Server
+from service.web.presence import Presence
+from service.web.routes import ENDPOINTS
+from service.web.watching import Watcher
+from vault.errors import CvError, explain
+
+STATIC = Path(__file__).with_name("static")
+
+
+def application(server: Server, watcher: Watcher, presence: Presence) -> ASGIApp:
+    async def page(_: Request) -> Response:
+        return FileResponse(STATIC / "index.html")
+
+    async def sign_in(request: Request) -> Response:
+        ticket = request.headers.get("x-ticket", "")
+        if not (request.client and tickets.redeem(ticket, request.client.port, server.port)):
+            raise HTTPException(401, "This address has been used, or is too old. Run `cv ui` again.")
+        return JSONResponse({"token": server.token})
+
+    async def changes(request: Request) -> Response:
+        return JSONResponse(await watcher.after(Call(dict(request.query_params)).number("after")))
+
+    async def ping(_: Request) -> Response:
+        return JSONResponse({})
+
+    routes = [
+        Route("/", page),
+        Mount("/static", StaticFiles(directory=STATIC)),
+        Route("/sign-in", sign_in, methods=["POST"]),
+        Route("/app/changes", changes),
+        Route("/app/ping", ping),
+        Route("/app/upload", uploads.receive, methods=["PUT"]),
+        *(Route(each.path, partial(answering.respond, each), methods=[each.method]) for each in ENDPOINTS),
+    ]
+    handlers = dict.fromkeys((HTTPException, CvError, OSError, ClientDisconnect), _refusal)
+    return Guard(Starlette(routes=routes, exception_handlers=handlers), server, presence)
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
+    return JSONResponse({"error": explain(error)}, 500 if isinstance(error, OSError) else 400)

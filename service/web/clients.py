@@ -1,0 +1,60 @@
+"""The tokens of other local tools. Each only names its tool: what that may do is up to `cv grants`."""
+
+import hashlib
+import secrets
+
+from service import grants
+from service.grants import Client
+from vault import files, paths
+from vault.errors import CvError, UsageError
+
+KIND = "api"
+
+
+def add(name: str) -> str:
+    """Returns its new token, which replaces any earlier one and is kept only as a hash."""
+    if not Client(KIND, name).name:
+        raise UsageError("Give the client a name, such as `editor`.")
+    token = "cvc_" + secrets.token_urlsafe(32)
+    with _lock():
+        files.write_json(_file(), _hashes() | {name: _hash(token)})
+    return token
+
+
+def remove(name: str) -> None:
+    """Its grants and requests go too, so that a later client of that name starts with none."""
+    with _lock():
+        hashes = _hashes()
+        if not hashes.pop(name, None):
+            raise CvError(f"No client is called '{name}'. There are: {', '.join(hashes) or 'none'}.")
+        files.write_json(_file(), hashes)
+    client = Client(KIND, name)
+    grants.revoke(client.id)
+    for request in grants.listed():
+        if request.client == client.id and request.state == grants.PENDING:
+            grants.deny(request.id)
+
+
+def names() -> list[str]:
+    return sorted(_hashes())
+
+
+def holder_of(token: str) -> Client | None:
+    return next((Client(KIND, name) for name, known in _hashes().items() if known == _hash(token)), None)
+
+
+def _hashes() -> dict[str, str]:
+    hashes: dict[str, str] = files.read_json(_file(), {})
+    return hashes
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def _lock() -> files.Lock:
+    return files.Lock(paths.state("locks", "ui-clients"))
+
+
+def _file() -> str:
+    return paths.state("ui", "clients.json")

@@ -1,0 +1,9 @@
+"""Every endpoint. Those under /app/ are the app's own; docs/api.md describes those under /api/."""
+
+from service.web.routes import access, backups, events, home, memory, operating, preparing, public, sessions
+
+ENDPOINTS = [
+    endpoint
+    for module in (access, backups, events, home, memory, operating, preparing, public, sessions)
+    for endpoint in module.ENDPOINTS
+]

@@ -1,0 +1,117 @@
+"""Lists of events, search, and logging and closing entries."""
+
+import json
+from sqlite3 import Connection
+from typing import Any
+
+from service.web import rendering, uploads
+from service.web.calls import Call, Download, Endpoint, folder_of
+from vault import entries, files
+from vault.curating import closing, exporting, inferred, listing
+from vault.errors import UsageError
+from vault.model import ENTRY_TYPES, OUTPUT_TYPES, Event
+from vault.projects import registry
+from vault.search.finding import search
+from vault.search.retrieval import retrieve
+from vault.search.spelling import near_spelling
+
+PAGE, HITS = 100, 25
+LISTED_LENGTH, EXCERPT_LENGTH = 600, 280
+# A first reading of a large vault takes seconds, so it is done in slices, between which the app stays usable.
+INFERENCE_SECONDS = 0.15
+_FIELDS = ("id", "session", "project", "type", "source", "time", "state", "place")
+
+
+def shown(event: Event, length: int | None, *, rendered: bool = False) -> dict[str, Any]:
+    """Its data stays apart, so that no field of a file can pass for one of ours."""
+    text = event.text[:length]
+    fields = {name: getattr(event, name) for name in _FIELDS}
+    html = rendering.markdown(text) if rendered and event.type not in OUTPUT_TYPES else None
+    return fields | {"text": text, "clipped": len(text) < len(event.text), "data": event.data, "html": html}
+
+
+def listed(index: Connection, events: list[Event]) -> list[dict[str, Any]]:
+    titles = listing.titles(index, events)
+    return [shown(event, LISTED_LENGTH) | {"session_title": titles[event.session]} for event in events]
+
+
+def events(call: Call) -> object:
+    unread = 0
+    if with_inferred := call.text("list") in ("decision", "problem") and not call.flag("logged"):
+        unread = inferred.read_ahead(call.index, call.filter(PAGE), INFERENCE_SECONDS)
+    return {"events": listed(call.index, _chosen(call, with_inferred and not unread)), "unread": unread}
+
+
+def export(call: Call) -> object:
+    found, path = _chosen(call, not call.flag("logged")), uploads.scratch_file()
+    if call.text("format") == "json":
+        content, suffix = json.dumps([event.as_json() for event in found], indent=2), "json"
+    else:
+        project = (call.projects or [registry.Project(registry.PERSONAL_ID)])[0]
+        content, suffix = exporting.timeline(call.index, found[::-1], project), "md"
+    files.write_atomically(path, content, durable=False)
+    return Download(
+        path, f"contextvault-{_entry_type(call, 'list') + 's' if call.text('list') else 'history'}.{suffix}"
+    )
+
+
+def _chosen(call: Call, with_inferred: bool) -> list[Event]:
+    wanted, query = call.filter(PAGE), call.text("q")
+    if not call.text("list"):
+        return listing.history(call.index, wanted, query)
+    closed = call.flag("closed")
+    return listing.entries(call.index, _entry_type(call, "list"), wanted, query, closed=closed, inferred=with_inferred)
+
+
+def event(call: Call) -> object:
+    if not isinstance(found := call.found(), Event):
+        raise UsageError(f"{found.id} is a session, not an event.")
+    return shown(found, None, rendered=True)
+
+
+def hits(call: Call) -> object:
+    wanted, query, ranked = call.filter(HITS), call.required("q"), call.text("mode") == "retrieve"
+    found = (retrieve if ranked else search)(call.index, query, wanted)
+    # The last word may be half typed.
+    if not found and not ranked and query[-1].isalnum() and len(query.split()[-1]) > 1:
+        found = search(call.index, f"{query}*", wanted)
+    length = EXCERPT_LENGTH * (2 if ranked else 1)
+    return {
+        "hits": [shown(hit.event, 0) | {"session_title": hit.title, "pieces": hit.highlighted(length)} for hit in found]
+    }
+
+
+def spelling(call: Call) -> object:
+    return near_spelling(call.index, call.required("q"), call.filter(HITS))
+
+
+def log(call: Call) -> object:
+    return entries.log_entry(call.project, folder_of(call.project), _entry_type(call, "type"), call.text("text"))
+
+
+def close(call: Call) -> object:
+    entry = closing.entry_named(call.index, call.found(), ("task", "problem"))
+    return closing.close(entry, folder_of(registry.named(entry.project)), call.text("text"))
+
+
+def replace(call: Call) -> object:
+    entry = closing.entry_named(call.index, call.found(), (_entry_type(call, "type"),))
+    return closing.replace(entry, folder_of(registry.named(entry.project)), call.text("text"))
+
+
+def _entry_type(call: Call, name: str) -> str:
+    if (typed := call.text(name)) not in ENTRY_TYPES:
+        raise UsageError(f"`{name}` takes one of {', '.join(ENTRY_TYPES)}.")
+    return typed
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/app/events", events),
+    Endpoint("GET", "/app/events/export", export, "job"),
+    Endpoint("GET", "/app/event", event),
+    Endpoint("GET", "/app/search", hits),
+    Endpoint("GET", "/app/spelling", spelling),
+    Endpoint("POST", "/app/log", log),
+    Endpoint("POST", "/app/close", close),
+    Endpoint("POST", "/app/replace", replace),
+]

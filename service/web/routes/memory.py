@@ -1,0 +1,71 @@
+"""Memory entries, their graph and their conflicts."""
+
+from service.web.calls import Call, Endpoint
+from vault.errors import CvError
+from vault.memory import editing, store
+from vault.memory.conflicts import conflicts
+from vault.memory.entry import TYPES, Entry
+from vault.memory.graph import graph
+from vault.projects import registry
+
+
+def memory(call: Call) -> object:
+    notices: list[str] = []
+    entries = store.applying(call.project, skipped=notices)
+    return {
+        "entries": entries,
+        "conflicts": conflicts(entries),
+        "graph": graph(entries) if call.text("show") == "graph" else None,
+        "types": TYPES,
+        "notices": notices,
+    }
+
+
+def cited(call: Call) -> object:
+    """None where the citation is not of memory."""
+    try:
+        return store.find(call.required("id"), registry.all_projects())
+    except CvError:
+        return None
+
+
+def save(call: Call) -> object:
+    kind, summary, title = call.text("type"), call.text("summary"), call.text("title")
+    entities, tags = call.text("entities").split(","), call.text("tags").split(",")
+    if call.text("id"):
+        return editing.edit(_entry(call), type=kind, summary=summary, title=title, entities=entities, tags=tags)
+    project = registry.personal() if call.flag("personal") else call.project
+    return editing.add(project, kind, summary, title=title, entities=entities, tags=tags)
+
+
+def accept(call: Call) -> object:
+    return editing.accept(_entry(call))
+
+
+def reject(call: Call) -> object:
+    return editing.reject(_entry(call))
+
+
+def settle(call: Call) -> object:
+    return editing.settle(_entry(call), _entry(call, "other"), both=call.flag("both"))
+
+
+def extract(call: Call) -> object:
+    from vault.models.distilling import distill_text
+
+    return distill_text(call.project, call.text("text"), progress=call.progress)
+
+
+def _entry(call: Call, name: str = "id") -> Entry:
+    return store.find(call.required(name), [call.project, registry.Project(registry.PERSONAL_ID)])
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/app/memory", memory),
+    Endpoint("GET", "/app/memory/entry", cited),
+    Endpoint("POST", "/app/memory/save", save),
+    Endpoint("POST", "/app/memory/accept", accept),
+    Endpoint("POST", "/app/memory/reject", reject),
+    Endpoint("POST", "/app/memory/settle", settle),
+    Endpoint("POST", "/app/memory/extract", extract, "streamed"),
+]

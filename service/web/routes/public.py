@@ -1,0 +1,90 @@
+"""The JSON API for other local tools, as docs/api.md describes it. Each call sees only what its client was granted."""
+
+from contextlib import closing
+
+from service import grants
+from service.catchup import catch_up
+from service.grants import PERSONAL_MEMORY, READ, WRITE, Client
+from service.web.calls import Call, Endpoint, folder_of
+from vault.brief.prepare import prepare
+from vault.errors import CvError, UsageError
+from vault.index.confinement import open_confined
+from vault.projects import checkout
+from vault.search.finding import search
+from vault.search.retrieval import retrieve
+
+HITS, MOST_HITS = 20, 200
+_MODES = {"search": search, "retrieve": retrieve}
+
+
+def context(call: Call) -> object:
+    project = grants.require(_client(call), call.required("project"), READ)
+    catch_up()
+    with closing(open_confined([project])) as index:
+        return prepare(
+            index,
+            project,
+            checkout.find(folder_of(project)).root,
+            query=call.text("query").strip(),
+            budget=call.number("budget") or None,
+            target=call.text("target", "generic"),
+            personal=grants.allows(_client(call), PERSONAL_MEMORY, READ),
+        )
+
+
+def hits(call: Call) -> object:
+    name = call.text("project")
+    projects = [grants.require(_client(call), name, READ)] if name else grants.readable(_client(call))
+    if not projects:
+        raise grants.NotGrantedError("any project", READ)
+    if not (find := _MODES.get(call.text("mode", "search"))):
+        raise UsageError(f"`mode` takes {' or '.join(_MODES)}.")
+    wanted = call.filter_within(projects, HITS)
+    if not 0 < (wanted.limit or 0) <= MOST_HITS:
+        raise UsageError(f"`limit` takes a number from 1 to {MOST_HITS}.")
+    catch_up()
+    with closing(open_confined(projects)) as index:
+        return find(index, call.required("query"), wanted)
+
+
+def extract(call: Call) -> object:
+    """What is already in memory stays untold: a right to write is none to read."""
+    from vault.models.distilling import distill_text
+
+    client = _client(call)
+    project = grants.require(client, call.required("project"), WRITE)
+    title = f"From {client.id}: {call.text('title', 'pasted text')}"
+    found = distill_text(project, call.required("text"), title=title, hosted=False)
+    told = ("id", "type", "title", "summary", "status", "confidence", "entities", "tags", "evidence", "event")
+    entries = [{name: getattr(entry, name) for name in told} for entry in found.entries]
+    return {"entries": entries, "written_by": found.written_by}
+
+
+def own_grants(call: Call) -> object:
+    return [_told(grant) for grant in grants.listed() if grant.is_for(_client(call))]
+
+
+def request(call: Call) -> object:
+    if (access := call.text("access", READ)) not in (READ, WRITE):
+        raise UsageError(f"`access` takes {READ} or {WRITE}.")
+    wanted = READ if access == READ else WRITE
+    return _told(grants.request(_client(call), call.required("project"), wanted, call.text("reason")))
+
+
+def _told(grant: grants.Grant) -> dict[str, str]:
+    return {name: getattr(grant, name) for name in ("id", "state", "access", "expires")} | {"project": grant.asked_for}
+
+
+def _client(call: Call) -> Client:
+    if not call.client:
+        raise CvError("This takes a client's token.")
+    return call.client
+
+
+ENDPOINTS = [
+    Endpoint("GET", "/api/v1/context", context),
+    Endpoint("GET", "/api/v1/search", hits),
+    Endpoint("POST", "/api/v1/extract", extract, "job"),
+    Endpoint("GET", "/api/v1/grants", own_grants),
+    Endpoint("POST", "/api/v1/grants", request),
+]

@@ -1,0 +1,83 @@
+/** The questions before a session or event is linked, moved, exported or forgotten. */
+
+import { download, get, post } from "./api.js";
+import { fill, h } from "./dom.js";
+import { count, sourceName, when } from "./format.js";
+import { titleOf } from "./rows.js";
+import { address, vault } from "./view.js";
+import { chooser, dialog, field, select, toast, words } from "./widgets.js";
+
+/** @import { Session, Values, VaultEvent } from "./types.js" */
+
+/** @param {() => Values} values which sessions */
+export function exportButton(values) {
+  const as = (/** @type {string} */ format) => () => download("export", { ...values(), limit: 0, format });
+  /** @type {[string, () => unknown][]} */
+  const formats = [
+    ["Markdown, to read", as("markdown")],
+    ["JSON, for programs", as("json")],
+    ["ZIP, to import elsewhere", as("zip")],
+  ];
+  return chooser("Export", "Export as", formats, "download");
+}
+
+/** @param {Session} session */
+export async function link(session) {
+  const others = h("select", { size: 7, required: true });
+  const filter = h("input", { placeholder: "Words of its title" });
+  const list = async () => {
+    const q = filter.value;
+    /** @type {{sessions: Session[]}} */
+    const { sessions } = await get("sessions", { project: q ? "" : session.project, q });
+    const options = sessions
+      .filter(({ id }) => id !== session.id)
+      .map((each) => new Option(`${titleOf(each)} (${sourceName(each.source)}, ${when(each.ended_at)})`, each.id));
+    if (q !== filter.value) return;
+    fill(others, options);
+    others.selectedIndex = 0;
+  };
+  filter.addEventListener("input", list);
+  await list();
+  const relationship = h("input", { value: "related" });
+  const action = () => post("link", { from: session.id, to: others.value, relationship: relationship.value });
+  const fields = [field("Find", filter), field("Session", others), field("Relationship", relationship)];
+  dialog("Link to another session", fields, { label: "Link", action });
+}
+
+/** @param {Session} session */
+export function move(session) {
+  const others = vault.projects.filter(({ name }) => name !== session.project);
+  const target = select(
+    { required: true },
+    others.map(({ id, name }) => [id, name]),
+  );
+  const action = async () => {
+    await post("move", { id: session.id, to: target.value });
+    toast(`Moved to ${target.selectedOptions[0]?.text}.`);
+  };
+  const content = [h("p", "muted", "Its sub-agents go with it, and later turns follow."), field("To", target)];
+  dialog("Move this session", content, { label: "Move", action });
+}
+
+/** @param {Session | VaultEvent} item */
+export function forget(item) {
+  const isSession = "event_count" in item;
+  const what = isSession ? `${titleOf(item)} (${count(item.event_count, "event")}, and its sub-agents)` : item.text;
+  const action = async () => {
+    /** @type {string[]} */
+    const notices = await post("forget", { id: item.id });
+    if (isSession) location.hash = address("sessions");
+    else if (location.hash.includes(item.id)) location.hash = address(`sessions/${encodeURIComponent(item.session)}`);
+    toast("Forgotten.");
+    for (const notice of notices) toast(words(notice), true);
+  };
+  const warning =
+    "It is erased from all that cv keeps, and no import or restore brings it back. The index, caches, exports and " +
+    "logs are cleared too. Your agents' own transcripts are not changed.";
+  const content = [h("blockquote", "quote", what.slice(0, 300)), h("p", "muted", warning)];
+  dialog(`Forget this ${isSession ? "session" : "event"}?`, content, {
+    label: "Forget for good",
+    kind: "danger",
+    action,
+  });
+}

@@ -1,0 +1,73 @@
+/** Building elements. A string only ever becomes a text node; `rendered` is the one way in for HTML. */
+
+/**
+ * @typedef {Node | string | number | null | undefined | false | Child[]} Child
+ * @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes
+ */
+
+/** @type {{createHTML(html: string): string} | undefined} */
+const policy = /** @type {any} */ (window).trustedTypes?.createPolicy("rendered", { createHTML: String });
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes | string} [attributes] a string is the class
+ * @param {Child[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  return build(document.createElement(tag), attributes, children);
+}
+
+/** @param {string} tag @param {Attributes | string} attributes @param {Child[]} children */
+export function svg(tag, attributes, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** @param {string} html only what the server's Markdown renderer wrote */
+export function rendered(html) {
+  const element = h("div", "prose");
+  // eslint-disable-next-line no-restricted-properties -- the renderer has escaped all captured text
+  element.innerHTML = policy ? policy.createHTML(html) : html;
+  return element;
+}
+
+/** Replaces the children. The focus stays with the element of the same `data-key`.
+ * @param {Element} parent @param {Child[]} children */
+export function fill(parent, ...children) {
+  const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+  parent.replaceChildren(...nodes(children));
+  const successor = focused && parent.querySelector(`[data-key="${CSS.escape(focused)}"]`);
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+}
+
+/**
+ * The security policy allows no style attribute, so sizes and colours are set as properties.
+ * @template {HTMLElement | SVGElement} Styled
+ * @param {Styled} element @param {Record<string, string | number>} properties
+ */
+export function styled(element, properties) {
+  for (const [name, value] of Object.entries(properties)) element.style.setProperty(name, String(value));
+  return element;
+}
+
+/**
+ * @template {Element} Built
+ * @param {Built} element @param {Attributes | string} attributes @param {Child[]} children
+ */
+function build(element, attributes, children) {
+  for (const [name, value] of Object.entries(typeof attributes === "string" ? { class: attributes } : attributes)) {
+    if (typeof value === "function") element.addEventListener(name.replace(/^on/, ""), value);
+    else if (value === true) element.setAttribute(name, "");
+    else if (value || value === 0) element.setAttribute(name, String(value));
+  }
+  element.append(...nodes(children));
+  return element;
+}
+
+/** @param {Child[]} children @returns {(Node | string)[]} */
+function nodes(children) {
+  return children.flatMap((child) => {
+    if (Array.isArray(child)) return nodes(child);
+    return child instanceof Node ? [child] : child || child === 0 ? [String(child)] : [];
+  });
+}

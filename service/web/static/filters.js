@@ -1,0 +1,108 @@
+/** The bar of filters, which mean the same on every screen and live in its address. */
+
+import { fill, h } from "./dom.js";
+import { capital, sourceName } from "./format.js";
+import { icon } from "./icons.js";
+import { vault } from "./view.js";
+import { button, dialog, field, select } from "./widgets.js";
+
+/** @import { View } from "./view.js" */
+
+const CUSTOM = "custom";
+/** @type {[string, string][]} */
+const PERIODS = [
+  ["", "Any time"],
+  ["today", "Today"],
+  ["7d", "Last 7 days"],
+  ["30d", "Last 30 days"],
+  ["90d", "Last 90 days"],
+  ["1y", "Last year"],
+];
+
+/** @param {View} view @param {string} label */
+export function searchBox(view, label, onInput = (/** @type {string} */ q) => view.set({ q })) {
+  const input = h("input", { type: "search", placeholder: label, "aria-label": label, value: view.values.q });
+  input.spellcheck = false;
+  input.addEventListener("input", () => onInput(input.value));
+  return h("label", "search", icon("search"), input);
+}
+
+/** @param {View} view @param {string} name @param {string} label @param {[string, string][]} options */
+function choice(view, name, label, options) {
+  const element = select({ "aria-label": label }, withChosen(options, view.values[name]), view.values[name] ?? "");
+  element.addEventListener("change", () => view.set({ [name]: element.value }));
+  return element;
+}
+
+/** An address may name a value that is not on offer. @param {[string, string][]} options @param {string} [chosen]
+ * @returns {[string, string][]} */
+function withChosen(options, chosen) {
+  return !chosen || options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
+}
+
+/** @param {View} view */
+export function typeFilter(view) {
+  const types = vault.types.map((type) => /** @type {[string, string]} */ ([type, capital(type)]));
+  return choice(view, "type", "Type", [["", "Any type"], ["user,agent", "Messages"], ...types]);
+}
+
+/** @param {View} view @param {number} usual */
+export function limitFilter(view, usual) {
+  const numbers = [...new Set([10, 25, 100, 500, 2000, usual])].sort((a, b) => a - b);
+  return choice(
+    view,
+    "limit",
+    "Count",
+    numbers.map((n) => [n === usual ? "" : String(n), `Up to ${n}`]),
+  );
+}
+
+/** @param {View} view */
+export function sourceFilter(view) {
+  const element = choice(view, "source", "Source", [["", "Any source"]]);
+  const draw = (/** @type {string[]} */ names) => {
+    const named = names.map((name) => /** @type {[string, string]} */ ([name, sourceName(name)]));
+    const options = withChosen([["", "Any source"], ...named], view.values.source);
+    fill(element, ...options.map(([value, label]) => new Option(label, value)));
+    element.value = view.values.source ?? "";
+  };
+  view.live(() => ["sources", { project: vault.project }], draw);
+  return element;
+}
+
+/** @param {View} view */
+export function timeFilter(view) {
+  const element = h("select", { "aria-label": "Time" });
+  const draw = () => {
+    const { since = "", until = "" } = view.values;
+    const isListed = !until && PERIODS.some(([value]) => value === since);
+    const range = [since && `From ${since}`, until && `until ${until}`].filter(Boolean).join(" ");
+    const options = PERIODS.map(([value, label]) => new Option(label, value, false, isListed && value === since));
+    fill(element, options, !isListed && new Option(capital(range), "range", false, true), new Option("Dates…", CUSTOM));
+  };
+  const askDates = () => {
+    const since = h("input", { type: "date", value: view.values.since });
+    const until = h("input", { type: "date", value: view.values.until });
+    const action = () => (view.set({ since: since.value, until: until.value }), draw());
+    dialog("Dates", [h("div", "pair", field("From", since), field("Until", until))], { label: "Apply", action });
+  };
+  element.addEventListener("change", () => {
+    if (element.value === CUSTOM) askDates();
+    else view.set({ since: element.value, until: "" });
+    draw();
+  });
+  draw();
+  return element;
+}
+
+/** @param {View} view */
+export const isFiltered = (view) => ["q", "type", "source", "since", "until"].some((name) => view.values[name]);
+
+/** @param {View} view @param {number} shown */
+export function more(view, shown) {
+  return h(
+    "div",
+    "more",
+    button("Show more", () => view.set({ limit: String(shown * 2) }), { key: "more" }),
+  );
+}

@@ -1,0 +1,72 @@
+/** The side bar around every screen: project, navigation, the watcher's state and the theme. */
+
+import { fill, h } from "./dom.js";
+import { count, sourceName } from "./format.js";
+import { icon } from "./icons.js";
+import { showKeys, switchTheme } from "./keyboard.js";
+import { SCREENS } from "./screens.js";
+import { address, EVERY_PROJECT, vault } from "./view.js";
+import { badge, button, toasts } from "./widgets.js";
+
+/** @import { Pulse } from "./types.js" */
+
+export const main = h("main", { tabindex: -1 });
+const picker = h("select", { id: "project", "aria-label": "Project" });
+const links = h("nav", { "aria-label": "Screens" });
+const watcher = h("a", { class: "watcher", "aria-live": "polite" });
+const requests = h("span");
+
+/** @param {(project: string) => void} onProject */
+export function showFrame(onProject) {
+  picker.onchange = () => onProject(picker.value);
+  const brand = h("div", "brand", h("img", { src: "/static/icon.svg", alt: "" }), h("span", {}, "ContextVault"));
+  const tools = [
+    button("Switch theme", switchTheme, { icon: "theme", kind: "quiet", bare: true }),
+    button("Keyboard shortcuts", showKeys, { icon: "keys", kind: "quiet", bare: true }),
+  ];
+  const skip = button("Skip to the content", () => main.focus(), { kind: "skip" });
+  fill(document.body, skip, h("aside", "side", brand, picker, links, h("footer", {}, watcher, tools)), main, toasts);
+}
+
+export function showProjects() {
+  const options = [...vault.projects, { id: EVERY_PROJECT, name: "All projects" }];
+  if (picker.dataset.shown !== (picker.dataset.shown = options.map(({ id, name }) => `${id} ${name}`).join())) {
+    fill(picker, ...options.map(({ id, name }) => new Option(name, id)));
+  }
+  picker.value = vault.project;
+}
+
+/** @param {string} current the open screen's path */
+export function showLinks(current) {
+  const listed = SCREENS.map(({ path, title, group, icon: picture }) => [
+    group && h("span", "group", group),
+    h(
+      "a",
+      { href: address(path), "aria-current": path === current && "page", "data-key": `go ${path}` },
+      icon(picture),
+      title,
+      path === "vault" && requests,
+    ),
+  ]);
+  fill(links, listed);
+  watcher.href = address("");
+  const shown = links.querySelector("[aria-current]");
+  if (shown instanceof HTMLElement) links.scrollLeft = shown.offsetLeft - links.clientWidth / 2;
+}
+
+/** @param {Pulse | null} pulse null while the server is out of reach */
+export function showWatcher(pulse) {
+  [watcher.dataset.state, watcher.textContent, watcher.title] = describe(pulse);
+  fill(requests, !!pulse?.requests && badge(count(pulse.requests, "request"), "warn"));
+}
+
+/** @param {Pulse | null} pulse @returns {[string, string, string]} */
+function describe(pulse) {
+  if (!pulse) return ["bad", "Disconnected", "The server has stopped. Run cv ui."];
+  if (pulse.notices.length) return ["warn", "Needs attention", pulse.notices.join("\n")];
+  if (pulse.paused) return ["warn", "Capture paused", "Nothing is being recorded."];
+  const how = pulse.service ? "The service is watching." : "The service is off, so this window does the watching.";
+  const [first, ...others] = pulse.running ?? [];
+  if (first) return ["good", `Recording ${others.length ? count(others.length + 1, "agent") : sourceName(first)}`, how];
+  return ["good", pulse.service ? "Live" : "Live, no service", how];
+}

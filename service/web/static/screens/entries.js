@@ -1,0 +1,134 @@
+/** History, Decisions, Problems and Tasks: one list, with or without a type of its own. */
+
+import { download, post } from "../api.js";
+import { h } from "../dom.js";
+import { isFiltered, limitFilter, more, searchBox, sourceFilter, timeFilter, typeFilter } from "../filters.js";
+import { capital, citation, count } from "../format.js";
+import { byDay, eventRow } from "../rows.js";
+import { wholeText } from "../turns.js";
+import { EVERY_PROJECT, vault } from "../view.js";
+import { button, chooser, copy, dialog, empty, field, form, heading, submit, toast, toggle } from "../widgets.js";
+
+/** @import { VaultEvent } from "../types.js" */
+/** @import { View } from "../view.js" */
+
+const PAGE = 100;
+const LISTS = /** @type {const} */ ({
+  history: { type: "", about: "Everything that was said, run and logged" },
+  decisions: { type: "decision", about: "What stands: logged by you, or inferred from conversations" },
+  problems: { type: "problem", about: "What is still open: logged by you, or inferred from conversations" },
+  tasks: { type: "task", about: "What is left to do. Open tasks go into every brief" },
+});
+
+/** @param {View} view */
+export function showEntries(view) {
+  const name = /** @type {keyof typeof LISTS} */ (view.path.split("/")[0]);
+  const { type, about } = LISTS[name];
+  const asked = () => ({ ...view.asked, list: type });
+  /** @type {VaultEvent[]} */
+  let shown = [];
+  const draw = (/** @type {{events: VaultEvent[], unread: number}} */ { events, unread }) => {
+    shown = events;
+    if (unread) setTimeout(() => view.refresh(), 30);
+    const reading = unread > 0 && h("p", "notice", `Reading ${count(unread, "more session")} for inferred ${name}…`);
+    const row = (/** @type {VaultEvent} */ event) =>
+      eventRow(event, { typed: !type, underDay: true, actions: actions(event) });
+    const isCut = events.length > 0 && events.length === Number(view.values.limit || PAGE);
+    if (!events.length) return reading || nothing(view, type);
+    return [reading, byDay(events, (event) => event.time, row), isCut && more(view, events.length)];
+  };
+  const list = view.live(() => ["events", asked()], draw);
+  const flag = (/** @type {string} */ key, /** @type {string} */ label) =>
+    toggle(label, !!view.values[key], (on) => view.set({ [key]: on ? "1" : "" }));
+  const filters = [
+    searchBox(view, "Filter by words"),
+    !type && typeFilter(view),
+    [sourceFilter(view), timeFilter(view), limitFilter(view, PAGE)],
+    type && flag("closed", type === "decision" ? "Superseded too" : "Closed too"),
+    type && type !== "task" && flag("logged", "Logged only"),
+  ];
+  const exported = (/** @type {string} */ format) => () => download("events/export", { ...asked(), format });
+  const copyAll = async () => {
+    const lines = shown.map(async (event) => `- [${citation(event.id)}] ${await wholeText(event)}\n`);
+    await copy((await Promise.all(lines)).join(""));
+  };
+  view.root.append(
+    heading(
+      capital(name),
+      about,
+      button("Copy list", copyAll, { icon: "copy" }),
+      chooser(
+        "Export",
+        "Export this list as",
+        [
+          ["Markdown", exported("markdown")],
+          ["JSON", exported("json")],
+        ],
+        "download",
+      ),
+    ),
+    type && vault.project !== EVERY_PROJECT ? composer(type) : "",
+    h("div", "filters", filters),
+    list,
+  );
+}
+
+/** @param {string} type */
+function composer(type) {
+  const text = h("input", {
+    required: true,
+    placeholder: `Log a ${type}`,
+    "aria-label": `New ${type}`,
+    "data-new": true,
+  });
+  const log = async () => {
+    await post("log", { project: vault.project, type, text: text.value });
+    text.value = "";
+  };
+  return form("inline", log, text, submit("Log"));
+}
+
+/** @param {VaultEvent} event */
+function actions(event) {
+  const key = (/** @type {string} */ name) => `${name} ${event.id}`;
+  const isOpen = !event.state && ["decision", "problem", "task", "note"].includes(event.type);
+  return [
+    isOpen &&
+      ["problem", "task"].includes(event.type) &&
+      button("Close", () => close(event), { icon: "check", key: key("close") }),
+    isOpen && button("Supersede", () => supersede(event), { kind: "quiet", key: key("supersede") }),
+    button("Copy", async () => copy(await wholeText(event)), {
+      icon: "copy",
+      kind: "quiet",
+      bare: true,
+      key: key("copy"),
+    }),
+  ];
+}
+
+/** @param {VaultEvent} event */
+function close(event) {
+  const note = h("input", { placeholder: "Optional" });
+  const action = async () => {
+    await post("close", { id: event.id, text: note.value });
+    toast(`Closed the ${event.type}.`);
+  };
+  const content = [h("blockquote", "quote", event.text), field("How it ended", note)];
+  dialog(`Close this ${event.type}`, content, { label: "Close it", action });
+}
+
+/** @param {VaultEvent} event */
+function supersede(event) {
+  const text = h("textarea", { rows: 3, required: true });
+  const action = () => post("replace", { id: event.id, type: event.type, text: text.value });
+  const content = [h("blockquote", "quote", event.text), field("What holds instead", text)];
+  dialog(`Supersede this ${event.type}`, content, { label: "Supersede", action });
+}
+
+/** @param {View} view @param {"" | "decision" | "problem" | "task"} type */
+function nothing(view, type) {
+  if (isFiltered(view)) return empty("search", "Nothing matches", "Try fewer words, a longer time, or all projects.");
+  if (!type) return empty("history", "No history yet", "It fills as you work under `cv run codex` or `cv run claude`.");
+  const advice = `Log one from any terminal with \`cv log ${type} TEXT\`. The next agent then knows of it.`;
+  return empty(type, type === "decision" ? "No decisions yet" : `No open ${type}s`, advice);
+}

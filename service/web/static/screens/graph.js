@@ -1,0 +1,98 @@
+/** Memory entries and the entities that join them, laid out by springs. */
+
+import { h, svg } from "../dom.js";
+import { address } from "../view.js";
+import { hint } from "../widgets.js";
+
+/** @typedef {{id: string, kind: string, label: string, type?: string}} GraphNode */
+/** @typedef {{nodes: GraphNode[], edges: {from: string, to: string, kind: string}[]}} Graph */
+/** @typedef {GraphNode & {x: number, y: number}} Placed */
+
+const MOST_ENTRIES = 60;
+const [ROUNDS, SPRING_LENGTH, LABEL_LENGTH, STRETCH] = [300, 70, 30, 1.9];
+
+/** @param {Graph} graph @param {Set<string>} wanted ids of entries */
+export function memoryGraph(graph, wanted) {
+  const entries = graph.nodes.filter(({ id, kind }) => kind === "entry" && wanted.has(id));
+  const shown = new Set(entries.slice(0, MOST_ENTRIES).map(({ id }) => id));
+  for (const { from, to, kind } of graph.edges) if (kind === "mentions" && shown.has(from)) shown.add(to);
+  const nodes = graph.nodes
+    .filter(({ id }) => shown.has(id))
+    .map((node, n) => ({
+      ...node,
+      x: 40 * Math.sqrt(n) * Math.cos(n * 2.4),
+      y: 40 * Math.sqrt(n) * Math.sin(n * 2.4),
+    }));
+  const byId = new Map(nodes.map((node) => [node.id, node]));
+  const edges = graph.edges.flatMap(({ from, to, kind }) => {
+    const [a, b] = [byId.get(from), byId.get(to)];
+    return a && b ? [{ a, b, kind }] : [];
+  });
+  settle(nodes, edges);
+  for (const node of nodes) node.x *= STRETCH; // labels are wide
+  const span = (/** @type {"x" | "y"} */ axis, /** @type {number} */ margin, /** @type {number} */ least) => {
+    const [low, high] = [
+      Math.min(0, ...nodes.map((node) => node[axis])),
+      Math.max(0, ...nodes.map((node) => node[axis])),
+    ];
+    const length = Math.max(high - low + 2 * margin, least);
+    return [(low + high - length) / 2, length];
+  };
+  const [[x, width], [y, height]] = [span("x", 110, 900), span("y", 45, 360)];
+  const lines = edges.map(({ a, b, kind }) => svg("line", { class: kind, x1: a.x, y1: a.y, x2: b.x, y2: b.y }));
+  const picture = svg(
+    "svg",
+    { viewBox: `${x} ${y} ${width} ${height}`, role: "group", "aria-label": "Graph" },
+    lines,
+    nodes.map(dot),
+  );
+  const cut = entries.length > MOST_ENTRIES ? ` These are the newest ${MOST_ENTRIES}: the filter finds others.` : "";
+  return h(
+    "div",
+    "card graph",
+    h("div", {}, picture),
+    hint(`Dots are entries, and rings the entities that they mention. A red line is a conflict.${cut}`),
+  );
+}
+
+/** @param {Placed} node */
+function dot(node) {
+  const isEntry = node.kind === "entry";
+  const label = node.label.length > LABEL_LENGTH ? `${node.label.slice(0, LABEL_LENGTH - 1)}…` : node.label;
+  return svg(
+    "a",
+    {
+      href: address("memory", { q: isEntry ? node.id : node.label }),
+      class: node.kind,
+      "data-type": node.type,
+      "data-item": true,
+    },
+    svg("title", {}, node.label),
+    svg("circle", { cx: node.x, cy: node.y, r: isEntry ? 7 : 5 }),
+    svg("text", { x: node.x, y: node.y + 22 }, label),
+  );
+}
+
+/** All nodes repel each other, edges pull, and the centre holds the loose ones.
+ * @param {Placed[]} nodes @param {{a: Placed, b: Placed}[]} edges */
+function settle(nodes, edges) {
+  for (let round = 0; round < ROUNDS; round++) {
+    const heat = 1 - round / ROUNDS;
+    /** @param {Placed} a @param {Placed} b @param {(distance: number) => number} force */
+    const push = (a, b, force) => {
+      const [dx, dy] = [a.x - b.x, a.y - b.y];
+      const distance = Math.sqrt(dx * dx + dy * dy) || 1;
+      const step = (Math.min(force(distance), 20) * heat) / distance;
+      a.x += dx * step;
+      a.y += dy * step;
+      b.x -= dx * step;
+      b.y -= dy * step;
+    };
+    for (const [number, a] of nodes.entries()) {
+      for (const b of nodes.slice(number + 1)) push(a, b, (distance) => 14_000 / distance ** 2);
+      a.x *= 1 - 0.03 * heat;
+      a.y *= 1 - 0.025 * heat;
+    }
+    for (const { a, b } of edges) push(a, b, (distance) => (SPRING_LENGTH - distance) * 0.12);
+  }
+}

@@ -1,0 +1,148 @@
+import { follow, upload } from "../api.js";
+import { fill, h } from "../dom.js";
+import { count, size } from "../format.js";
+import { icon } from "../icons.js";
+import { address, EVERY_PROJECT, vault } from "../view.js";
+import { button, card, field, hint, reason, select, words } from "../widgets.js";
+
+/** @import { View } from "../view.js" */
+/** @typedef {[name: string, file: File]} Named */
+
+/**
+ * @typedef {object} Outcome
+ * @property {number} kept
+ * @property {number} unchanged
+ * @property {number} skipped
+ * @property {number} events
+ * @property {number} [forgotten]
+ * @property {{path: string, reason: string}[]} left_out
+ * @property {string[]} [projects]
+ * @property {{path: string, reason: string}[]} skipped_files
+ */
+
+const MOST_FILES = 20_000;
+const SKIPS_SHOWN = 50;
+// An import goes on when the user looks at another screen, and is found here again.
+const report = h("div", { class: "feed", "aria-live": "polite" });
+let isRunning = false;
+
+/** @param {View} view */
+export function showImport(view) {
+  const projects = vault.projects.map(({ id, name }) => /** @type {[string, string]} */ ([id, name]));
+  const target = select({}, projects, vault.project === EVERY_PROJECT ? "personal" : vault.project);
+  const picker = h("input", { type: "file", multiple: true, hidden: true });
+  picker.addEventListener("change", () => {
+    const chosen = [...(picker.files ?? [])].map((file) => /** @type {Named} */ ([file.name, file]));
+    picker.value = "";
+    run(() => importFiles(chosen, target.value));
+  });
+  const zone = h(
+    "div",
+    "empty drop",
+    icon("upload"),
+    h("h2", {}, "Drop files, folders or ZIP archives"),
+    h(
+      "p",
+      {},
+      "Chat exports, ContextVault vaults and documents. Secrets are masked, and importing again adds only what is new.",
+    ),
+    h(
+      "div",
+      "actions",
+      field("Into", target),
+      button("Choose files", () => picker.click(), { kind: "primary" }),
+      picker,
+    ),
+  );
+  const options = { signal: view.signal };
+  addEventListener("dragover", () => zone.classList.add("over"), options);
+  addEventListener("dragleave", () => zone.classList.remove("over"), options);
+  const onDrop = (/** @type {DragEvent} */ event) => {
+    zone.classList.remove("over");
+    const items = [...(event.dataTransfer?.items ?? [])].filter(({ kind }) => kind === "file");
+    // The browser takes them away once this handler returns.
+    const dropped = items.map((item) => item.webkitGetAsEntry() ?? item.getAsFile());
+    if (dropped.length) run(async () => importFiles(await filesIn(dropped), target.value));
+  };
+  addEventListener("drop", onDrop, options);
+  const history = button("Import their history", () => run(() => follow("import/agents", {}, showProgress)));
+  const about =
+    "Reads the transcripts that coding agents keep on this machine, and puts each session in the project where it ran.";
+  view.root.append(zone, report, card("Your agents' past sessions", history, hint(about)));
+}
+
+/** @param {() => Promise<Outcome>} work */
+async function run(work) {
+  if (isRunning) return;
+  isRunning = true;
+  showProgress("Starting");
+  try {
+    fill(report, outcomeCard(await work()));
+  } catch (error) {
+    fill(report, h("p", "notice bad", reason(error)));
+  } finally {
+    isRunning = false;
+  }
+}
+
+/** @param {string} text @param {number} [share] from 0 to 1 */
+function showProgress(text, share) {
+  fill(report, h("div", "card padded stack", `${text}…`, h("progress", { value: share, "aria-label": "Import" })));
+}
+
+/** @param {Named[]} files @param {string} project @returns {Promise<Outcome>} */
+async function importFiles(files, project) {
+  if (!files.length) throw new Error("That holds no files.");
+  const batch = crypto.randomUUID();
+  const total = files.reduce((sum, [, file]) => sum + file.size, 0);
+  let sent = 0;
+  for (const [name, file] of files) {
+    await upload(file, { batch, name }, (bytes) =>
+      showProgress(`Copying ${name} (${size(total)} in all)`, (sent + bytes) / total),
+    );
+    sent += file.size;
+  }
+  showProgress("Reading");
+  return follow("import", { batch, project }, showProgress);
+}
+
+/** @param {(FileSystemEntry | File | null)[]} dropped */
+async function filesIn(dropped) {
+  /** @type {Named[]} */
+  const found = [];
+  for (const entry of dropped) {
+    if (entry instanceof File) found.push([entry.name, entry]);
+    else if (entry?.isFile) {
+      const file = /** @type {FileSystemFileEntry} */ (entry);
+      found.push([entry.fullPath.slice(1), await new Promise((resolve, reject) => file.file(resolve, reject))]);
+    } else if (entry && ![".git", "node_modules"].includes(entry.name)) {
+      const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
+      const next = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+      for (let some = await next(); some.length; some = await next()) dropped.push(...some);
+    }
+    if (found.length > MOST_FILES)
+      throw new Error(`That is over ${count(MOST_FILES, "file")}. Give its path to \`cv import\`.`);
+  }
+  return found;
+}
+
+/** @param {Outcome} outcome */
+function outcomeCard(outcome) {
+  const figures = Object.entries({
+    Kept: outcome.kept,
+    Unchanged: outcome.unchanged,
+    "New events": outcome.events,
+    Skipped: outcome.skipped + outcome.left_out.length,
+    ...(outcome.forgotten ? { "Forgotten or paused": outcome.forgotten } : {}),
+  }).map(([label, number]) => h("div", {}, h("strong", {}, number.toLocaleString()), label));
+  const skips = [...outcome.skipped_files, ...outcome.left_out]
+    .slice(0, SKIPS_SHOWN)
+    .map((skip) => h("li", {}, `${skip.path}: `, words(skip.reason)));
+  const [only, ...others] = outcome.projects ?? [];
+  const sessions = h(
+    "a",
+    { href: address("sessions", { project: only && !others.length ? only : EVERY_PROJECT }) },
+    "View sessions",
+  );
+  return card("Imported", sessions, h("div", "figures", figures), skips.length > 0 && h("ul", "lines", skips));
+}

@@ -1,0 +1,36 @@
+import { post } from "../api.js";
+import { h } from "../dom.js";
+import { count, size } from "../format.js";
+import { button, card, hint, toast } from "../widgets.js";
+
+/** @import { View } from "../view.js" */
+
+/** @param {View} view */
+export function showIndex(view) {
+  const actions = [button("Check", check, { key: "check" }), button("Rebuild", rebuild, { key: "rebuild" })];
+  const draw = (/** @type {{sessions: number, events: number, bytes: number, damaged: string[][]}} */ index) => {
+    const figures = Object.entries({
+      Sessions: index.sessions.toLocaleString(),
+      Events: index.events.toLocaleString(),
+      "On disk": size(index.bytes),
+    }).map(([label, figure]) => h("div", {}, h("strong", {}, figure), label));
+    const about =
+      "It is made from the vaults' Markdown files and keeps itself up to date. Rebuilding it loses nothing.";
+    const damaged = index.damaged.map(([path, cause]) => h("li", "urgent", h("div", "mono", path), cause));
+    return [
+      card("Search index", actions, h("div", "figures", figures), hint(about)),
+      damaged.length > 0 && card("Files that could not be read", null, h("ul", "lines", damaged)),
+    ];
+  };
+  view.root.append(view.live(() => ["index", {}], draw));
+}
+
+async function check() {
+  const damage = await post("index/check");
+  toast(damage ? `The index is damaged (${damage}). Rebuild it.` : "The index is whole.", !!damage);
+}
+
+async function rebuild() {
+  const [sessions, events] = await post("index/rebuild");
+  toast(`Indexed ${count(sessions, "session")} and ${count(events, "event")}.`);
+}

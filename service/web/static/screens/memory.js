@@ -1,0 +1,198 @@
+import { follow, post } from "../api.js";
+import { fill, h } from "../dom.js";
+import { searchBox } from "../filters.js";
+import { capital, citation, count } from "../format.js";
+import { sessionAddress, vault } from "../view.js";
+import {
+  badge,
+  button,
+  card,
+  dialog,
+  empty,
+  field,
+  heading,
+  segments,
+  select,
+  toast,
+  toggle,
+  words,
+} from "../widgets.js";
+import { memoryGraph } from "./graph.js";
+
+/** @import { MemoryEntry } from "../types.js" */
+/** @import { View } from "../view.js" */
+/** @typedef {{first: MemoryEntry, second: MemoryEntry, reason: string}} Conflict */
+/** @typedef {{entries: MemoryEntry[], conflicts: Conflict[], graph: import("./graph.js").Graph | null, types: string[], notices: string[]}} Memory */
+
+const SHOWN = 200;
+
+/** @param {View} view */
+export function showMemory(view) {
+  const about = "What lasts from one tool to the next, each with its evidence";
+  /** @type {string[]} */
+  let types = [];
+  const actions = [
+    button("Extract from text", extract),
+    button("Add", () => edit(types), { icon: "add", kind: "primary" }),
+  ];
+  const top = heading("Memory", about);
+  view.root.append(top);
+  if (!view.hasProject("Each project has its own memory. Personal preferences and style apply to all.")) return;
+  top.querySelector(".actions")?.append(...actions);
+  const notices = h("div", "feed");
+  const draw = (/** @type {Memory} */ memory) => {
+    types = memory.types;
+    fill(
+      notices,
+      memory.notices.map((text) => h("p", "notice bad", words(text))),
+    );
+    const typed = (view.values.q ?? "").toLowerCase().split(/\s+/);
+    const entries = memory.entries.filter((entry) => {
+      const text = [entry.id, entry.type, entry.title, entry.summary, ...entry.entities, ...entry.tags]
+        .join(" ")
+        .toLowerCase();
+      const stands = ["accepted", "suggested"].includes(entry.status);
+      return (stands || view.values.all) && typed.every((word) => text.includes(word));
+    });
+    if (!entries.length) {
+      const advice =
+        "Add a decision, preference or person, or extract some from pasted text. `cv distill` reads whole sessions.";
+      return view.values.q
+        ? empty("search", "Nothing matches", "Try fewer words.")
+        : empty("memory", "No memory yet", advice);
+    }
+    if (memory.graph) return memoryGraph(memory.graph, new Set(entries.map(({ id }) => id)));
+    const sections = [...Map.groupBy(entries.slice(0, SHOWN), ({ status }) => status)].sort(
+      ([a], [b]) => rank(a) - rank(b),
+    );
+    return [
+      !view.values.q && memory.conflicts.slice(0, SHOWN).map(conflictCard),
+      sections.map(([status, members]) => [
+        h("h2", "day", capital(status)),
+        h("ul", "rows card", ...members.map((entry) => entryRow(entry, types))),
+      ]),
+      entries.length > SHOWN &&
+        h("p", "notice", `The filter finds ${count(entries.length - SHOWN, "older entry", "older entries")}.`),
+    ];
+  };
+  const feed = view.live(() => ["memory", view.asked], draw);
+  const forms = segments(
+    "Show",
+    [
+      ["", "Entries"],
+      ["graph", "Graph"],
+    ],
+    view.values.show ?? "",
+    (show) => view.set({ show }),
+  );
+  const all = toggle("Rejected and replaced too", !!view.values.all, (on) => view.set({ all: on ? "1" : "" }));
+  view.root.append(h("div", "filters", searchBox(view, "Filter by word, entity or tag"), all, forms), notices, feed);
+}
+
+/** @param {string} status */
+const rank = (status) => ["suggested", "accepted", "replaced", "rejected"].indexOf(status);
+
+/** @param {MemoryEntry} entry */
+function described(entry) {
+  const cited = entry.event && h("a", { class: "citation", href: sessionAddress(entry.event) }, citation(entry.event));
+  const hasOwnTitle = !entry.summary.startsWith(entry.title.replace(/…$/, ""));
+  return [
+    h(
+      "div",
+      { class: "statement", tabindex: -1, "data-item": true, "data-key": entry.id },
+      hasOwnTitle ? entry.title : entry.summary,
+    ),
+    hasOwnTitle && h("div", {}, entry.summary),
+    entry.evidence && h("blockquote", "quote", entry.evidence, " ", cited),
+    h(
+      "div",
+      "facts",
+      h("span", { class: "badge type", "data-type": entry.type }, capital(entry.type)),
+      entry.personal && badge("personal", "outline"),
+      h(
+        "span",
+        {},
+        entry.by === "user" ? "By you" : `By ${entry.by === "wording" ? "its wording" : `the ${entry.by}`}`,
+      ),
+      entry.confidence < 1 && h("span", {}, `${Math.round(entry.confidence * 100)}% confidence`),
+      [...entry.entities, ...entry.tags.map((tag) => `#${tag}`)].map((name) => badge(name)),
+    ),
+  ];
+}
+
+/** @param {MemoryEntry} entry @param {string[]} types */
+function entryRow(entry, types) {
+  const act = (/** @type {string} */ name, kind = "quiet") =>
+    button(capital(name), () => post(`memory/${name}`, { project: vault.project, id: entry.id }), {
+      kind,
+      key: `${name} ${entry.id}`,
+    });
+  const actions = [
+    button("Edit", () => edit(types, entry), { kind: "quiet", key: `edit ${entry.id}` }),
+    entry.status !== "rejected" && act("reject"),
+    entry.status !== "accepted" && act("accept", ""),
+  ];
+  return h("li", "row plain entry", h("div", "body", described(entry)), h("div", "actions", actions));
+}
+
+/** @param {Conflict} conflict */
+function conflictCard({ first, second, reason }) {
+  /** @param {MemoryEntry} kept @param {MemoryEntry} other */
+  const settle = (kept, other, both = false) =>
+    post("memory/settle", { project: vault.project, id: kept.id, other: other.id, both });
+  /** @param {MemoryEntry} kept @param {MemoryEntry} other */
+  const side = (kept, other) =>
+    h(
+      "div",
+      "stack",
+      h("div", "body", described(kept)),
+      button("Keep this one", () => settle(kept, other), { icon: "check" }),
+    );
+  const both = button("Both are true", () => settle(first, second, true), { kind: "quiet" });
+  const element = card(
+    "Conflict to settle",
+    [h("span", "muted", capital(reason)), both],
+    h("div", "pair padded", side(first, second), side(second, first)),
+  );
+  element.classList.add("conflict");
+  return element;
+}
+
+/** @param {string[]} types @param {MemoryEntry} [entry] none for a new one */
+function edit(types, entry) {
+  const type = select(
+    {},
+    types.map((name) => [name, capital(name)]),
+    entry?.type ?? "decision",
+  );
+  const summary = h("textarea", { rows: 3, required: true }, entry?.summary);
+  const title = h("input", { value: entry?.title, placeholder: "Optional" });
+  const entities = h("input", { value: entry?.entities.join(", "), placeholder: "Postgres, billing" });
+  const tags = h("input", { value: entry?.tags.join(", ") });
+  let personal = false;
+  const action = () => {
+    const typed = Object.entries({ type, summary, title, entities, tags }).map(([name, input]) => [name, input.value]);
+    return post("memory/save", { ...Object.fromEntries(typed), project: vault.project, id: entry?.id, personal });
+  };
+  const content = [
+    field("What to remember", summary),
+    h("div", "pair", field("Type", type), field("Title", title)),
+    h("div", "pair", field("Entities", entities), field("Tags", tags)),
+    !entry && toggle("Personal: a preference or style for every project", false, (on) => (personal = on)),
+  ];
+  dialog(entry ? "Edit this entry" : "Add to memory", content, { label: "Save", action });
+}
+
+function extract() {
+  const text = h("textarea", { rows: 10, required: true, placeholder: "A chat, meeting notes, a design document…" });
+  const progress = h("p", "muted", "The text is kept as evidence. What is found waits for you to accept it.");
+  const action = async () => {
+    /** @type {{entries: MemoryEntry[], written_by: string, notices: string[]}} */
+    const found = await follow("memory/extract", { project: vault.project, text: text.value }, (step) =>
+      fill(progress, `${capital(step)}…`),
+    );
+    toast(`Found ${count(found.entries.length, "new entry", "new entries")}, with ${found.written_by}.`);
+    for (const notice of found.notices) toast(words(notice));
+  };
+  dialog("Extract from text", [field("Text", text), progress], { label: "Extract", action });
+}

@@ -1,0 +1,133 @@
+import { follow, get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { more, searchBox, sourceFilter, timeFilter, typeFilter } from "../filters.js";
+import { eventRow } from "../rows.js";
+import { address, EVERY_PROJECT, vault } from "../view.js";
+import { card, empty, form, heading, hint, segments, submit } from "../widgets.js";
+
+/** @import { VaultEvent } from "../types.js" */
+/** @import { View } from "../view.js" */
+
+/**
+ * @typedef {object} Answer
+ * @property {string} text empty where no model read the evidence
+ * @property {boolean} known
+ * @property {{id: string, citation: string, text: string, quote: string}[]} claims
+ * @property {{id: string, citation: string, label: string, excerpt: string}[]} evidence
+ * @property {string} written_by
+ * @property {string[]} notices
+ */
+
+const HITS = 25;
+const SPELLING_PAUSE_MS = 300;
+/** @type {[string, string][]} */
+const MODES = [
+  ["", "Search"],
+  ["retrieve", "Retrieve"],
+  ["ask", "Ask"],
+];
+const ADVICE = /** @type {Record<string, [string, string] | undefined>} */ ({
+  retrieve: [
+    "Rank the evidence for a question",
+    "Ask in your own words, such as `why did we drop redis`. No model is involved.",
+  ],
+  ask: [
+    "Ask the vault",
+    "Enter gets an answer with checked citations from the model that you named. With none, you get the evidence.",
+  ],
+});
+
+/** @param {View} view */
+export function showSearch(view) {
+  const answer = h("div", "feed");
+  const box = searchBox(
+    view,
+    "Search everything that was said, run or decided",
+    (q) => (view.set({ q }), fill(answer)),
+  );
+  const askButton = submit("Ask");
+  const setMode = (/** @type {string} */ mode) => {
+    view.set({ mode });
+    askButton.hidden = mode !== "ask";
+    fill(answer);
+  };
+  const request = () => {
+    const asked = view.asked;
+    return view.values.q?.trim() && view.values.mode !== "ask"
+      ? /** @type {[string, typeof asked]} */ (["search", asked])
+      : null;
+  };
+  const draw = (/** @type {{hits: VaultEvent[]} | null} */ found) => {
+    if (!found) return [];
+    if (!found.hits.length) return nothing(view);
+    const isCut = found.hits.length === Number(view.values.limit || HITS);
+    return [
+      h("ul", "rows card", ...found.hits.map((hit) => eventRow(hit, { typed: true }))),
+      isCut && more(view, found.hits.length),
+    ];
+  };
+  const hits = view.live(request, draw);
+  const onEnter = async () => {
+    if (view.values.mode === "ask") await ask(view, answer);
+    else /** @type {HTMLElement | null} */ (hits.querySelector("[data-item]"))?.focus();
+  };
+  const advice = h("div", "until-results");
+  const advise = () => {
+    const usual = 'Every word must match, in any form. Put a `"phrase"` in quotes, and leave a word out with `-word`.';
+    fill(advice, empty("search", ...(ADVICE[view.values.mode ?? ""] ?? ["Find anything", usual])));
+  };
+  const modes = segments("Mode", MODES, view.values.mode ?? "", (mode) => (setMode(mode), advise()));
+  askButton.hidden = view.values.mode !== "ask";
+  advise();
+  view.root.append(
+    heading("Search", "Messages, commands, edits, entries and documents"),
+    form("inline large", onEnter, box, askButton),
+    h("div", "filters", modes, h("span", "grow"), typeFilter(view), sourceFilter(view), timeFilter(view)),
+    answer,
+    hits,
+    advice,
+  );
+  box.querySelector("input")?.focus();
+}
+
+/** @param {View} view @param {HTMLElement} place */
+async function ask(view, place) {
+  const { q } = view.values;
+  const tell = (/** @type {string} */ text) => q === view.values.q && fill(place, h("p", "notice", `${text}…`));
+  tell("Asking");
+  /** @type {Answer} */
+  const answer = await follow("ask", view.asked, tell).finally(() => fill(place));
+  if (q !== view.values.q) return;
+  const cite = (/** @type {{id: string, citation: string}} */ { id, citation }) =>
+    h(
+      "a",
+      { class: "citation", href: address(id === "memory.md" ? "memory" : `open/${encodeURIComponent(id)}`) },
+      citation,
+    );
+  const claims = answer.claims.map((claim) =>
+    h("li", "stack", claim.text, h("blockquote", "quote", claim.quote, " ", cite(claim))),
+  );
+  const evidence = answer.evidence.map((each) => h("li", {}, each.excerpt, h("div", "facts", cite(each), each.label)));
+  const content = answer.known ? h("ul", "lines answer", claims.length ? claims : evidence) : hint(answer.text);
+  const title = answer.text ? "Answer" : "Evidence";
+  fill(place, card(title, h("span", "muted", `Written by ${answer.written_by}`), answer.notices.map(hint), content));
+}
+
+/** @param {View} view */
+function nothing(view) {
+  const choice = (/** @type {string} */ label, /** @type {Record<string, string>} */ values) =>
+    h("a", { class: "button", href: address("search", { ...view.asked, ...values }) }, label);
+  const spelling = h("span");
+  setTimeout(async () => {
+    const near = spelling.isConnected && (await get("spelling", view.asked, view.signal).catch(() => ""));
+    if (near) fill(spelling, choice(`Did you mean “${near}”?`, { q: near }));
+  }, SPELLING_PAUSE_MS);
+  return empty(
+    "search",
+    "Nothing matches",
+    view.values.mode ? "Try other words, or fewer filters." : "Search needs every word. Retrieve does not.",
+    spelling,
+    !view.values.mode && choice("Try Retrieve", { mode: "retrieve" }),
+    vault.project !== EVERY_PROJECT && choice("Look in all projects", { project: EVERY_PROJECT }),
+  );
+}

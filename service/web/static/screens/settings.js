@@ -1,0 +1,59 @@
+import { post } from "../api.js";
+import { h } from "../dom.js";
+import { capital } from "../format.js";
+import { button, card, form, toast, words } from "../widgets.js";
+
+/** @import { View } from "../view.js" */
+/** @typedef {{key: string, value: unknown, default: unknown, description: string}} Setting */
+
+/** @param {View} view */
+export function showSettings(view) {
+  // A row that has not changed stays, with whatever is being typed in it.
+  /** @type {Map<string, HTMLElement>} */
+  const rows = new Map();
+  const kept = (/** @type {Setting} */ setting) => {
+    const key = JSON.stringify(setting);
+    if (!rows.has(key))
+      rows.set(
+        key,
+        row(setting, () => rows.delete(key)),
+      );
+    return rows.get(key);
+  };
+  const draw = (/** @type {{file: string, settings: Setting[]}} */ { file, settings }) => [
+    [...Map.groupBy(settings, ({ key }) => key.split(".")[0] ?? "")].map(([section, members]) =>
+      card(capital(section), null, h("ul", "rows", members.map(kept))),
+    ),
+    h("p", "muted", "These are kept in ", h("code", {}, file), "."),
+  ];
+  view.root.append(view.live(() => ["settings", {}], draw));
+}
+
+/** @param {unknown} value */
+const typed = (value) => (Array.isArray(value) ? value.join(", ") : String(value ?? ""));
+
+/** @param {Setting} setting @param {() => void} onSaved */
+function row({ key, value, default: usual, description }, onSaved) {
+  const isSwitch = typeof usual === "boolean";
+  const input = h("input", {
+    id: key,
+    "data-key": key,
+    ...(isSwitch
+      ? { type: "checkbox", checked: !!value }
+      : { value: typed(value), placeholder: typed(usual) || "None" }),
+  });
+  let saved = typed(value);
+  const save = async (reset = false) => {
+    const text = isSwitch ? String(input.checked) : input.value;
+    if (text === saved && !reset) return;
+    await post("settings", { key, value: text, reset: reset || !text.trim() });
+    saved = text;
+    onSaved();
+    toast(`Saved ${key}.`);
+  };
+  const name = h("label", { for: key }, capital(key.replace(/^.*?\./, "").replaceAll("_", " ")));
+  const reset = typed(value) !== typed(usual) && button("Reset", () => save(true), { kind: "quiet" });
+  const element = form("setting", save, h("div", {}, name, h("div", "muted", words(description))), reset, input);
+  input.addEventListener("change", () => element.requestSubmit());
+  return h("li", "row plain", element);
+}

@@ -1,0 +1,109 @@
+/** One event of a transcript: a message, an entry, or a folded piece of the agent's work. */
+
+import { get } from "./api.js";
+import { forget } from "./curating.js";
+import { h, rendered } from "./dom.js";
+import { capital, citation, clock } from "./format.js";
+import { icon } from "./icons.js";
+import { marks, OUTPUT_TYPES, typeBadge } from "./rows.js";
+import { sessionAddress } from "./view.js";
+import { badge, button, copy, source, time } from "./widgets.js";
+
+/** @import { VaultEvent } from "./types.js" */
+
+const FOLDED_TYPES = [...OUTPUT_TYPES, "compaction", "delegation"];
+const OPEN_DIFF_LINES = 16;
+
+/** @param {VaultEvent} event */
+export function turn(event) {
+  const isFolded = FOLDED_TYPES.includes(event.type);
+  const attributes = {
+    class: `turn ${isFolded ? "work" : "said"} ${event.state ? "ended" : ""}`,
+    "data-type": event.type,
+    "data-id": event.id,
+    "data-item": !isFolded,
+    tabindex: -1,
+  };
+  return h("article", attributes, isFolded ? folded(event) : [top(event), content(event)]);
+}
+
+/** @param {VaultEvent} event */
+function top(event) {
+  const speakers = { user: () => h("strong", {}, "You"), agent: () => h("strong", {}, source(event.source)) };
+  const who = event.type === "user" || event.type === "agent" ? speakers[event.type]() : typeBadge(event.type);
+  return h(
+    "header",
+    {},
+    who,
+    event.place && h("span", "mono muted clipped", event.place),
+    marks(event),
+    time(event.time, clock(event.time)),
+    tools(event),
+  );
+}
+
+/** @param {VaultEvent} event */
+function tools(event) {
+  return h(
+    "span",
+    "actions",
+    h("a", { class: "citation", href: sessionAddress(event.id), title: "Its address" }, citation(event.id)),
+    button("Copy", async () => copy(await wholeText(event)), { icon: "copy", kind: "quiet", bare: true }),
+    button("Forget this event", () => forget(event), { icon: "forget", kind: "quiet", bare: true }),
+  );
+}
+
+/** @param {VaultEvent} event @returns {Promise<string>} */
+export async function wholeText(event) {
+  return event.clipped ? (await get("event", { id: event.id })).text : event.text;
+}
+
+/** @param {VaultEvent} event @returns {HTMLElement} */
+function content(event) {
+  const showAll = async () => element.replaceWith(content(await get("event", { id: event.id })));
+  const command = event.type === "problem" && !!event.data.command && h("pre", "output", `$ ${event.data.command}`);
+  const rest = event.clipped && button("Show all", showAll, { kind: "rest" });
+  const element = h("div", "content", body(event), command, rest);
+  return element;
+}
+
+/** @param {VaultEvent} event */
+function body({ type, text, html, data }) {
+  if (type === "edit") return h("pre", "output diff", h("div", {}, text.split("\n").map(diffLine)));
+  if (type === "plan" && Array.isArray(data.items)) {
+    const items = data.items.map((item) => h("li", { "data-status": String(item?.status) }, String(item?.text)));
+    return h("ul", "plan", items);
+  }
+  return html === null ? h("pre", "output", text) : rendered(html);
+}
+
+/** @param {string} line */
+function diffLine(line) {
+  return h("div", { "+": "added", "-": "removed", "@": "hunk" }[line.charAt(0)] ?? "", line || " ");
+}
+
+/** @param {VaultEvent} event */
+function folded(event) {
+  const { type, text, data } = event;
+  const lines = text.split("\n");
+  const changed = (/** @type {string} */ sign) => lines.filter((line) => line.startsWith(sign)).length;
+  const label = type === "command" ? (data.command ?? lines[0]) : type === "edit" ? data.path : lines[0];
+  const summary = h(
+    "summary",
+    { "data-item": true },
+    icon(type === "command" || type === "edit" ? type : "tool"),
+    !["command", "edit", "tool"].includes(type) && badge(capital(type)),
+    h("span", "mono clipped", String(label)),
+    type === "edit" &&
+      !event.clipped && [h("span", "plus", `+${changed("+")}`), h("span", "minus", `−${changed("-")}`)],
+    marks(event),
+    time(event.time, clock(event.time)),
+  );
+  const isOpen = type === "edit" && lines.length <= OPEN_DIFF_LINES;
+  const details = h("details", { open: isOpen }, summary);
+  const unfold = () =>
+    details.children.length === 1 && details.append(h("div", "inside", content(event), tools(event)));
+  if (isOpen) unfold();
+  details.addEventListener("toggle", unfold);
+  return details;
+}

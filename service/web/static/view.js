@@ -1,0 +1,138 @@
+/** A screen while it is open: its address, its element, and the data that it keeps fresh. */
+
+import { get, query } from "./api.js";
+import { fill, h } from "./dom.js";
+import { empty, reason } from "./widgets.js";
+
+/** @import { Project, Values } from "./types.js" */
+/** @import { Child } from "./dom.js" */
+
+export const EVERY_PROJECT = "*";
+
+/** What all screens share. */
+export const vault = {
+  /** @type {Project[]} */ projects: [],
+  /** @type {string[]} */ types: [],
+  project: EVERY_PROJECT,
+};
+
+/** @param {string} path @param {Values} [values] */
+export function address(path, values = {}) {
+  return `#/${path}${query({ project: vault.project, ...values })}`;
+}
+
+/** @param {string} id of a session, or of an event in one */
+export const sessionAddress = (id) => address(`sessions/${encodeURIComponent(id)}`);
+
+export class View {
+  root = h("div", "screen");
+  #closed = new AbortController();
+  /** @type {{run: () => Promise<void>}[]} */ #feeds = [];
+  /** @type {(() => unknown)[]} */ #listeners = [];
+  #loading = 0;
+
+  /** @param {string} path @param {Record<string, string>} values */
+  constructor(path, values) {
+    this.path = path;
+    this.values = values;
+    this.part = decodeURIComponent(path.split("/")[1] ?? "");
+    this.signal = this.#closed.signal;
+  }
+
+  /** The address's values with the project, as the server takes them. @returns {Values} */
+  get asked() {
+    return { ...this.values, project: vault.project };
+  }
+
+  /** Notes values in the address, without a step in the browser's history. @param {Record<string, string>} values */
+  note(values) {
+    Object.assign(this.values, values);
+    history.replaceState(null, "", address(this.path, this.asked));
+  }
+
+  /** @param {Record<string, string>} values */
+  set(values) {
+    this.note(values);
+    for (const feed of this.#feeds) feed.run();
+  }
+
+  /**
+   * An element that shows an answer of the server, and again whenever that differs.
+   * @template Data
+   * @param {() => [string, Values] | null} request null where there is nothing to ask
+   * @param {(data: Data) => Child | void} draw what it returns fills the element
+   */
+  live(request, draw, { followsVault = true } = {}) {
+    const element = h("div", "feed");
+    let pending = new AbortController();
+    let [lastAsked, shown, isLoading, isStale] = ["", "", false, false];
+    const run = async (isRefresh = false) => {
+      const asked = request();
+      if (JSON.stringify(asked) === lastAsked && (isLoading || !isRefresh)) {
+        isStale ||= isRefresh; // starting over at each change would starve a busy screen
+        return;
+      }
+      pending.abort();
+      const own = (pending = new AbortController());
+      [lastAsked, isLoading] = [JSON.stringify(asked), true];
+      await this.whileLoading(async () => {
+        const signal = AbortSignal.any([own.signal, this.signal]);
+        try {
+          const data = asked && (await get(...asked, signal));
+          const told = lastAsked + JSON.stringify(data);
+          if (signal.aborted || told === shown) return;
+          shown = told;
+          const content = draw(data);
+          if (content !== undefined) fill(element, content);
+        } catch (error) {
+          if (signal.aborted) return;
+          shown = "";
+          fill(element, h("p", { class: "notice bad", role: "alert" }, reason(error)));
+        }
+      });
+      if (own !== pending) return;
+      isLoading = false;
+      if (isStale && !this.signal.aborted) {
+        isStale = false;
+        run(true);
+      }
+    };
+    this.#feeds.push({ run });
+    if (followsVault) this.onChange(() => run(true));
+    run();
+    return element;
+  }
+
+  /** @param {() => Promise<void>} work */
+  async whileLoading(work) {
+    this.root.ariaBusy = String(++this.#loading > 0);
+    try {
+      await work();
+    } finally {
+      this.root.ariaBusy = String(--this.#loading > 0);
+    }
+  }
+
+  /** @param {() => unknown} listener called when the vault has changed */
+  onChange(listener) {
+    this.#listeners.push(listener);
+  }
+
+  refresh() {
+    if (!this.signal.aborted) for (const listener of this.#listeners) listener();
+  }
+
+  /** Asks for one where all are chosen. Returns whether the screen can go on. @param {string} why */
+  hasProject(why) {
+    if (vault.project !== EVERY_PROJECT) return true;
+    const choices = vault.projects.map(({ id, name }) =>
+      h("a", { class: "button", href: address(this.path, { ...this.values, project: id }) }, name),
+    );
+    this.root.append(empty("move", "Choose a project", why, choices));
+    return false;
+  }
+
+  close() {
+    this.#closed.abort();
+  }
+}

@@ -1,0 +1,167 @@
+/** The small parts that every screen is made of. */
+
+import { h, styled } from "./dom.js";
+import { moment, sourceColour, sourceName, when } from "./format.js";
+import { icon } from "./icons.js";
+
+/** @import { Attributes, Child } from "./dom.js" */
+/** @import { IconName } from "./icons.js" */
+
+const TOAST_MS = 4000;
+export const toasts = h("div", { class: "toasts", role: "status" });
+
+/** A message in which `commands` stand between backticks. @param {string} text */
+export function words(text) {
+  return text.split("`").map((piece, number) => (number % 2 ? h("code", {}, piece) : piece));
+}
+
+/** @param {unknown} error */
+export const reason = (error) => words(error instanceof Error ? error.message : String(error));
+
+/** @param {Child} text */
+export function toast(text, failed = false) {
+  const element = h("div", { class: `toast ${failed ? "failed" : ""}`, onclick: () => element.remove() }, text);
+  toasts.append(element);
+  setTimeout(() => element.remove(), TOAST_MS * (failed ? 3 : 1));
+}
+
+/**
+ * It is busy while its action runs, and a failure shows as a toast.
+ * @param {string} label @param {() => unknown} action
+ * @param {{icon?: IconName, kind?: string, key?: string, bare?: boolean}} [look] `bare` shows only the icon
+ */
+export function button(label, action, look = {}) {
+  const named = look.bare && label;
+  const element = h(
+    "button",
+    { type: "button", class: look.kind, "data-key": look.key, "aria-label": named, title: named },
+    look.icon && icon(look.icon),
+    !look.bare && label,
+  );
+  element.addEventListener("click", () => whileBusy(element, action).catch((error) => toast(reason(error), true)));
+  return element;
+}
+
+/** @param {HTMLElement} element @param {() => unknown} action */
+export async function whileBusy(element, action) {
+  if (element.ariaBusy === "true") return;
+  element.ariaBusy = "true";
+  try {
+    await action();
+  } finally {
+    element.ariaBusy = "false";
+  }
+}
+
+/** Enter submits it, or Ctrl-Enter in a text area.
+ * @param {string} className @param {() => unknown} action @param {Child[]} children */
+export function form(className, action, ...children) {
+  const problem = h("p", { class: "error", role: "alert" });
+  const element = h("form", className, children, problem);
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    problem.replaceChildren();
+    const submitter = /** @type {HTMLElement} */ (element.querySelector("[type=submit]") ?? element);
+    whileBusy(submitter, action).catch((error) => problem.replaceChildren(...reason(error)));
+  });
+  element.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    element.requestSubmit();
+  });
+  return element;
+}
+
+/** @param {string} label */
+export const submit = (label, kind = "primary") => h("button", { type: "submit", class: kind }, label);
+
+/** @param {string} label @param {HTMLElement} control */
+export const field = (label, control) => h("label", "field", h("span", {}, label), control);
+
+/** @param {Attributes} attributes @param {[string, string][]} options values and labels @param {string} [chosen] */
+export function select(attributes, options, chosen) {
+  const listed = options.map(([value, label]) => new Option(label, value, false, value === chosen));
+  return h("select", attributes, listed);
+}
+
+/** @param {string} label @param {boolean} checked @param {(checked: boolean) => void} onChange */
+export function toggle(label, checked, onChange) {
+  const box = h("input", { type: "checkbox", checked });
+  box.addEventListener("change", () => onChange(box.checked));
+  return h("label", "toggle", box, label);
+}
+
+/** @param {string} label @param {[string, string][]} options @param {string} chosen
+ * @param {(value: string) => void} onChange */
+export function segments(label, options, chosen, onChange) {
+  const choices = options.map(([value, text]) => {
+    const radio = h("input", {
+      type: "radio",
+      name: label,
+      checked: value === chosen,
+      onchange: () => onChange(value),
+    });
+    return h("label", {}, radio, h("span", {}, text));
+  });
+  return h("div", { class: "segments", role: "radiogroup", "aria-label": label }, choices);
+}
+
+/** @param {string} title @param {Child} explanation @param {Child[]} actions */
+export function heading(title, explanation, ...actions) {
+  const text = h("div", "titles", h("h1", {}, title), explanation && h("div", "muted", explanation));
+  return h("header", "heading", text, h("div", "actions", actions));
+}
+
+/** @param {string} title @param {Child} aside @param {Child[]} children */
+export function card(title, aside, ...children) {
+  const top = h("header", {}, h("h2", {}, title), h("div", "actions", aside));
+  return h("section", { class: "card", "aria-label": title }, top, children);
+}
+
+/** @param {IconName} picture @param {string} title @param {string} advice @param {Child[]} actions */
+export function empty(picture, title, advice, ...actions) {
+  return h("div", "empty", icon(picture), h("h2", {}, title), h("p", {}, words(advice)), h("div", "actions", actions));
+}
+
+/** @param {string} text */
+export const hint = (text) => h("p", "hint", words(text));
+
+/** @param {string} text */
+export const badge = (text, tone = "") => h("span", `badge ${tone}`, text);
+
+/** @param {string} name */
+export const source = (name) => styled(h("span", "source", sourceName(name)), { "--source": sourceColour(name) });
+
+/** @param {string} stored */
+export const time = (stored, shown = when(stored)) => h("time", { datetime: stored, title: moment(stored) }, shown);
+
+/** @param {string} text */
+export async function copy(text) {
+  await navigator.clipboard.writeText(text);
+  toast("Copied.");
+}
+
+/** @param {string} label @param {string} title @param {[string, () => unknown][]} choices @param {IconName} picture */
+export function chooser(label, title, choices, picture) {
+  const open = () => {
+    const chosen = (/** @type {() => unknown} */ action) => async () => (await action(), opened.close());
+    const listed = h("div", "choices", ...choices.map(([text, action]) => button(text, chosen(action))));
+    const opened = dialog(title, [listed]);
+  };
+  return button(label, open, { icon: picture });
+}
+
+/**
+ * It closes once its action has succeeded.
+ * @param {string} title @param {Child[]} content @param {{label: string, action: () => unknown, kind?: string}} [main]
+ */
+export function dialog(title, content, main) {
+  const cancel = button(main ? "Cancel" : "Close", () => element.close());
+  const footer = h("footer", "actions", cancel, main && submit(main.label, main.kind));
+  const act = async () => (await main?.action(), element.close());
+  const element = h("dialog", { "aria-label": title }, form("stack", act, h("h2", {}, title), content, footer));
+  element.addEventListener("close", () => element.remove());
+  document.body.append(element);
+  element.showModal();
+  return element;
+}

@@ -1,0 +1,42 @@
+"""Opening the app in a window of its own, or else in the usual browser."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from service.web import tickets
+from service.web.instance import Server
+
+# These have an app mode: a window with no tabs and no address bar.
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "brave-browser", "microsoft-edge")
+_MAC_APPS = ("Google Chrome", "Chromium", "Brave Browser", "Microsoft Edge")
+
+
+def open_window(server: Server, project: str) -> bool:
+    """Returns False where there is no desktop or no browser."""
+    if not (command := _command()):
+        return False
+    subprocess.Popen(
+        [*command[:-1], command[-1] + server.address_of(project, tickets.issue())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    return True
+
+
+def _command() -> list[str]:
+    """The address is appended to its last word."""
+    if chosen := shutil.which(os.environ.get("BROWSER", "").partition(os.pathsep)[0]):
+        return [chosen, "--app=" if os.path.basename(chosen) in _PROGRAMS else ""]
+    if sys.platform == "darwin":
+        app = next((name for name in _MAC_APPS if os.path.isdir(f"/Applications/{name}.app")), None)
+        return ["open", "-na", app, "--args", "--app="] if app else ["open", ""]
+    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        return []
+    if program := next(filter(None, map(shutil.which, _PROGRAMS)), None):
+        return [program, "--app="]
+    opener = shutil.which("xdg-open") or shutil.which("firefox")
+    return [opener, ""] if opener else []
