@@ -136,7 +136,7 @@ def _bare_value(match: re.Match[str], name: str, joint: str, lead: str, in_prose
         and not value.endswith(",")
     ):
         is_call = re.fullmatch(r"[a-z_.]+[(\[](?:\w*[)\]])?", value)
-        return "" if is_call or value in ("0", "1") else _with_its_groups(match, value)
+        return "" if is_call or value in ("0", "1") else _with_its_words(match, name, value)
     trimmed = value.rstrip(",;)]}." if in_prose else ",;:)]}")
     if joint.startswith(":") and re.fullmatch(_KEY_TYPE, trimmed):
         return ""
@@ -154,10 +154,15 @@ def _bare_value(match: re.Match[str], name: str, joint: str, lead: str, in_prose
     return trimmed if (any(map(str.isalnum, trimmed)) and joint != ":") or looks_generated(trimmed, 8) else ""
 
 
-def _with_its_groups(match: re.Match[str], value: str) -> str:
-    """An app password is four groups of four letters, which people paste with their spaces."""
-    groups = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}(?![^\r\n])").match(match.string, match.start("bare"))
-    return groups[0] if groups else value
+def _with_its_words(match: re.Match[str], name: str, value: str) -> str:
+    """A password in a `.env` can hold spaces. In a shell, the words after it are a command."""
+    text, start = match.string, match.start("bare")
+    words = re.compile(r"(\S{1,100}(?: [\w!?']{1,40}){1,10})(?:\r?\n([A-Z_]+=)?|\Z)").match(text, start)
+    if not words or "PASS" not in name or name in ("PGPASSWORD", "SSHPASS"):
+        return value
+    is_app_password = re.fullmatch(r"[a-z]{4}(?: [a-z]{4}){3}", words[1])
+    follows_a_setting = re.search(r"(?m)^[A-Z_]+=.*\n\w+=\Z", text[max(0, start - 300) : start])
+    return words[1] if is_app_password or words[2] or follows_a_setting else value
 
 
 def _is_jumble(value: str) -> bool:
