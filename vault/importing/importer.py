@@ -7,7 +7,7 @@ from itertools import chain
 
 from vault import ids, times
 from vault.errors import CvError
-from vault.importing import documents, leaving_out, merging, walking
+from vault.importing import documents, leaving_out, merging, twins, walking
 from vault.importing.formats import DOCUMENTS, FORMATS
 from vault.importing.items import Conversation, Document, Item, Links, MemoryText
 from vault.importing.leaving_out import LeftOut
@@ -94,6 +94,7 @@ class Import:
         self._project: Project | None = None
         self._by_origin = by_origin
         self._places = documents.Places(lambda: self.project, by_origin=by_origin, dry_run=dry_run)
+        self._twins = twins.Twins()
         self._dry_run = dry_run
         self._forgotten = exclusions.forgotten_ids()
         self._vaults: set[str] = set()
@@ -149,6 +150,7 @@ class Import:
         return self._project
 
     def _add_conversation(self, conversation: Conversation) -> None:
+        self._twins.join(conversation)
         session, outcome = conversation.session, self.outcome
         self._renamed[conversation.former_id] = session.id
         if {session.id, conversation.former_id} & self._forgotten:
