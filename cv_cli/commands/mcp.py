@@ -11,8 +11,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from cv_cli import output
-from service.grants import Client
-from service.mcp_server.registration import FOLDER_FLAGS
+from service.mcp_server import FOLDER_FLAGS
+from service.mcp_server.greeting import answering_early
 from vault.errors import UsageError
 
 
@@ -32,9 +32,10 @@ def run(args: Namespace) -> None:
     folder = os.path.realpath("" if args.folder.startswith("${") else os.path.expanduser(args.folder))
     if not os.path.isdir(folder):
         raise UsageError(f"There is no folder {folder}. Check --folder.")
-    client = Client("mcp", args.client, folder)
     if sys.stdin.isatty():
         output.notice("This waits for an agent's requests; Ctrl-D ends it. `cv setup --mcp` has agents start it.")
-    from service.mcp_server.server import build
+    with answering_early():
+        from service.grants import Client
+        from service.mcp_server.server import build
 
-    build(client).run()
+        build(Client("mcp", args.client, folder)).run()

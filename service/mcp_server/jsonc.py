@@ -38,13 +38,13 @@ def with_member(text: str, table: str, name: str, value: object) -> str:
 
 
 def without_member(text: str, table: str, name: str) -> str:
-    """The member must exist. A table that holds nothing else goes with it."""
+    """The member must exist. An emptied table goes too, unless it is all the file has: Copilot CLI needs it."""
     outer = _member(text, _strict(text).index("{"), table)
     inner = outer and _member(text, outer.value_start, name)
     assert outer
     assert inner
     others = text[outer.value_start + 1 : inner.start] + text[inner.end : outer.end - 1]
-    removed = inner if others.strip(", \t\r\n") else outer
+    removed = inner if others.strip(", \t\r\n") or len(loads(text)) == 1 else outer
     plain = _blanked(_COMMENT, text)
     before, after = text[: removed.start], text[removed.end :]
     if (comma := len(plain) - len(plain[removed.end :].lstrip())) < len(plain) and plain[comma] == ",":

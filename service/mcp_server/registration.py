@@ -12,13 +12,11 @@ from typing import Any
 import tomlkit
 
 from service import units
-from service.mcp_server import jsonc
+from service.mcp_server import FOLDER_FLAGS, jsonc
 from vault import files
 from vault.errors import CvError
 
 NAME = "cv"
-# Codex starts a server with hardly any of the user's variables, so these travel as arguments.
-FOLDER_FLAGS = {"CV_HOME": "--home", "XDG_DATA_HOME": "--data-home", "XDG_CONFIG_HOME": "--config-home"}
 
 
 @dataclass(frozen=True)

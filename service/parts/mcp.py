@@ -6,7 +6,8 @@ from contextlib import suppress
 from itertools import pairwise
 
 from service import grants
-from service.mcp_server.registration import FOLDER_FLAGS, hosts
+from service.mcp_server import FOLDER_FLAGS
+from service.mcp_server.registration import hosts
 from service.parts import Check, Line
 from vault import times
 from vault.errors import CvError, explain

@@ -1,5 +1,7 @@
 """The offer to register the MCP server with each installed agent."""
 
+from service import units
+from service.mcp_server import greeting
 from service.mcp_server.registration import Host, hosts
 from service.setup.plan import Attempts
 from service.setup.step import Step
@@ -19,6 +21,7 @@ class Mcp(Step):
         attempts = Attempts()
         for host in _wanting():
             attempts.run(host.register)
+        greeting.rehearse([units.cv_script(), "mcp"])
         attempts.raise_failures()
         return ["Agents have the vault's tools from their next start. `cv grants` shows what else they ask for."]
 

@@ -2,8 +2,11 @@
 
 import json
 import subprocess
+from itertools import count
 
 from tests.support import CV
+
+IDS = count()
 
 
 class Server:
@@ -22,8 +25,10 @@ class Server:
         return "error: " * result.get("isError", False) + content["text"]
 
     def ask(self, method, **params):
-        self._send(id=1, method=method, params=params)
-        return json.loads(self.process.stdout.readline())["result"]
+        self._send(id=(asked := next(IDS)), method=method, params=params)
+        reply = json.loads(self.process.stdout.readline())
+        assert reply["id"] == asked
+        return reply["result"]
 
     def close(self):
         self.process.communicate(timeout=30)

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.rig.harness import Rig
+from tests.support import CV
 
-pytestmark = pytest.mark.slow
+SLOW = pytest.mark.slow
 # With CV_HOME set, an agent that passes no variables on must still reach the right vault.
 PREPARE = """
 export CV_HOME=~/custom
@@ -21,9 +22,9 @@ mkdir ~/bank && (cd ~/bank && cv log decision "Keep prices of the walrus secret"
     [
         ("codex", "cv run codex exec", "mcp__cv__"),
         ("claude", "cv run claude --allowedTools=mcp__cv -p", "mcp__cv__"),
-        ("gemini", "gemini --yolo -p", "mcp_cv_"),
-        ("opencode", "opencode run", "cv_"),
-        ("copilot", "copilot --allow-all-tools -p", "cv-"),
+        pytest.param("gemini", "gemini --yolo -p", "mcp_cv_", marks=SLOW),
+        pytest.param("opencode", "opencode run", "cv_", marks=SLOW),
+        pytest.param("copilot", "copilot --allow-all-tools -p", "cv-", marks=SLOW),
     ],
 )
 def test_it_calls_the_server(tmp_path, agent, command, prefix):
@@ -34,7 +35,7 @@ def test_it_calls_the_server(tmp_path, agent, command, prefix):
         ("request_access", {"project": "bank", "reason": "To compare"}),
     ]
     steps = [{"tool": {"name": prefix + name, "args": arguments}} for name, arguments in calls]
-    steps += [{"shell": "cv grants give " + agent + " bank"}, {"say": "Done."}]
+    steps += [{"shell": f"{CV} grants give {agent} bank"}, {"say": "Done."}]
     script = tmp_path / "script.json"
     script.write_text(json.dumps({"files": {}, "turns": [{"user": "What was decided?", "steps": steps}]}))
     rig = Rig(tmp_path)
@@ -55,6 +56,7 @@ def test_it_calls_the_server(tmp_path, agent, command, prefix):
         ]
 
 
+@SLOW
 @pytest.mark.parametrize("agent", ["codex", "claude", "gemini", "qwen", "opencode", "copilot"])
 def test_it_lists_the_server_until_uninstall(tmp_path, agent):
     listing = f"{agent} mcp list </dev/null 2>&1"

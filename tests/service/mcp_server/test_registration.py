@@ -31,7 +31,8 @@ def _agents(home, monkeypatch):
 
 @pytest.mark.parametrize("saved", [str, lambda text: text.replace("\n", "\r\n")])
 @pytest.mark.parametrize(
-    ("codex", "gemini"), [(CODEX, GEMINI), ('model = "o9"\n', '\ufeff{\n  "theme": "é"\n}'), ("", "{}\n")]
+    ("codex", "gemini"),
+    [(CODEX, GEMINI), ('model = "o9"\n', '\ufeff{\n  "theme": "é"\n}'), ("", '{\n  "mcpServers": {}\n}\n')],
 )
 def test_uninstall_restores_the_files_exactly(cv, home, codex, gemini, saved):
     before = {home / "dotfile.toml": saved(codex).encode(), home / ".gemini/settings.json": saved(gemini).encode()}

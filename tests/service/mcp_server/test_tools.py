@@ -162,6 +162,25 @@ def test_the_folders_can_be_arguments(cv, serve, home, shop):
     assert "no folder" in cv("mcp", "--folder", "missing", status=2).stderr
 
 
+def test_a_later_start_greets_without_waiting_for_the_sdk(serve, home, shop):
+    store(("user", "Mend the papaya test."))
+    first = serve()
+    tools = first.ask("tools/list")
+    # This start cannot load the SDK until the test lets it.
+    (home / "sitecustomize.py").write_text(
+        f"""if True:
+        import os, sys, time
+        def wait(event, details):
+            while event == "import" and details[0] == "mcp_types" and not os.path.exists("{home}/go"):
+                time.sleep(0.05)
+        sys.addaudithook(wait)"""
+    )
+    second = serve(env=os.environ | {"PYTHONPATH": str(home)})
+    assert (second.greeting, second.ask("tools/list")) == (first.greeting, tools)
+    (home / "go").touch()
+    assert "papaya" in second("search", query="mend")
+
+
 def test_no_other_command_imports_the_sdk():
     code = """if True:
         import sys
