@@ -1,11 +1,10 @@
 import shutil
-import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
-from tests.support import REPOSITORY, files_holding, git, store
+from tests.support import files_holding, git, store
 from tests.vault.importing.exports import bring
 from vault import paths
 
@@ -173,12 +172,6 @@ def test_unreadable_documents_are_named_and_the_rest_is_kept(shop):
         "It is a damaged PDF.",
         "It has no text, as w",
     ]
-
-
-def test_without_the_extra_a_pdf_gets_the_install_command(shop, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    write({"a.pdf": pdf("text")})
-    assert f"{REPOSITORY}[pdf]" in bring("a.pdf").skipped[0].reason
 
 
 def test_one_very_long_line_becomes_several_passages_with_nothing_lost(cv, shop):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from vault import extras
 from vault.errors import CvError
 from vault.importing.items import Document, Item
 from vault.importing.leaving_out import by_name
@@ -15,7 +14,8 @@ def recognises(entry: Entry) -> bool:
 
 
 def read(entry: Entry) -> Iterator[Item]:
-    pdfium = extras.load("pypdfium2", "pdf", "Reading a PDF")
+    import pypdfium2 as pdfium
+
     pages, size = [], 0
     try:
         with closing(pdfium.PdfDocument(entry.read())) as document:
