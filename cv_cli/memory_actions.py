@@ -43,7 +43,7 @@ def _is_wanted(entry: Entry, args: Namespace) -> bool:
 
 
 def _show(args: Namespace) -> None:
-    entry = _find(args, args.words[0])
+    entry = _find(args.words[0])
     if args.json:
         return output.print_json(entry)
     if args.path:
@@ -75,12 +75,12 @@ def _edit(args: Namespace) -> None:
     fields = _fields(args) | ({"summary": " ".join(args.words[1:])} if args.words[1:] else {})
     if not (fields or args.personal or args.here):
         raise UsageError("Give the new text, or a flag such as --title. `cv memory show ID --path` names the file.")
-    entry = _find(args, args.words[0])
+    entry = _find(args.words[0])
     _report(args, [_placed(args, editing.edit(entry, **fields))])
 
 
 def _accept(args: Namespace) -> None:
-    entries = {entry.id: entry for entry in (_find(args, word) for word in args.words)}
+    entries = {entry.id: entry for entry in (_find(word) for word in args.words)}
     accepted = [editing.accept(_placed(args, entry)) for entry in entries.values()]
     _report(args, accepted)
     if not args.here and any(entry.type in PERSONAL_TYPES and not entry.personal for entry in accepted):
@@ -88,7 +88,7 @@ def _accept(args: Namespace) -> None:
 
 
 def _reject(args: Namespace) -> None:
-    entries = [_find(args, word) for word in args.words]
+    entries = [_find(word) for word in args.words]
     _report(args, list(map(editing.reject, entries)))
 
 
@@ -108,7 +108,7 @@ def _conflicts(args: Namespace) -> None:
 
 
 def _settle(args: Namespace) -> None:
-    kept, other = (_find(args, word) for word in args.words)
+    kept, other = (_find(word) for word in args.words)
     _report(args, [editing.settle(kept, other, both=bool(args.both))])
 
 
@@ -145,9 +145,8 @@ def _applying(args: Namespace) -> list[Entry]:
     return entries
 
 
-def _find(args: Namespace, reference: str) -> Entry:
-    """A project that was named, or the current one, is looked in before the others."""
-    return store.find(reference, [_project(args), *registry.all_projects()])
+def _find(reference: str) -> Entry:
+    return store.find(reference, registry.all_projects())
 
 
 def _placed(args: Namespace, entry: Entry) -> Entry:

@@ -12,10 +12,10 @@ import getpass
 import sys
 from argparse import ArgumentParser, Namespace
 
-from cv_cli import event_view, lookup, output
+from cv_cli import event_view, lookup, memory_view, output
 from service import forgetting
 from vault import paths, times
-from vault.errors import UsageError
+from vault.errors import CvError, UsageError
 from vault.forgetting.erasing import Change, Target
 from vault.forgetting.masking import LONGEST_TEXT, Mask
 from vault.model import FORGOTTEN_MARK
@@ -25,7 +25,7 @@ SHOWN, EXCERPT = 20, 100
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("words", nargs="*", metavar="ID", help="an event or session")
+    parser.add_argument("words", nargs="*", metavar="ID", help="an event, session or memory entry")
     parser.add_argument("--project", metavar="NAME|PATH", help="all of this project")
     parser.add_argument(
         "--text", nargs="?", const="-", help="this text, in any case and every project; alone, it reads standard input"
@@ -61,8 +61,15 @@ def _target(args: Namespace) -> Target:
         return Target(mask=Mask(_read_text() if args.text == "-" else args.text))
     if args.project:
         return Target(project=registry.named(args.project).id)
-    resolved = [lookup.resolve(word, lookup.chosen_projects(args))[1] for word in args.words]
-    return forgetting.target_of(resolved)
+    resolved, entries = [], []
+    for word in args.words:
+        try:
+            resolved.append(lookup.resolve(word, lookup.chosen_projects(args))[1])
+        except CvError as error:
+            entries.append(memory_view.entry_instead(word, error).id)
+    target = forgetting.target_of(resolved)
+    target.events += entries
+    return target
 
 
 def _read_text() -> str:

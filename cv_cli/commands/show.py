@@ -1,4 +1,4 @@
-"""Show a session, or the event that a citation names.
+"""Show a session, or the event or memory entry that a citation names.
 
 Example:
   cv show               the latest session here
@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from cv_cli import event_view, lookup, output
 from vault import times
+from vault.errors import CvError
 from vault.index import queries
 from vault.model import Event, Session
 
@@ -29,21 +30,28 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     lookup.store_waiting()
-    index, found = lookup.resolve(args.id, lookup.chosen_projects(args))
+    try:
+        index, found = lookup.resolve(args.id, lookup.chosen_projects(args))
+    except CvError as error:  # briefs cite memory entries too
+        from cv_cli import memory_view
+
+        entry = memory_view.entry_instead(args.id, error)
+        return output.print_json(entry) if args.json else memory_view.print_entry(entry)
     session = found if isinstance(found, Session) else queries.session_of(index, found)
     if args.json:
         events = [found] if isinstance(found, Event) else queries.session_events(index, session)
         output.print_json(session.as_json() | {"events": events})
-        return
+        return None
     _print_header(index, session)
     if isinstance(found, Session):
         for event in queries.session_events(index, session):
             event_view.print_event(event, origin=False)
-        return
+        return None
     for event in queries.events_around(index, found, max(args.context, 0)):
         if event.id != found.id:
             event.text = output.one_line(event.text, NEIGHBOUR_LENGTH)
         event_view.print_event(event, origin=False)
+    return None
 
 
 def _print_header(index: Connection, session: Session) -> None:

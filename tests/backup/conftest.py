@@ -2,6 +2,7 @@ import pytest
 
 from backup import packing, sources
 from tests.backup.helpers import Backup
+from tests.daemons import lock_keyring  # noqa: F401
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ _REJECTING = (
 )
 _REJECTING_WORDS = frozenset(opener.split()[0] for opener in _REJECTING)
 _STILL_TRUE = {NEGATION, cues.FAILURE, cues.CAUSE}
-_BEFORE_A_VALUE = frozenset({"to", "of", "at", "is", "be", "most", "least", "than", "after", "use", "for", "port"})
+BEFORE_A_VALUE = frozenset({"to", "of", "at", "is", "be", "most", "least", "than", "after", "use", "for", "port"})
 _CLAIMS = {cues.CAUSE, cues.CHOICE}
 
 
@@ -128,7 +128,7 @@ def _changes_a_value(new: Statement, old: Statement) -> bool:
 
 def _sets_a_value(statement: Statement) -> bool:
     """As in "to 30 seconds", and not as in "issue 30"."""
-    return any(word in _BEFORE_A_VALUE and after[0].isdigit() for word, after in pairwise(statement.sentence.words))
+    return any(word in BEFORE_A_VALUE and after[0].isdigit() for word, after in pairwise(statement.sentence.words))
 
 
 def _can_overturn(statement: Statement) -> bool:

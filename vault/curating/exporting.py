@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 import os
 
-from vault import ids, times
+from vault import ids, paths, times
 from vault.brief.page import inert
 from vault.curating import generated_memory, listing
 from vault.index import queries
 from vault.index.queries import Filter
-from vault.memory import memory_file
+from vault.memory import memory_file, store
+from vault.memory.entry import ACCEPTED, render
 from vault.model import OUTPUT_TYPES
 from vault.projects import registry
 from vault.store import links, markdown, session_file
@@ -58,6 +59,9 @@ class Export:
         for project in self._projects:
             if text := memory_file.read_users_part(project):
                 yield f"## Project Memory: {inert(project.name)}\n\n{as_markdown(text)}"
+            if accepted := [entry for entry in store.read(project) if entry.status == ACCEPTED]:
+                lines = (f"- [{ids.citation(one.id)}] {one.type.title()}: {inert(one.statement)}" for one in accepted)
+                yield f"## Memory Entries: {inert(project.name)}\n\n" + "\n".join(lines)
         for session in self.sessions:
             facts = (f"session {session.id}", session.source, session.project, times.local(session.started_at))
             yield f"## {inert(session.title)}\n\n{inert(' · '.join(facts))}"
@@ -71,6 +75,7 @@ class Export:
     def _json(self) -> Iterator[str]:
         projects = [
             {"name": project.name, "memory": memory_file.read_users_part(project), "links": links.read_links(project)}
+            | {"entries": [entry.as_json() for entry in store.read(project)]}
             for project in self._projects
         ]
         yield f'{{"exported_at": "{times.now()}", "projects": {json.dumps(projects)}, "sessions": ['
@@ -87,6 +92,8 @@ class Export:
             for project in self._projects:
                 for name in filter(os.path.exists, map(project.file, (memory_file.MEMORY_FILE, links.LINKS_FILE))):
                     archive.write(name, f"{project.id}/{os.path.basename(name)}")
+                for entry in store.read(project):
+                    archive.writestr(f"{project.id}/{paths.MEMORY}/{entry.id}.md", render(entry))
             for session in self.sessions:
                 name = os.path.relpath(session.path, os.path.dirname(registry.vault_of(session.path)))
                 with open(session.path, "rb") as source:

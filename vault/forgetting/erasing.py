@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from vault import files, ids, paths
 from vault.curating.workspace import adopted_originals
 from vault.errors import CvError, DamagedFileError
-from vault.forgetting import rewriting
+from vault.forgetting import memory_entries, rewriting
 from vault.forgetting.masking import Mask
 from vault.importing import chats
-from vault.memory import memory_file
+from vault.memory import memory_file, store
+from vault.memory.entry import Entry
 from vault.model import Event, Session
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project, all_projects
 from vault.store import exclusions, links, markdown, session_file
@@ -28,7 +29,7 @@ _HEADER_FIELDS = ("title", "source", "cwd", "root", "git_branch", "model", "url"
 
 @dataclass
 class Target:
-    """What is to be forgotten: ids of sessions and events, the id of a project, or a text."""
+    """What is to be forgotten: ids of sessions, of events or memory entries, the id of a project, or a text."""
 
     sessions: list[str] = field(default_factory=list)
     events: list[str] = field(default_factory=list)
@@ -49,16 +50,18 @@ class Change:
 def plan(target: Target) -> list[Change]:
     """Reads the files and not the index, which leaves out duplicates, damaged files and unfinished appends."""
     changes = []
+    entries = {entry.path: entry for project in all_projects() for entry in store.copies(project)}
     for project in all_projects():
         if target.project and target.project != project.id:
             continue
         for folder in (project.path, *adopted_originals(project)):
-            for path in _files_of(folder):
+            for path in (path for path in _files_of(folder) if path not in entries):
                 with open(path, "rb") as file:
                     content = file.read()
                 if not target.mask or target.mask.may_be_in(content) or target.mask.may_be_in(os.fsencode(path)):
                     changes.append(_change(target, project, folder, path, content))
-    return [change for change in changes if change]
+    made = [change for change in changes if change]
+    return made + _entry_changes(target, list(entries.values()), made)
 
 
 def apply(target: Target, changes: list[Change]) -> None:
@@ -135,6 +138,18 @@ def _change(target: Target, project: Project, vault: str, path: str, content: by
         return Change(path, masked)  # a restore leaves the generated block out anyway
     stamps = [exclusions.stamp("file", ids.stable_id(f"{id}/{name}")) for id in (project.id, *project.known("merged"))]
     return Change(path, masked, forgotten=stamps)
+
+
+def _entry_changes(target: Target, entries: list[Entry], changes: list[Change]) -> list[Change]:
+    """What follows for memory entries from the `changes` to sessions."""
+    if target.mask:
+        renamed = {old: new for change in changes for old, new in change.renamed.items()}
+        rewrites = memory_entries.after_masking(entries, target.mask, renamed)
+    else:
+        gone = {*target.sessions, *target.events, *(line for change in changes for line in change.forgotten)}
+        shortened = {change.session.id for change in changes if change.session}
+        rewrites = memory_entries.after_forgetting(entries, gone, shortened, target.project)
+    return [Change(path, content, forgotten=lines) for path, (content, lines) in rewrites.items()]
 
 
 def _users_memory(content: bytes) -> str:

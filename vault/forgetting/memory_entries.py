@@ -4,8 +4,12 @@ from collections.abc import Set
 
 from vault import times
 from vault.forgetting.masking import Mask
-from vault.memory.entry import Entry
+from vault.memory.entry import ACCEPTED, Entry, render
+from vault.memory.store import newest_copies
 from vault.store import exclusions
+
+# For each file, its new content (None removes it) and the lines that it adds to the forgotten list.
+Rewrites = dict[str, tuple[bytes | None, list[str]]]
 
 
 def surviving(entry: Entry, forgotten: Set[str]) -> Entry | None:
@@ -20,13 +24,32 @@ def surviving(entry: Entry, forgotten: Set[str]) -> Entry | None:
     return entry
 
 
-def masked(entry: Entry, mask: Mask, renamed: dict[str, str]) -> list[str]:
-    """Mask it, and let it follow its event to a new id. Returns the lines that void its older copies."""
-    before = dict(vars(entry))
-    entry.change_texts(mask.text)
-    entry.event = renamed.get(entry.event, entry.event)
-    if vars(entry) == before:
-        return []
-    stamp = exclusions.stamp("entry", entry.id)
-    entry.updated_at = max(times.now(), entry.updated_at)
-    return [stamp]
+def after_forgetting(copies: list[Entry], gone: Set[str], shortened: Set[str], project: str) -> Rewrites:
+    """`gone` are the ids that go, with the whole of `project`. `shortened` sessions lose only some events."""
+    rewrites: Rewrites = {}
+    for entry in copies:
+        # Any part of its session may have gone into a model's words, and nobody has vouched for these.
+        unread = entry.by == "model" and entry.status != ACCEPTED and entry.session in shortened
+        cited = entry.event, entry.session
+        if unread or entry.project.id == project or not surviving(entry, gone):
+            rewrites[entry.path] = None, [entry.id]
+        elif (entry.event, entry.session) != cited:
+            rewrites[entry.path] = render(entry), []
+    return rewrites
+
+
+def after_masking(copies: list[Entry], mask: Mask, renamed: dict[str, str]) -> Rewrites:
+    """An entry follows its event to a new id. Once it is changed, its older copies are void."""
+    changed = set()
+    for entry in copies:
+        before = dict(vars(entry))
+        entry.change_texts(mask.text)
+        entry.event = renamed.get(entry.event, entry.event)
+        if vars(entry) != before:
+            changed.add(entry.id)
+    rewrites: Rewrites = {entry.path: (None, []) for entry in copies if entry.id in changed}
+    for entry in newest_copies(entry for entry in copies if entry.id in changed):
+        stamp = exclusions.stamp("entry", entry.id)
+        entry.updated_at = max(times.now(), entry.updated_at)
+        rewrites[entry.path] = render(entry), [stamp]
+    return rewrites

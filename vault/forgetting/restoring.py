@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 
 from vault import ids, times
 from vault.errors import CvError
-from vault.forgetting import erasing, rewriting
+from vault.forgetting import erasing, memory_entries, rewriting
 from vault.importing.merging import is_masked_copy
-from vault.memory import memory_file
+from vault.memory import memory_file, store
+from vault.memory.entry import parse, render
 from vault.model import FORGOTTEN_MARK, Event, Session
+from vault.projects.registry import Project
 from vault.store import exclusions, markdown, session_file
 
 # Other copies of a file, already screened, of which some may have been made after a `forget --text`.
@@ -43,7 +45,22 @@ class Screen:
         if name == memory_file.MEMORY_FILE:
             users = "".join(memory_file.around_block(content.decode(errors="surrogateescape")))
             return users.encode(errors="surrogateescape")
+        if store.is_entry_file(name):
+            return self._entry(path, content)
         return self._session(path, content) if erasing.is_session_file(name) else content
+
+    def _entry(self, path: str, content: bytes) -> bytes | None:
+        try:
+            entry = parse(content, path, Project(""))
+        except CvError:
+            return content
+        if f"entry:{entry.id}" in self._stamped:
+            self.withheld.append(path)
+            return next(iter(self._copies(path)), None)
+        cited = entry.event, entry.session
+        if not memory_entries.surviving(entry, self._forgotten):
+            return None
+        return content if (entry.event, entry.session) == cited else render(entry)
 
     def _session(self, path: str, content: bytes) -> bytes | None:
         id = markdown.split_front_matter(content[:8192].decode(errors="replace"))[0].get("id", "")

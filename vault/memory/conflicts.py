@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from vault.brief import cues, prose
+from vault.brief.overturning import BEFORE_A_VALUE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +19,8 @@ _DENYING = frozenset(
     "not no never don't dont doesn't isn't aren't won't can't cannot shouldn't mustn't avoid stop dislikes hates "  # noqa: SIM905
     "nunca jamais pas nicht keine nie não не нельзя 不要 禁止".split()
 )
-_CHOOSING = frozenset({"use", "uses", "using", "prefer", "prefers", "chose", "choose", "with", "in", "on", "to", "is"})
-_FIRM = frozenset({"use", "uses", "using", "prefer", "prefers", "chose", "choose"})
+_CHOOSING = frozenset({"use", "uses", "using", "prefer", "prefers", "chose", "choose"})
+_BEFORE_A_VALUE = BEFORE_A_VALUE | {"uses", "are", "in", "every", "retry", "wait"}
 _FILLERS = cues.topic_of(prose.words_of("prefer prefers choose user project avoid stop doesn't shouldn't ever"))
 _REASONS = ("because", "since", "so")
 _RIVALS = (["instead", "of"], ["rather", "than"], ["over"], ["not"], ["never"])
@@ -44,23 +47,22 @@ class Conflict:
 class Wording:
     """What a sentence is about, whether it denies it, and what it picks over what."""
 
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, sentence: prose.Sentence) -> None:
+        words = sentence.words
         words = words[: next((n for n, word in enumerate(words) if n > 2 and word in _REASONS), len(words))]
         cut = next((n for n in range(2, len(words)) if _names_a_rival(words, n)), len(words))
-        self.turned_down = _topic([word for word in words[cut + 1 :] if word not in cues.COMMON_WORDS][:1])
+        self.turned_down = _first_named(words[cut + 1 :])
         rest = next((n for n in range(cut, len(words)) if words[n] in ("for", "in", "as", "when")), len(words))
         words = words[:cut] + words[rest:]
         self.denies = not _DENYING.isdisjoint(words)
         self.topic = _topic(words)
-        self.picked, self.firm = frozenset[str](), False
-        for place, word in enumerate(words):
-            if word in _CHOOSING and not self.firm and (word in _FIRM or self._may_name_a_value(words, place)):
-                self.picked = _topic([after for after in words[place + 1 :] if after not in cues.COMMON_WORDS][:1])
-                self.firm = word in _FIRM
-
-    def _may_name_a_value(self, words: list[str], place: int) -> bool:
-        """As in "the database is SQLite". Things are also tested in, or deployed to, several places."""
-        return words[place] == "is" and words[0] in ("the", "our", "my") and len(words) - place <= 3
+        self.values = _topic(
+            [after for word, after in pairwise(words) if word in _BEFORE_A_VALUE and after[0].isdigit()]
+        )
+        chosen = next((words[place + 1 :] for place, word in enumerate(words) if word in _CHOOSING), [])
+        if not chosen and words[-2:-1] == ["is"] and not sentence.text.rpartition(" is ")[2].islower():
+            chosen = words[-1:] * (words[0] in ("the", "our", "my"))  # "The database is SQLite."
+        self.picked = _first_named(chosen)
 
 
 def conflicts(entries: list[Entry]) -> list[Conflict]:
@@ -86,7 +88,7 @@ def are_reconciled(one: Entry, other: Entry) -> bool:
 def _by_wording(entries: list[Entry]) -> Iterator[tuple[tuple[int, int], str]]:
     holders: dict[str, list[tuple[int, Wording]]] = {}
     for number, entry in enumerate(entries):
-        wordings = [Wording(sentence.words) for sentence in prose.sentences(entry.summary, typed=False)[:3]]
+        wordings = [Wording(sentence) for sentence in prose.sentences(entry.summary, typed=False)[:3]]
         for new in wordings:
             # Sentences that clash differ in a word or two, so they share one of the three rarest.
             rarest = sorted(filter(None, map(holders.get, sorted(_keys(new)))), key=len)[:3]
@@ -119,15 +121,19 @@ def _clash(old: Wording, new: Wording) -> str:
         return ""
     if only_old | only_new in _OPPOSITES:
         return "they ask for opposites"
-    if shared and all(word[0].isdigit() for word in only_old | only_new):
+    if shared and only_old <= old.values and only_new <= new.values:
         return "they give different numbers"
     return "they choose different things" if shared and only_old == old.picked and only_new == new.picked else ""
 
 
 def _names_a_rival(words: list[str], place: int) -> bool:
     """As in "use tabs, not spaces", and not as in "we do not use tabs"."""
-    chosen = not _FIRM.isdisjoint(words[: place - 1]) and _DENYING.isdisjoint(words[:place])
+    chosen = not _CHOOSING.isdisjoint(words[: place - 1]) and _DENYING.isdisjoint(words[:place])
     return any(words[place : place + len(rival)] == rival and (chosen or len(rival) > 1) for rival in _RIVALS)
+
+
+def _first_named(words: list[str]) -> frozenset[str]:
+    return _topic([word for word in words if word not in cues.COMMON_WORDS][:1])
 
 
 def _topic(words: list[str]) -> frozenset[str]:

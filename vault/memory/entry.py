@@ -144,7 +144,8 @@ def confidence_of(typed: object) -> float:
 
 
 def id_from_name(path: str) -> str:
-    return ids.stable_id("memory", path.rpartition("/")[2])
+    """For a file written by hand. Its vault's folder is part of it, as two vaults may each have a `rules.md`."""
+    return ids.stable_id(*path.split("/")[-3:])
 
 
 def _decoded(body: str) -> str:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from vault import files, paths
+from vault import files, ids, paths
 from vault.forgetting.memory_entries import surviving
 from vault.memory import store
-from vault.memory.entry import ACCEPTED, Entry
+from vault.memory.entry import ACCEPTED, SUGGESTED, Entry, render
 from vault.projects.registry import PERSONAL_ID, Project
 from vault.store import exclusions
 from vault.store.cleaning import clean_text
@@ -14,9 +14,9 @@ from vault.store.cleaning import clean_text
 def news(arriving: list[Entry], project: Project | None) -> list[Entry]:
     """Those that were not forgotten, and of which the project and the personal vault have no copy as recent."""
     vaults = filter(None, (project, Project(PERSONAL_ID))) if arriving else ()
-    present = {entry.id: entry.updated_at for entry in sorted(_copies(vaults), key=lambda entry: entry.updated_at)}
+    present = {entry.id: entry for entry in store.newest_copies(_copies(vaults))}
     forgotten = exclusions.forgotten_ids()
-    fresh = [entry for entry in arriving if entry.id not in present or entry.updated_at > present[entry.id]]
+    fresh = [entry for entry in arriving if entry.id not in present or entry.updated_at > present[entry.id].updated_at]
     return [entry for entry in fresh if surviving(entry, forgotten)]
 
 
@@ -26,18 +26,39 @@ def add_imported(arriving: list[Entry], project: Project) -> int:
         added = news(arriving, project)
         for entry in added:
             entry.change_texts(clean_text)
-            entry.project, entry.path = project, store.free_path(project, entry.id)
-            store.write(entry)
+            _copy(entry, project)
     return len(added)
 
 
-def follow_sessions(session_ids: set[str], source: Project, target: Project) -> None:
-    """Move the entries that were made from these sessions. The caller holds the vaults' lock."""
+def merge_folder(folder: str, project: Project) -> int:
+    """Move in the entries of the vault in `folder`, and return how many were new. The caller holds the vaults' lock."""
+    arriving = list(store.copies(project, folder=folder))
+    added = news(arriving, project)
+    for entry in added:
+        _copy(entry, project)
+    # An edit by hand leaves no time, so where two copies differ the user chooses.
+    here = {entry.id: entry for entry in store.newest_copies(store.copies(project))} if arriving else {}
+    for entry in arriving:
+        twin = here.get(entry.id)
+        if twin and twin.updated_at == entry.updated_at and twin.statement != entry.statement:
+            entry.id, entry.status = ids.stable_id(entry.id, "twin"), SUGGESTED if entry.is_open else entry.status
+            if entry.id not in here and surviving(entry, exclusions.forgotten_ids()):
+                _copy(entry, project)
+                added.append(entry)
+        files.remove(entry.path)
+    return len(added)
+
+
+def follow_session(session_id: str, source: Project, target: Project) -> None:
+    """Move the entries that were made from this session. The caller holds the vaults' lock."""
     for entry in list(store.copies(source)):
-        if entry.session in session_ids and not (entry.applies_everywhere and entry.status == ACCEPTED):
-            old_path, entry.project, entry.path = entry.path, target, store.free_path(target, entry.id)
-            store.write(entry)
-            files.remove(old_path)
+        if entry.session == session_id and not (entry.applies_everywhere and entry.status == ACCEPTED):
+            _copy(entry, target)
+            files.remove(entry.path)
+
+
+def _copy(entry: Entry, project: Project) -> None:
+    files.write_atomically(store.free_path(project, entry.id), render(entry))
 
 
 def _copies(vaults: Iterable[Project]) -> Iterator[Entry]:

@@ -20,7 +20,7 @@ LARGEST_FILE = 1 << 20
 
 def read(project: Project, skipped: list[str] | None = None) -> list[Entry]:
     """The newest first. `skipped` gains a notice for each file that could not be read."""
-    entries = _newest_copies(copies(project, skipped))
+    entries = newest_copies(copies(project, skipped))
     for entry in entries:  # a file may have been written by hand
         entry.change_texts(clean_text)
     return entries
@@ -34,14 +34,14 @@ def applying(project: Project, personal: bool = True, skipped: list[str] | None 
         overridden = {id for entry in entries if entry.is_open for id in entry.overrides}
         for entry in shared:
             entry.status = REPLACED if entry.id in overridden else entry.status
-        entries = _newest_copies([*entries, *shared])
+        entries = newest_copies([*entries, *shared])
     return entries
 
 
 def find(reference: str, projects: Iterable[Project]) -> Entry:
     """The entry of these projects that an id, or its start, names."""
     typed = reference.strip().strip("[]").lower()
-    found = _newest_copies(entry for project in projects for entry in read(project) if entry.id.startswith(typed))
+    found = newest_copies(entry for project in projects for entry in read(project) if entry.id.startswith(typed))
     if not found or len(typed) < SHORTEST_PREFIX:
         raise CvError(f"No memory entry has the id '{reference}'. `cv memory list` shows ids.")
     if len(found) > 1:
@@ -68,12 +68,13 @@ def is_entry_file(name: str) -> bool:
     return folder == paths.MEMORY and base.lower().endswith(".md") and not base.startswith(".")
 
 
-def copies(project: Project, skipped: list[str] | None = None) -> Iterator[Entry]:
+def copies(project: Project, skipped: list[str] | None = None, *, folder: str = "") -> Iterator[Entry]:
     """Every file as it is. A restore may leave an older copy of an entry beside it, as `ID-2.md`."""
-    names = files.names_in(project.file(paths.MEMORY))
+    folder = os.path.join(folder or project.path, paths.MEMORY)
+    names = files.names_in(folder)
     present = set(names)
     for name in sorted((name for name in names if is_entry_file(f"{paths.MEMORY}/{name}")), key=lambda n: (len(n), n)):
-        path = project.file(paths.MEMORY, name)
+        path = os.path.join(folder, name)
         try:
             with open(path, "rb") as file:
                 if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
@@ -84,11 +85,11 @@ def copies(project: Project, skipped: list[str] | None = None) -> Iterator[Entry
                 skipped.append(f"Skipped: {explain(error)}")
             continue
         if f"{entry.id}.md" in present and name[:-3].rstrip("0123456789") != f"{entry.id}-" and name[:-3] != entry.id:
-            entry.id = id_from_name(name)  # the user copied a file to start a new entry
+            entry.id = id_from_name(path)  # the user copied a file to start a new entry
         yield entry
 
 
-def _newest_copies(entries: Iterable[Entry]) -> list[Entry]:
+def newest_copies(entries: Iterable[Entry]) -> list[Entry]:
     newest: dict[str, Entry] = {}
     for entry in entries:
         if entry.id not in newest or entry.updated_at > newest[entry.id].updated_at:

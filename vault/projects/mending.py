@@ -9,6 +9,7 @@ from vault import entries, files, ids, paths
 from vault.errors import CvError, UsageError
 from vault.index import queries
 from vault.index.database import open_index
+from vault.memory.merging import follow_session
 from vault.model import DONE, ENTRY_TYPES, REPLACED, Event, Session
 from vault.projects import merging, registry
 from vault.projects.registry import PERSONAL_ID, Project
@@ -68,6 +69,7 @@ def move(sessions: list[Session], target: Project) -> list[Session]:
                 target, [link for link in links.read_links(source) if session.id in (link["from"], link["to"])]
             )
             merging.merge_session(session.path, target.file(os.path.relpath(session.path, source.path)), set())
+            follow_session(session.id, source, target)
             files.remove(session.path)
             files.remove(source.file("index", "context-index.json"))  # ContextVault would go on listing the session
     _end_again(ended, involved)

@@ -11,6 +11,7 @@ from vault import files, ids, paths
 from vault.errors import CvError
 from vault.forgetting import rewriting
 from vault.memory.memory_file import MEMORY_FILE, around_block
+from vault.memory.merging import merge_folder
 from vault.model import Event
 from vault.projects.registry import IDENTITY_KEYS, PROJECT_FILE, Project, all_projects
 from vault.store import exclusions, links, session_file
@@ -36,7 +37,7 @@ def merge_vault(folder: str, project: Project) -> int:
         for file in _files_in(vault.path)
         if _is_session(file)
     }
-    changed = 0
+    changed = merge_folder(folder, project)
     for file in _files_in(folder):
         source, target = os.path.join(folder, file), project.file(file)
         if _is_session(file):
