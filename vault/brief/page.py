@@ -7,7 +7,7 @@ import re
 from vault.brief.cues import topic_of
 from vault.brief.prose import clip, words_of
 from vault.brief.sections import OVERTURNED
-from vault.store.cleaning import BRIEF_END, BRIEF_START
+from vault.store.cleaning import BRIEF_END, BRIEF_START, without_markers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Page:
     def __init__(self, size: int, target: Target, *, subject: str = "", words: int = 0, note: str = "") -> None:
         self.size = size
         self._target = target
-        task = _without_markers(f"Task: {inert(clip(subject, size // 10))}\n") if subject else ""
+        task = without_markers(f"Task: {inert(clip(subject, size // 10))}\n") if subject else ""
         self._opening = f"{BRIEF_START}\n{target.preamble}{note and ' '}{note}\n{task}"
         self.room = size - _bytes(f"{self._opening}\n{BRIEF_END}\n")
         self._words_left = words - _words(self._opening + BRIEF_END) if words else None
@@ -157,13 +157,7 @@ def _write(line: Line, quotes: dict[Quote, str]) -> str:
         previous = quote
     if previous and previous.unfinished:
         rows[-1] += " …"
-    return _without_markers("\n".join(rows) + "\n")  # done last, as two quotes could make one up between them
-
-
-def _without_markers(text: str) -> str:
-    for marker in (BRIEF_START, BRIEF_END):
-        text = text.replace(marker, marker.replace("Vault", " Vault"))
-    return text
+    return without_markers("\n".join(rows) + "\n")  # done last, as two quotes could make one up between them
 
 
 def _runs_on(before: str, after: str) -> bool:
