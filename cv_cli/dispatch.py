@@ -92,10 +92,10 @@ def _run(arguments: list[str]) -> int:
 
         guess = "".join(f" Did you mean `cv {near}`?" for near in get_close_matches(name.lower(), NAMES, n=1))
         raise UsageError(f"There is no command '{name}'.{guess} `cv --help` lists them.")
-    return load(name).run(_parse(parser_for(name), rest)) or 0
+    return load(name).run(parse(parser_for(name), rest)) or 0
 
 
-def _parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
+def parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
     """A command with a `words` argument takes them before, between and after its flags."""
     if any(action.dest == "words" for action in parser._actions):
         # argparse would read `-hook` as `-h`. No argument can hold a NUL, so one can hide the dash.

@@ -1,0 +1,71 @@
+"""Writes the command reference from the parsers, so that it cannot drift from them."""
+
+import argparse
+import textwrap
+
+from cv_cli import dispatch, lookup
+from cv_cli.commands import GROUPS
+
+OPENING = """\
+# Commands
+
+This page is generated from `cv COMMAND --help` by `scripts/command-reference`.
+
+- Results go to stdout, and notices and progress to stderr. Colour, progress bars and questions need a terminal;
+  `--yes` answers the questions.
+- The exit status is 0 for success or no match, 1 for failure and 2 for wrong usage. `run` and `switch` exit as the
+  program did.
+- With `--json`, events are one array of `{id, session, project, type, source, time, text, …}`, with
+  [further fields by type](vault-format.md#a-session). `list` gives an array of
+  `{id, title, source, started_at, event_count, path, …}`, and `show` one such object with `events`.
+
+Filters mean the same wherever a command takes them:
+"""
+
+
+def arguments(parser):
+    """Each argument as it is typed, with its help."""
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            helps = {choice.dest: choice.help for choice in action._choices_actions}
+            for name, subparser in action.choices.items():
+                yield name, helps.get(name, "")
+                yield from ((f"{name} {typed}", text) for typed, text in arguments(subparser))
+        elif action.dest != "help" and action.help != argparse.SUPPRESS:
+            value = action.metavar or "|".join(action.choices or ()) or action.dest.upper()
+            value = " ".join(value) if isinstance(value, tuple) else value
+            yield " ".join([*action.option_strings[:1], *[value] * (action.nargs != 0)]), action.help or ""
+
+
+def table(rows):
+    cells = [(f"`{typed}`", text.replace("%%", "%")) for typed, text in rows]
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in cells]
+    return "\n".join(["| | |", "|---|---|", *lines]) if lines else ""
+
+
+def reference():
+    shared = argparse.ArgumentParser()
+    lookup.add_filters(shared)
+    filters = dict(arguments(shared))
+    parts = [OPENING.rstrip(), table(filters.items())]
+    for group, names in GROUPS.items():
+        parts.append(f"## {group}")
+        for name in names:
+            parser = dispatch.parser_for(name)
+            about, _, example = parser.description.partition("Example:\n")
+            example, _, more = example.partition("\n\n")
+            rows = list(arguments(parser))
+            filtered = filters.keys() <= dict(rows).keys()
+            own = [row for row in rows if not (filtered and filters.get(row[0]) == row[1])]
+            parts += [f"### cv {name}", prose(about) + " Takes the filters." * filtered]
+            parts += [f"```\n{textwrap.dedent(example).strip()}\n```", prose(more), table(own)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def prose(text):
+    paragraphs = text.strip("\n").split("\n\n")
+    return "\n\n".join(f"```\n{each}\n```" if "\n  " in f"\n{each}" else each for each in paragraphs)
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
