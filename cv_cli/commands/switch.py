@@ -2,9 +2,11 @@
 
 No turn is sent for you. With no agent named, it lists those installed and asks.
 cv's own flags go before the agent's name; all that follows it is the agent's.
+A chat site opens in the browser, with the brief in its message box and on the clipboard.
 
 Example:
   cv switch claude
+  cv switch chatgpt
   cv switch --budget 4000 codex --model gpt-5.5
 """
 
@@ -19,6 +21,7 @@ from agent.running import process
 from agent.running.wrapper import Briefing
 from cv_cli import briefing, lookup, output
 from cv_cli.commands.run import run_and_exit, typed_command
+from service.browser_host import sites
 from vault import runs
 from vault.brief.prepare import save
 from vault.errors import CvError, UsageError, explain
@@ -26,19 +29,26 @@ from vault.projects import checkout
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import NoReturn
-
     from agent.base import Agent
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     briefing.add_flags(parser)
     parser.add_argument("--query", default="", metavar="Q", help="brief on this subject, not on where the work stands")
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="AGENT [ARGS…]", help=", ".join(agents.names()))
+    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="AGENT [ARGS…]", help=_choices())
 
 
-def run(args: argparse.Namespace) -> NoReturn:
-    command = _agent_command(typed_command(args.command) or [_ask_for_agent()])
+def _choices() -> str:
+    return f"{', '.join(agents.names())}; or a site: {', '.join(sites.TYPED)}"
+
+
+def run(args: argparse.Namespace) -> None:
+    typed = typed_command(args.command) or [_ask_for_agent()]
+    if site := sites.named(typed[0]):
+        from cv_cli import site_switch
+
+        return site_switch.switch(site, args, typed[1:])
+    command = _agent_command(typed)
     handed = _briefing(args)
     if handed and (recognised := command_line.recognise(command)) and recognised[0].brief_is_pasted:
         handed = _copied(handed, recognised[0])
@@ -55,7 +65,7 @@ def _agent_command(command: list[str]) -> list[str]:
         agent = agents.load(command[0].lower())
         command = [switching.program_of(agent) or agent.programs[0], *command[1:]]
     if not command_line.recognise(command):
-        raise UsageError(f"'{command[0]}' is no agent that cv can brief. Choose from {', '.join(agents.names())}.")
+        raise UsageError(f"'{command[0]}' is no agent that cv can brief. Choose from {_choices()}.")
     if not process.which(command[0]):
         run_and_exit(command)  # says so, with a shell's exit status
     return command

@@ -1,0 +1,39 @@
+"""`cv switch` to a chat site."""
+
+import os
+import sys
+import webbrowser
+from argparse import Namespace
+
+from cv_cli import briefing, clipboard, output
+from service.browser_host import registration, sites, tickets
+from vault.brief.prepare import save
+from vault.errors import CvError, UsageError, explain
+from vault.settings import settings
+
+
+def switch(site: str, args: Namespace, further: list[str]) -> None:
+    title, address = sites.SITES[site]
+    if further:
+        raise UsageError(f"{title} takes no arguments. cv's own flags go before its name.")
+    args.budget = sites.budget(site, settings().brief.budget if args.budget is None else args.budget)
+    if not (brief := briefing.make_brief(args, args.query, target=sites.BRIEF_TARGET)):
+        raise CvError(f"Nothing captured here describes the work yet, so there is no brief for {title}.")
+    path = save(brief)
+    try:
+        output.notice(clipboard.copy(brief.text))
+    except CvError as error:
+        output.notice(f"{explain(error)} The brief is in {path}")
+    if registration.registered():
+        address = tickets.issue(site, brief.text, brief.session.id if brief.session else "")
+        advice = f"The extension fills the message box if you have allowed it on {title}. If not, paste the brief."
+    else:
+        advice = "Paste the brief into the message box. With the browser extension (`cv setup`), that is done for you."
+    output.notice(f"{'Opened' if _open(address) else 'Open'} {title}. {advice} Nothing is sent for you.")
+    output.say(address)
+
+
+def _open(address: str) -> bool:
+    """With no desktop, `webbrowser` would start a text browser in this terminal."""
+    has_desktop = sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    return has_desktop and webbrowser.open(address)

@@ -1,0 +1,53 @@
+"""What the extension may have: the chats of any project, and all else only of projects that the user has granted."""
+
+import os
+from sqlite3 import Connection
+
+from service import grants
+from vault.errors import CvError
+from vault.index import queries
+from vault.model import Session
+from vault.projects import registry
+from vault.projects.registry import PERSONAL_ID, Project
+from vault.store import exclusions
+
+CLIENT = grants.Client("browser", "extension")
+
+
+def overview() -> dict[str, object]:
+    projects = sorted(_registered(), key=lambda project: (project.id != PERSONAL_ID, project.name.casefold()))
+    listed = [{"id": project.id, "name": project.name, "granted": is_granted(project)} for project in projects]
+    return {"projects": listed, "paused": bool(exclusions.paused_since())}
+
+
+def request_access(project: str) -> str:
+    """Returns the command with which the user can grant it."""
+    name = project_with_id(project).name
+    return f"cv grants approve {grants.request(CLIENT, name, grants.READ, 'to put its brief in a chat').id}"
+
+
+def project_with_id(project_id: str) -> Project:
+    """A request never names a path, and never makes a project."""
+    for project in _registered():
+        if project_id in (project.id, *project.known("merged")):
+            return project
+    raise CvError("That project no longer exists. Choose another in the panel.")
+
+
+def project_of(session: Session) -> Project:
+    return Project(os.path.basename(registry.vault_of(session.path)))
+
+
+def is_granted(project: Project) -> bool:
+    return grants.allows(CLIENT, project.id, grants.READ)
+
+
+def readable_session(index: Connection, session_id: str) -> Session:
+    for session in queries.select_sessions(index, "NOT s.shadowed AND s.id = ?", [session_id]):
+        if session.kind == "chat" or is_granted(project_of(session)):
+            return session
+    raise CvError("That session is not in the library any more.")
+
+
+def _registered() -> list[Project]:
+    return [Project(PERSONAL_ID), *(project for project in registry.all_projects() if project.id != PERSONAL_ID)]

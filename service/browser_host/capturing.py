@@ -1,0 +1,111 @@
+"""Storing a chat that the extension has fetched, with the importers' own code."""
+
+import importlib
+import json
+import re
+
+from service.browser_host import access, pages, sites
+from service.browser_host.serving import ShapeError
+from vault import times
+from vault.brief import chosen_chat
+from vault.errors import CvError, UsageError
+from vault.importing import chats, records, twins
+from vault.importing.importer import Import
+from vault.importing.items import Conversation
+from vault.model import Session
+from vault.projects import registry
+from vault.projects.registry import PERSONAL_ID, Project
+from vault.store import exclusions, links, session_file
+from vault.store.cleaning import BRIEF_START
+
+PARTIAL = "Only what the page shows was read, so earlier messages may be missing."
+_WITH_ENDPOINT = ("chatgpt", "claude", "deepseek", "perplexity", "copilot")
+
+
+def capture(
+    site: str,
+    url: str,
+    source: str,
+    body: str,
+    taken: str,
+    title: str = "",
+    leave_out: str = "",
+    project: str = "",
+    move: bool = False,
+    automatic: bool = False,
+    continues: str = "",
+) -> dict[str, str]:
+    """A known chat stays where it is, unless `move` is set or a click takes it out of the personal vault."""
+    found_site, native_id = chats.site_and_id(url)
+    if sites.checked(site) != found_site or not native_id:
+        raise UsageError(f"That is not the address of a chat on {sites.SITES[site][0]}.")
+    taken = min(times.iso_or(taken, times.now()), times.now())
+    picked = access.project_with_id(project) if project not in ("", PERSONAL_ID) else registry.personal()
+    if source == "page":
+        conversation = pages.conversation(site, native_id, body, title=title, leave_out=leave_out, time=taken)
+    elif source == "endpoint" and site in _WITH_ENDPOINT:
+        conversation = _from_endpoint(site, native_id, body, title)
+    else:
+        raise UsageError(f"{sites.SITES[site][0]} cannot be read from its {source}.")
+    session, count = conversation.session, len(conversation.events)
+    session.url = session.url or re.split("[?#]", url)[0]
+    twins.Twins().join(conversation)
+    was_briefed = any(BRIEF_START.lstrip("# ") in event.text for event in conversation.events if event.type == "user")
+    if source == "page":
+        conversation.events = pages.additions(session, conversation.events)
+    if _is_paused(taken):
+        if source == "page" and automatic:
+            pages.withhold(conversation.events)
+        raise CvError("Capture is paused, so nothing was stored. `cv resume` ends the pause.")
+    if session.id in exclusions.forgotten_ids():
+        raise CvError("This chat was deleted from the vault for good, so it is not captured again.")
+
+    added = _store(conversation, picked)
+    home = _home_of(session)
+    if home.id != picked.id and (move or (home.id == PERSONAL_ID and not automatic)):
+        from vault.projects import mending
+
+        mending.move([session], home := picked)
+    if continues and was_briefed and continues != session.id and re.fullmatch(r"[\w.-]+", continues):
+        links.add_link(home, continues, session.id, links.HANDED_OFF)
+    if added or not automatic:
+        chosen_chat.choose(home, session.id, taken)
+    read = f"{count:,} message{'s' * (count != 1)}"
+    news = f"Captured {read}" if added >= count else f"Read {read}, {f'{added:,}' if added else 'none'} of them new,"
+    return {"session": session.id, "text": f"{news} into {home.name}.", "warning": PARTIAL * (source == "page")}
+
+
+def _from_endpoint(site: str, native_id: str, body: str, title: str) -> Conversation:
+    try:
+        chat = json.loads(body)
+        if site == "copilot":
+            chat |= {"id": native_id, "title": title}
+        conversation: Conversation = importlib.import_module(f"vault.importing.formats.{site}").conversation(chat)
+    except (CvError, *records.SHAPE_ERRORS):
+        raise ShapeError(f"{sites.SITES[site][0]}'s reply is not laid out as cv expects.") from None
+    # Perplexity's id is not in its address, and a reply may name none.
+    if site != "perplexity" or not conversation.session.native_id:
+        conversation.session.id, conversation.session.native_id = chats.chat_id(site, native_id), native_id
+    return conversation
+
+
+def _is_paused(taken: str) -> bool:
+    """A capture that has waited in the browser is judged by when it was made."""
+    return any(pause["from"] <= taken < pause.get("to", "9999") for pause in exclusions.pauses())
+
+
+def _store(conversation: Conversation, project: Project) -> int:
+    run = Import(lambda: project)
+    if conversation.events:
+        run.add(conversation.session.url, conversation)
+    report = run.finish()
+    if report.skipped:
+        raise CvError(report.skipped[0][1])
+    return report.events
+
+
+def _home_of(session: Session) -> Project:
+    if not (path := session_file.locate(session)):
+        raise CvError("Nothing was stored: the chat holds only a brief, or only what was said during a pause.")
+    session.path = path
+    return access.project_of(session)

@@ -1,0 +1,46 @@
+"""The chat sites that the extension works on. Their selectors are in extension/sites.js."""
+
+from vault.errors import UsageError
+
+# Each one's title, and the address of a new chat.
+SITES = {
+    "chatgpt": ("ChatGPT", "https://chatgpt.com/"),
+    "claude": ("Claude", "https://claude.ai/new"),
+    "gemini": ("Gemini", "https://gemini.google.com/app"),
+    "perplexity": ("Perplexity", "https://www.perplexity.ai/"),
+    "poe": ("Poe", "https://poe.com/"),
+    "deepseek": ("DeepSeek", "https://chat.deepseek.com/"),
+    "copilot": ("Copilot", "https://copilot.microsoft.com/"),
+}
+# What `cv switch` calls them. Three share their plain name with an agent.
+TYPED = {
+    "chatgpt": "chatgpt",
+    "claude.ai": "claude",
+    "gemini.google.com": "gemini",
+    "perplexity": "perplexity",
+    "poe": "poe",
+    "deepseek": "deepseek",
+    "copilot.com": "copilot",
+}
+BRIEF_TARGET = "chatgpt"  # the shape for a reader with no shell and no files
+_COPILOT_TOKENS = 2400  # its composer takes about 10,000 characters
+
+
+def named(typed: str) -> str:
+    """The site that a name or address means to `cv switch`, or nothing."""
+    hosts = {_host(address): site for site, (_, address) in SITES.items()}
+    return (TYPED | hosts | {f"{site}-web": site for site in SITES}).get(_host(typed), "")
+
+
+def checked(site: str) -> str:
+    if site not in SITES:
+        raise UsageError(f"'{site}' is none of the sites {', '.join(SITES)}.")
+    return site
+
+
+def budget(site: str, wanted: int) -> int:
+    return min(wanted, _COPILOT_TOKENS) if site == "copilot" else wanted
+
+
+def _host(address: str) -> str:
+    return (address.split("/")[2] if address.startswith("https://") else address).lower().removeprefix("www.")
