@@ -31,6 +31,7 @@ class Run:
         self.project = ""  # its id, once something is stored
         self.started = time.time()
         self.ended = 0.0
+        self.ticks = [time.monotonic()]  # at its start and end, on the clock that is never set
         self.processes: list[list[float]] = []  # [pid, start time] of the agent and its launchers
         self.stores: list[str] = []  # the agent's, as its environment had them
         self.resumes = False  # whether it was asked to continue an earlier session
@@ -53,6 +54,10 @@ class Run:
 
     def as_json(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "path"}
+
+    def end(self) -> None:
+        """For the wrapper and watcher, which share the start's monotonic clock."""
+        self.ended, self.ticks = time.time(), [self.ticks[0], time.monotonic()]
 
     def register(self) -> dict[str, int]:
         """Create its folder and record, and return a descriptor for each role's lock. May raise OSError."""

@@ -29,8 +29,7 @@ class Matcher:
             process = [pid, psutil.Process(pid).create_time()]
         except psutil.Error:
             return
-        if pid not in (known for known, _ in self._run.processes):
-            self._run.processes.append(process)
+        self._run.processes = list(({known[0]: known for known in self._run.processes} | {pid: process}).values())
 
     def observe(self) -> None:
         """Note the sessions that the agent holds now."""
@@ -83,8 +82,11 @@ class Matcher:
         run = self._run
         begin = run.started - _SLACK_SECONDS
         end = run.ended or (time.time() if run.is_running() else run.started + _UNSEEN_START_SECONDS)
+        # If the clock was set meanwhile, the run has one span by the old time and another by the new.
+        lasted = run.ticks[-1] - run.ticks[0] + _SLACK_SECONDS
+        spans = [(begin, run.started + lasted), (end - lasted, end)] if run.ticks[1:] else [(begin, end)]
         earliest_write = run.ended - _LAST_MOMENT_SECONDS if run.native_ids else begin
-        for path, modified, _ in self._agent.changed_since(begin):
+        for path, modified, _ in self._agent.changed_since(min(spans)[0]):
             try:
                 session = self._agent.reader(path).peek() if path not in taken else None
             except (OSError, CvError):
@@ -92,7 +94,7 @@ class Matcher:
             if session and session.cwd and checkout.find(session.cwd).root == run.root:
                 began = times.seconds(session.started_at) if session.started_at else modified
                 resumed = run.resumes and began < begin and earliest_write <= modified <= end
-                if resumed or (begin <= began <= end and not run.native_ids):
+                if resumed or (any(first <= began <= last for first, last in spans) and not run.native_ids):
                     yield path, session.native_id
 
     def _held_elsewhere(self) -> set[str]:

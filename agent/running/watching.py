@@ -40,7 +40,7 @@ def follow(agent: Agent, run: Run, pid: int, inbox: int) -> list[str]:
         if saved != (saved := repr(run.as_json())):
             save_quietly(run)
         observer.join(_STORE_EVERY_SECONDS)
-    run.ended = time.time()
+    run.end()
     return storer.conclude(matcher)
 
 

@@ -8,7 +8,7 @@ import time
 from agent import command_line
 from agent.base import Launch
 from agent.running import process
-from agent.running.watcher import ENDED, UNDELIVERED, Watcher
+from agent.running.watcher import ENDED, UNDELIVERED, Watcher, save_quietly
 from vault.errors import CvError, explain
 from vault.projects import checkout
 from vault.runs import Run
@@ -81,6 +81,8 @@ def _run_agent(
 
     pid = inheritance.spawn([*launch.program, *launch.arguments], launch.environment)
     inheritance.release()
+    run.processes = [[pid, time.time()]]  # else a kill now would make the run look ended while its agent works on
+    save_quietly(run)
 
     def watch(inbox: int) -> list[str]:
         from agent.running.watching import follow
@@ -134,7 +136,7 @@ def _conclude_alone(agent: Agent, run: Run) -> list[str]:
     process.defer_stops()
     noted = runs.load(run.path) if run.path else None
     run = noted if noted and noted.agent else run
-    run.ended = time.time()
+    run.end()
     try:
         return Storer(agent, run).conclude(Matcher(agent, run))
     except Exception as error:  # the agent's exit status matters more

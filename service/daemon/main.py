@@ -247,5 +247,6 @@ def _start_logging() -> None:
     ]
     if sys.stderr.isatty():
         handlers.append(logging.StreamHandler())
+    logging.raiseExceptions = False  # a full disk costs a line of the log, and prints no traceback
     logging.basicConfig(handlers=handlers, format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("service").setLevel(logging.INFO)

@@ -10,6 +10,7 @@ from vault.brief.targets import TARGETS
 from vault.errors import UsageError
 from vault.index.database import healing
 from vault.settings import settings
+from vault.store.cleaning import clean_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def prepare(
 
         summary = summarise(session, events, redo=redo, progress=progress)
     note = SUMMARY_NOTE if summary and summary.points else ""
-    page = Page(size, TARGETS[target], subject=query, words=words or 0, note=note)
+    page = Page(size, TARGETS[target], subject=clean_text(query), words=words or 0, note=note)
     logged = scope.logged_entries(index, project)
     remembered = Remembered(page, project, query, logged, personal=personal)
     covered: list[Session] = []

@@ -77,7 +77,7 @@ def clean_event(event: Event, root: str, output_limit: int) -> Event | None:
 
 def _clean_value(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _clean_value(item) for key, item in value.items()}
+        return {clean_field(key): _clean_value(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_clean_value(item) for item in value]
     return clean_field(value) if isinstance(value, str) else value
