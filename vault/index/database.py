@@ -28,8 +28,9 @@ _NAMELESS = ""
 class Index(sqlite3.Connection):
     """A snapshot of the shared index or, if that is stale and cannot be written now, a private one."""
 
-    def __init__(self, projects: list[Project] | None) -> None:
+    def __init__(self, projects: list[Project] | None, patience: float | None = None) -> None:
         super().__init__(":memory:")
+        self.patience = PATIENCE_SECONDS if patience is None else patience
         self.projects = projects
         self.build = ""
         self.in_lookup = False
@@ -48,7 +49,7 @@ class Index(sqlite3.Connection):
         self._connect(":memory:")  # our snapshot would keep the log from being emptied
         known, damaged = ({self.build: survey.stale}, damaged) if survey else ({}, self.build)
         try:
-            self._begin(maintenance.update_shared(self.projects, known, tokens, damaged, PATIENCE_SECONDS))
+            self._begin(maintenance.update_shared(self.projects, known, tokens, damaged, self.patience))
         except (CvError, OSError, sqlite3.DatabaseError):  # being rebuilt, read-only or out of space
             survey = self._open_shared(storage.current(), damaged, tokens)
             if not survey or survey.stale:
@@ -106,9 +107,12 @@ class Index(sqlite3.Connection):
         update(self, Survey(self, self.projects, {}).stale, {})
 
 
-def open_index(projects: list[Project] | None = None) -> sqlite3.Connection:
-    """A snapshot that knows the files of these projects, or of all, as they are now."""
-    index = Index(projects)
+def open_index(projects: list[Project] | None = None, patience: float | None = None) -> sqlite3.Connection:
+    """A snapshot that knows the files of these projects, or of all, as they are now.
+
+    It waits `patience` seconds for another writer, and then makes a private index.
+    """
+    index = Index(projects, patience)
     index.open()
     return index
 
