@@ -35,7 +35,8 @@ def test_it_calls_the_server(tmp_path, agent, command, prefix):
         ("request_access", {"project": "bank", "reason": "To compare"}),
     ]
     steps = [{"tool": {"name": prefix + name, "args": arguments}} for name, arguments in calls]
-    steps += [{"shell": f"{CV} grants give {agent} bank"}, {"say": "Done."}]
+    program = CV if agent == "codex" else "cv"  # its login shell resets PATH
+    steps += [{"shell": f"{program} grants give {agent} bank"}, {"say": "Done."}]
     script = tmp_path / "script.json"
     script.write_text(json.dumps({"files": {}, "turns": [{"user": "What was decided?", "steps": steps}]}))
     rig = Rig(tmp_path)
