@@ -47,7 +47,8 @@ async def respond(endpoint: Endpoint, request: Request) -> Response:
     if endpoint.runs_as == "streamed":
         return StreamingResponse(_lines(_job(endpoint, values, client)), media_type="application/x-ndjson")
     if endpoint.runs_as == "job":
-        return _response([step async for step in _job(endpoint, values, client) if isinstance(step, Answer)][0])
+        (answer,) = [step async for step in _job(endpoint, values, client) if isinstance(step, Answer)]
+        return _response(answer)
     work = asyncio.ensure_future(in_lane(partial(answer_to, endpoint, Call(values, client))))
     if endpoint.method == "GET":  # a search that the next keystroke replaced need not start
         left = asyncio.ensure_future(request.receive())
@@ -65,7 +66,7 @@ async def values_of(request: Request) -> dict[str, Any]:
         if len(body) > LARGEST_BODY:
             raise HTTPException(413, f"A request may hold up to {LARGEST_BODY >> 20} MiB.")
     try:
-        return dict(request.query_params) | json.loads(body or "{}")
+        return {**request.query_params, **json.loads(body or "{}")}
     except (ValueError, TypeError, RecursionError):
         raise HTTPException(400, "The body must be one JSON object.") from None
 

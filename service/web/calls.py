@@ -19,6 +19,8 @@ from vault.projects.registry import Project
 
 EVERY_PROJECT = "*"
 LARGEST_NUMBER = 10**9
+# While an import or a rebuild writes the index, waiting beats making a private one for every request.
+INDEX_PATIENCE_SECONDS = 120
 
 
 @dataclass
@@ -80,7 +82,7 @@ class Call:
     @cached_property
     def index(self) -> Connection:
         """Up to date for the chosen project, or for all if the call names none."""
-        return open_index(self.projects)
+        return open_index(self.projects, INDEX_PATIENCE_SECONDS)
 
     def found(self, name: str = "id") -> Session | Event:
         return queries.resolve(self.index, self.required(name))

@@ -38,8 +38,8 @@ def add_client(call: Call) -> object:
     return {"token": clients.add(call.required("name").strip())}
 
 
-def remove_client(call: Call) -> object:
-    return clients.remove(call.required("name"))
+def remove_client(call: Call) -> None:
+    clients.remove(call.required("name"))
 
 
 ENDPOINTS = [

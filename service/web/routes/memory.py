@@ -1,8 +1,9 @@
 """Memory entries, their graph and their conflicts."""
 
+from service.web import rendering
 from service.web.calls import Call, Endpoint
 from vault.errors import CvError
-from vault.memory import editing, store
+from vault.memory import editing, memory_file, store
 from vault.memory.conflicts import conflicts
 from vault.memory.entry import TYPES, Entry
 from vault.memory.graph import graph
@@ -16,6 +17,7 @@ def memory(call: Call) -> object:
         "entries": entries,
         "conflicts": conflicts(entries),
         "graph": graph(entries) if call.text("show") == "graph" else None,
+        "notes": rendering.markdown(memory_file.read_users_part(call.project)),
         "types": TYPES,
         "notices": notices,
     }

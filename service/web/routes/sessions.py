@@ -8,7 +8,7 @@ from vault import files
 from vault.curating import exporting, linking
 from vault.curating.recording import Recorder
 from vault.errors import UsageError
-from vault.index import browsing, queries
+from vault.index import browsing, maintenance, queries
 from vault.model import ENTRY_TYPES, MESSAGE_TYPES, OUTPUT_TYPES, Event
 from vault.projects import mending, registry
 from vault.store import links
@@ -95,7 +95,9 @@ def export(call: Call) -> object:
 
 
 def forget(call: Call) -> object:
-    return forgetting.forget(forgetting.target_of([call.found()]))
+    notices = forgetting.forget(forgetting.target_of([call.found()]))
+    maintenance.refresh()  # here, rather than in the next look-up
+    return notices
 
 
 ENDPOINTS = [

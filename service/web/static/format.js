@@ -23,6 +23,9 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** @param {number} number @param {string} noun */
 export const count = (number, noun, plural = `${noun}s`) => `${NUMBER.format(number)} ${number === 1 ? noun : plural}`;
 
+/** @param {string} writer */
+export const writtenBy = (writer) => (writer === "no model" ? "No model was used" : `Written by ${writer}`);
+
 /** @param {string} id */
 export const citation = (id) => id.slice(0, 7);
 

@@ -49,7 +49,9 @@ export const typeBadge = (type) => h("span", { class: "badge type", "data-type":
 
 /** @param {VaultEvent} event @param {{typed?: boolean, underDay?: boolean, actions?: Child}} [look] */
 export function eventRow(event, { typed = false, underDay = false, actions } = {}) {
-  const text = event.pieces?.map(([piece, matches]) => (matches ? h("mark", {}, piece) : piece)) ?? event.text;
+  const text =
+    event.pieces?.map(([piece, matches]) => (matches ? h("mark", {}, piece) : piece)) ??
+    event.text.replace(/\n\s*\n/g, "\n");
   const link = h(
     "a",
     {

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { forget } from "./curating.js";
 import { h, rendered } from "./dom.js";
-import { capital, citation, clock } from "./format.js";
+import { capital, citation, clock, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { marks, OUTPUT_TYPES, typeBadge } from "./rows.js";
 import { sessionAddress } from "./view.js";
@@ -37,7 +37,7 @@ function top(event) {
     who,
     event.place && h("span", "mono muted clipped", event.place),
     marks(event),
-    time(event.time, clock(event.time)),
+    time(event.time, (event.type === "user" ? moment : clock)(event.time)),
     tools(event),
   );
 }
@@ -60,6 +60,7 @@ export async function wholeText(event) {
 
 /** @param {VaultEvent} event @returns {HTMLElement} */
 function content(event) {
+  /** @returns {Promise<void>} */
   const showAll = async () => element.replaceWith(content(await get("event", { id: event.id })));
   const command = event.type === "problem" && !!event.data.command && h("pre", "output", `$ ${event.data.command}`);
   const rest = event.clipped && button("Show all", showAll, { kind: "rest" });
@@ -69,7 +70,8 @@ function content(event) {
 
 /** @param {VaultEvent} event */
 function body({ type, text, html, data }) {
-  if (type === "edit") return h("pre", "output diff", h("div", {}, text.split("\n").map(diffLine)));
+  if (type === "edit")
+    return h("pre", "output diff", h("div", {}, text.replace(`${data.path}\n`, "").split("\n").map(diffLine)));
   if (type === "plan" && Array.isArray(data.items)) {
     const items = data.items.map((item) => h("li", { "data-status": String(item?.status) }, String(item?.text)));
     return h("ul", "plan", items);

@@ -20,7 +20,8 @@ export const reason = (error) => words(error instanceof Error ? error.message : 
 
 /** @param {Child} text */
 export function toast(text, failed = false) {
-  const element = h("div", { class: `toast ${failed ? "failed" : ""}`, onclick: () => element.remove() }, text);
+  const element = h("div", `toast ${failed ? "failed" : ""}`, text);
+  element.addEventListener("click", () => element.remove());
   toasts.append(element);
   setTimeout(() => element.remove(), TOAST_MS * (failed ? 3 : 1));
 }
@@ -158,6 +159,7 @@ export function chooser(label, title, choices, picture) {
 export function dialog(title, content, main) {
   const cancel = button(main ? "Cancel" : "Close", () => element.close());
   const footer = h("footer", "actions", cancel, main && submit(main.label, main.kind));
+  /** @returns {Promise<void>} */
   const act = async () => (await main?.action(), element.close());
   const element = h("dialog", { "aria-label": title }, form("stack", act, h("h2", {}, title), content, footer));
   element.addEventListener("close", () => element.remove());

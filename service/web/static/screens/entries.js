@@ -32,7 +32,7 @@ export function showEntries(view) {
     if (unread) setTimeout(() => view.refresh(), 30);
     const reading = unread > 0 && h("p", "notice", `Reading ${count(unread, "more session")} for inferred ${name}…`);
     const row = (/** @type {VaultEvent} */ event) =>
-      eventRow(event, { typed: !type, underDay: true, actions: actions(event) });
+      eventRow(event, { typed: !type, underDay: true, actions: actions(event, !!type) });
     const isCut = events.length > 0 && events.length === Number(view.values.limit || PAGE);
     if (!events.length) return reading || nothing(view, type);
     return [reading, byDay(events, (event) => event.time, row), isCut && more(view, events.length)];
@@ -88,21 +88,25 @@ function composer(type) {
   return form("inline", log, text, submit("Log"));
 }
 
-/** @param {VaultEvent} event */
-function actions(event) {
+/** @param {VaultEvent} event @param {boolean} isOwnList where its main action always shows */
+function actions(event, isOwnList) {
   const key = (/** @type {string} */ name) => `${name} ${event.id}`;
   const isOpen = !event.state && ["decision", "problem", "task", "note"].includes(event.type);
+  const canClose = isOpen && ["problem", "task"].includes(event.type);
   return [
-    isOpen &&
-      ["problem", "task"].includes(event.type) &&
-      button("Close", () => close(event), { icon: "check", key: key("close") }),
-    isOpen && button("Supersede", () => supersede(event), { kind: "quiet", key: key("supersede") }),
     button("Copy", async () => copy(await wholeText(event)), {
       icon: "copy",
       kind: "quiet",
       bare: true,
       key: key("copy"),
     }),
+    isOpen &&
+      button("Supersede", () => supersede(event), {
+        kind: canClose || !isOwnList ? "quiet" : "",
+        key: key("supersede"),
+      }),
+    canClose &&
+      button("Close", () => close(event), { icon: "check", kind: isOwnList ? "" : "quiet", key: key("close") }),
   ];
 }
 

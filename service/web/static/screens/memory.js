@@ -1,7 +1,7 @@
 import { follow, post } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, rendered } from "../dom.js";
 import { searchBox } from "../filters.js";
-import { capital, citation, count } from "../format.js";
+import { capital, citation, count, writtenBy } from "../format.js";
 import { sessionAddress, vault } from "../view.js";
 import {
   badge,
@@ -22,7 +22,7 @@ import { memoryGraph } from "./graph.js";
 /** @import { MemoryEntry } from "../types.js" */
 /** @import { View } from "../view.js" */
 /** @typedef {{first: MemoryEntry, second: MemoryEntry, reason: string}} Conflict */
-/** @typedef {{entries: MemoryEntry[], conflicts: Conflict[], graph: import("./graph.js").Graph | null, types: string[], notices: string[]}} Memory */
+/** @typedef {{entries: MemoryEntry[], conflicts: Conflict[], graph: import("./graph.js").Graph | null, types: string[], notes: string | null, notices: string[]}} Memory */
 
 const SHOWN = 200;
 
@@ -39,9 +39,14 @@ export function showMemory(view) {
   view.root.append(top);
   if (!view.hasProject("Each project has its own memory. Personal preferences and style apply to all.")) return;
   top.querySelector(".actions")?.append(...actions);
-  const notices = h("div", "feed");
+  const [notices, notes] = [h("div", "feed"), h("div", "feed")];
   const draw = (/** @type {Memory} */ memory) => {
     types = memory.types;
+    fill(
+      notes,
+      memory.notes &&
+        card("Your notes", h("span", "muted mono", "memory.md"), h("div", "padded", rendered(memory.notes))),
+    );
     fill(
       notices,
       memory.notices.map((text) => h("p", "notice bad", words(text))),
@@ -86,7 +91,12 @@ export function showMemory(view) {
     (show) => view.set({ show }),
   );
   const all = toggle("Rejected and replaced too", !!view.values.all, (on) => view.set({ all: on ? "1" : "" }));
-  view.root.append(h("div", "filters", searchBox(view, "Filter by word, entity or tag"), all, forms), notices, feed);
+  view.root.append(
+    h("div", "filters", searchBox(view, "Filter by word, entity or tag"), all, forms),
+    notices,
+    feed,
+    notes,
+  );
 }
 
 /** @param {string} status */
@@ -148,7 +158,7 @@ function conflictCard({ first, second, reason }) {
       h("div", "body", described(kept)),
       button("Keep this one", () => settle(kept, other), { icon: "check" }),
     );
-  const both = button("Both are true", () => settle(first, second, true), { kind: "quiet" });
+  const both = button("Both are true", () => settle(first, second, true));
   const element = card(
     "Conflict to settle",
     [h("span", "muted", capital(reason)), both],
@@ -191,7 +201,7 @@ function extract() {
     const found = await follow("memory/extract", { project: vault.project, text: text.value }, (step) =>
       fill(progress, `${capital(step)}…`),
     );
-    toast(`Found ${count(found.entries.length, "new entry", "new entries")}, with ${found.written_by}.`);
+    toast(`Found ${count(found.entries.length, "new entry", "new entries")}. ${writtenBy(found.written_by)}.`);
     for (const notice of found.notices) toast(words(notice));
   };
   dialog("Extract from text", [field("Text", text), progress], { label: "Extract", action });

@@ -1,7 +1,7 @@
 import { follow, save } from "../api.js";
 import { fill, h, rendered } from "../dom.js";
 import { searchBox } from "../filters.js";
-import { count } from "../format.js";
+import { count, writtenBy } from "../format.js";
 import { titleOf } from "../rows.js";
 import { address, sessionAddress } from "../view.js";
 import { button, card, copy, empty, field, heading, hint, segments } from "../widgets.js";
@@ -74,7 +74,7 @@ export function showPrepare(view) {
         ". ",
       ],
     ];
-    const about = h("p", "hint", subject, `Written by ${brief.written_by}.`);
+    const about = h("p", "hint", subject, `${writtenBy(brief.written_by)}.`);
     return card(count(brief.tokens, "token"), actions, about, brief.notices.map(hint), progress, text);
   };
   const draw = (/** @type {{brief: Brief | null, budget: number}} */ made) => {

@@ -1,6 +1,7 @@
 import { follow, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { more, searchBox, sourceFilter, timeFilter, typeFilter } from "../filters.js";
+import { writtenBy } from "../format.js";
 import { eventRow } from "../rows.js";
 import { address, EVERY_PROJECT, vault } from "../view.js";
 import { card, empty, form, heading, hint, segments, submit } from "../widgets.js";
@@ -110,7 +111,7 @@ async function ask(view, place) {
   const evidence = answer.evidence.map((each) => h("li", {}, each.excerpt, h("div", "facts", cite(each), each.label)));
   const content = answer.known ? h("ul", "lines answer", claims.length ? claims : evidence) : hint(answer.text);
   const title = answer.text ? "Answer" : "Evidence";
-  fill(place, card(title, h("span", "muted", `Written by ${answer.written_by}`), answer.notices.map(hint), content));
+  fill(place, card(title, h("span", "muted", writtenBy(answer.written_by)), answer.notices.map(hint), content));
 }
 
 /** @param {View} view */

@@ -45,7 +45,6 @@ export function showSession(view) {
     transcript.resize(events);
     return reading.isConnected ? undefined : [top, reading];
   };
-  view.root.classList.add("wide");
   view.root.append(view.live(() => ["session", { id: view.part }], draw));
   const onFind = (/** @type {KeyboardEvent} */ event) =>
     event.key === "f" && (event.ctrlKey || event.metaKey) && transcript?.loadAll();

@@ -20,8 +20,7 @@ export function showTimeline(view) {
   /** @type {Timeline | undefined} */
   let last;
   const frame = h("div", "card timeline");
-  const redraw = () =>
-    last && frame.replaceChildren(...picture(last, view.root.querySelector(".feed")?.clientWidth ?? 0));
+  const redraw = () => last && frame.replaceChildren(...picture(last, view.root.firstElementChild?.clientWidth ?? 0));
   const draw = (/** @type {Timeline} */ timeline) => {
     last = timeline;
     if (!timeline.total) {
@@ -38,7 +37,6 @@ export function showTimeline(view) {
     h("span", "key handed", "Hand-off"),
     h("span", "key", "Link, fork or sub-agent"),
   );
-  view.root.classList.add("wide");
   view.root.append(
     heading("Timeline", "Sessions by agent, and how the work passed between them"),
     h("div", "filters", legend, sourceFilter(view), timeFilter(view)),
