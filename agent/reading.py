@@ -24,7 +24,7 @@ Batch = tuple[Session, list[Event]]
 Record = dict[str, "Any"]
 
 # What a record of the wrong shape raises in code that trusts the shape.
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError, StopIteration)
 BATCH_CHARACTERS = 4_000_000
 LONGEST_LINE = 128 * 1024 * 1024
 UNKNOWN_KEPT_PER_KIND = 20

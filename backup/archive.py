@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -92,6 +92,7 @@ class Archive:
             fields = json.loads(plain)
             manifest = Manifest(str(fields["host"]), fields["files"], fields["folders"])
             safe = all(map(_SAFE_NAME.fullmatch, [*manifest.files, *manifest.folders]))
+            _check_numbers(manifest.files.values())
             packs = {pack for _, extents in manifest.files.values() for pack, _, _ in extents}
         except (ValueError, KeyError, TypeError, AttributeError):
             raise DamageError(snapshot.name, "is not a snapshot") from None
@@ -132,6 +133,13 @@ def is_own(archive: Archive, name: str) -> bool:
     """Whether this machine wrote the file, at the destination that it still uses."""
     target = state.target()
     return bool(target and target.destination == archive.place.address) and layout.machine_of(name) == ids.machine_id()
+
+
+def _check_numbers(entries: Iterable[Entry]) -> None:
+    for modified, extents in entries:
+        sizes = [number for _, *place in extents for number in place]
+        if not all(isinstance(number, int) and 0 <= number < 2**63 for number in (abs(modified), *sizes)):
+            raise ValueError
 
 
 def _is_header(name: str) -> bool:

@@ -58,17 +58,28 @@ def _span(text: str, now: datetime) -> tuple[datetime, datetime]:
     return _calendar_span(text, now)
 
 
-def _calendar_span(text: str, now: datetime) -> tuple[datetime, datetime]:
-    from dateutil.parser import parse
+def read_moment(text: str, *, default: datetime | None = None, dayfirst: bool = False) -> datetime:
+    """dateutil's reading. All that it cannot read is a ValueError, also a time zone that it would pass over."""
+    import warnings
 
+    from dateutil.parser import UnknownTimezoneWarning, parse
+
+    try:
+        with warnings.catch_warnings(action="error", category=UnknownTimezoneWarning):
+            return parse(text, default=default, dayfirst=dayfirst)
+    except (ArithmeticError, UnknownTimezoneWarning) as error:
+        raise ValueError(text) from error
+
+
+def _calendar_span(text: str, now: datetime) -> tuple[datetime, datetime]:
     if text.isdigit() and len(text) not in (4, 8):
         raise ValueError(text)
     # Whatever the text leaves out is taken from the start, or the end, of the year (of the day, for a bare time).
     start, end = datetime(now.year, 1, 1), datetime(now.year, 12, 31, 23, 59, 59, 999_000)
     if re.fullmatch(r"\d\d?(:\d\d)*( ?[ap]m)?", text, re.IGNORECASE):
         start, end = (datetime.combine(now, moment.time()) for moment in (start, end))
-    first, last = parse(text, default=start), parse(text, default=end)
-    if re.match(r"\d\d?[-/.]\d", text) and (other := parse(text, default=start, dayfirst=True)) != first:
+    first, last = read_moment(text, default=start), read_moment(text, default=end)
+    if re.match(r"\d\d?[-/.]\d", text) and (other := read_moment(text, default=start, dayfirst=True)) != first:
         raise UsageError(f"'{text}' could be {first:%Y-%m-%d} or {other:%Y-%m-%d}. Write the one that you mean.")
     if not re.search(r"\d{4}", text) and first.timestamp() > now.timestamp() + 86400:
         return _calendar_span(f"{text} {now.year - 1}", now)  # "1 Dec", typed in January

@@ -1,9 +1,10 @@
 """Ids of browser chats, the same whichever way a chat arrives."""
 
+import os
 import re
 
-from vault import ids
-from vault.store.markdown import CHAT_PREFIX
+from vault import files, ids, paths
+from vault.store.markdown import CHAT_PREFIX, split_front_matter
 
 # Each site's hosts, and the path before a chat's id.
 _SITES = {
@@ -16,6 +17,8 @@ _SITES = {
     "copilot": (r"copilot\.microsoft\.com|copilot\.com", "/chats/"),
     "grok": (r"grok\.com", "/(?:c|chat)/"),
 }
+_OWN_NAME = re.compile(rf"{CHAT_PREFIX}[0-9a-z]{{12}}\.md")
+_HEAD_BYTES = 8192
 
 
 def chat_id(site: str, native_id: str) -> str:
@@ -28,3 +31,17 @@ def site_and_id(url: str) -> tuple[str, str]:
         if found := re.match(rf"https?://(?:www\.)?(?:{hosts})(?:{path}([\w.-]+)|[/?#]|$)", url, re.IGNORECASE):
             return site, found[1] or ""
     return "", ""
+
+
+def placed_by_hand() -> dict[str, str]:
+    """The files that ContextVault's extension saved and the user put in a vault, by the id that an import gives."""
+    found = {}
+    for folder in (paths.vaults(vault, paths.CHATS) for vault in files.names_in(paths.vaults())):
+        for name in sorted(name for name in files.names_in(folder) if not _OWN_NAME.fullmatch(name)):
+            if name.lower().endswith(".md") and os.path.isfile(path := os.path.join(folder, name)):
+                with open(path, "rb") as file:
+                    fields, _ = split_front_matter(file.read(_HEAD_BYTES).decode(errors="replace"))
+                site, native_id = site_and_id(fields.get("url", ""))
+                if native_id and "cv_format" not in fields:
+                    found[chat_id(site, native_id)] = path
+    return found

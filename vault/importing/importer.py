@@ -7,7 +7,7 @@ from itertools import chain
 
 from vault import ids, times
 from vault.errors import CvError
-from vault.importing import documents, leaving_out, merging, twins, walking
+from vault.importing import chats, documents, leaving_out, merging, twins, walking
 from vault.importing.formats import DOCUMENTS, FORMATS
 from vault.importing.items import Conversation, Document, Item, Links, MemoryText
 from vault.importing.leaving_out import LeftOut
@@ -97,6 +97,7 @@ class Import:
         self._twins = twins.Twins()
         self._dry_run = dry_run
         self._forgotten = exclusions.forgotten_ids()
+        self._placed = chats.placed_by_hand()
         self._vaults: set[str] = set()
         self._renamed: dict[str, str] = {}
         self._not_stored: dict[str, list[Event]] = {}  # what a dry run would have stored by now
@@ -159,6 +160,8 @@ class Import:
         identity = session.id
         outcome.unknown.update(conversation.unknown)
         started, stored = self._stored(session)
+        if identity in self._placed and session.parent:
+            self._renamed[conversation.former_id] = session.parent
         if conversation.whole:
             added = merging.branch_additions(
                 identity, conversation.events, stored, self._forgotten, same_start=started == session.started_at
@@ -187,14 +190,24 @@ class Import:
             self.outcome.written.append(session.path)
 
     def _stored(self, session: Session) -> tuple[str, list[Event]]:
-        """Its start and events so far. Where a file placed by hand has its name, it becomes that file's sequel."""
+        """Its start and events so far. Where a file placed by hand has its address or name, it is that one's sequel."""
+        if session.id not in self._placed:
+            return self._stored_by_name(session)
+        placed, events = session_file.read(self._placed[session.id])
+        own = self._stored_by_name(session)[1]
+        if own and own[0].id == ids.stable_id(session.id, 1):  # it was imported before the file was placed
+            return placed.started_at, own
+        session.parent = placed.id
+        return placed.started_at, events + own
+
+    def _stored_by_name(self, session: Session) -> tuple[str, list[Event]]:
         if not (path := session_file.locate(session)):
             return session.started_at, list(self._not_stored.get(session.id, []))
         known, events = session_file.read(path)
         if session_file.event_ids(path):
             return known.started_at, events + self._not_stored.get(session.id, [])
         session.parent, session.id = session.id, f"{session.id}-{ids.stable_id(session.id)[:4]}"
-        return known.started_at, events + self._stored(session)[1]
+        return known.started_at, events + self._stored_by_name(session)[1]
 
     def _add_document(self, document: Document) -> None:
         if document.is_blank and not registry.all_projects():  # it has no copy to remove, and must not make a project

@@ -110,7 +110,7 @@ def session_events(index: Connection, session: Session) -> list[Event]:
 @healing
 def resolve(index: Connection, reference: str, near: Sequence[Project] = ()) -> Session | Event:
     """What an id, a citation or the start of one names. Where several match, one in the projects `near` wins."""
-    typed = reference.strip().strip("[]")
+    typed = reference.encode(errors="replace").decode().strip().strip("[]")
     found: list[Session | Event] = []
     if len(typed) >= SHORTEST_PREFIX:
         for prefix in dict.fromkeys((typed, typed.lower())):

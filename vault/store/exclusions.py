@@ -27,7 +27,8 @@ def add_forgotten(forgotten: Iterable[str]) -> None:
     vault = personal()
     with files.Lock(vault.path):
         lines = sorted(forgotten_ids() | set(forgotten))
-        files.write_atomically(vault.file(FORGOTTEN_FILE), "".join(f"{line}\n" for line in lines))
+        text = "".join(f"{line}\n" for line in lines)
+        files.write_atomically(vault.file(FORGOTTEN_FILE), text.encode(errors="replace"))  # an id edited by hand
 
 
 def stamp(kind: str, name: str) -> str:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from vault import times
+from vault.dates import read_moment
 from vault.errors import CvError
 from vault.importing import chats, messages
 from vault.importing.items import Conversation, Item
@@ -106,13 +107,11 @@ def _times(written: list[str]) -> list[str]:
 def _time(text: str, day_first: bool) -> str:
     if (exact := time_of(text)) or not re.search(r"\d\D+\d", text):
         return exact
-    from dateutil import parser
-
     numbers = re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", text)
     if numbers and (int(numbers[1 + day_first]) > 12 or ("." in numbers[0] and not day_first)):
         return ""
     try:
-        return times.iso(parser.parse(text, dayfirst=day_first and bool(numbers)).isoformat())
+        return times.iso(read_moment(text, dayfirst=day_first and bool(numbers)).isoformat())
     except (ValueError, OverflowError):
         return ""
 

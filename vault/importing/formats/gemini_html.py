@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
 from vault import times
+from vault.dates import read_moment
 from vault.errors import CvError
 from vault.importing.formats import gemini
 from vault.importing.items import Item
@@ -115,11 +116,9 @@ def _activity(record: str) -> gemini.Activity:
 
 
 def _time(date: re.Match[str]) -> str:
-    from dateutil import parser
-
     written, zone, sign, hours, minutes = date.groups()
     try:
-        moment: datetime = parser.parse(written, dayfirst=bool(re.match(r"\d\d?[./]", written)))
+        moment: datetime = read_moment(written, dayfirst=bool(re.match(r"\d\d?[./]", written)))
         if sign:
             offset = timedelta(hours=int(hours), minutes=int(minutes or 0))
             moment = moment.replace(tzinfo=timezone(offset if sign == "+" else -offset))
