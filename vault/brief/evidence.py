@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from vault.projects.registry import Project
     from vault.search.hits import Hit
 
-BYTES_PER_HIT = 200  # about the least that one takes, so a larger page asks for more
+BYTES_PER_HIT, FEWEST_HITS = 200, 25  # a larger page asks for more
 WHOLE_MESSAGE = 450  # characters
 EXCERPT = 280
 
@@ -34,7 +34,9 @@ def gather(
 ) -> list[Session]:
     """Fill the page, and return the sessions that it quotes. It stays empty if nothing matches."""
     wanted = wanted or Filter([project])
-    hits = _retrieve(index, query, wanted.limited(wanted.limit or min(page.size // BYTES_PER_HIT, 500)))
+    hits = _retrieve(
+        index, query, wanted.limited(wanted.limit or min(max(page.size // BYTES_PER_HIT, FEWEST_HITS), 500))
+    )
     if not hits and not remembered.bears_on_subject:
         return []
     found = _quote_hits(hits, cues.topic_of(prose.words_of(query)), name_projects=wanted.projects is None)
