@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
     if site := sites.named(typed[0]):
         from cv_cli import site_switch
 
-        return site_switch.switch(site, args, typed[1:])
+        site_switch.switch(site, args, typed[1:])
+        return
     command = _agent_command(typed)
     handed = _briefing(args)
     if handed and (recognised := command_line.recognise(command)) and recognised[0].brief_is_pasted:
