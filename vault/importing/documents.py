@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from vault import ids, times
+from vault import ids, paths, times
 from vault.errors import CvError
 from vault.importing.items import Document
 from vault.model import FORGOTTEN_MARK, Event, Session
@@ -34,6 +34,8 @@ class Places:
         """A file of the project is named from its top, so that every worktree and clone updates one copy."""
         folder = os.path.realpath(os.path.dirname(file))
         (project, top), path = self._of_folder(folder), os.path.join(folder, os.path.basename(file))
+        if path.startswith(uploads := os.path.realpath(paths.cache("uploads")) + os.sep):  # dropped on the app
+            top = uploads
         home = os.path.realpath(os.path.expanduser("~")) + os.sep
         name = os.path.relpath(path, top) if top else "~/" + path[len(home) :] if path.startswith(home) else path
         identity = ids.stable_id("document", project.id if project else "", name)
