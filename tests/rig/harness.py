@@ -11,12 +11,13 @@ from tests.support import CV, Cv, require
 HERE = Path(__file__).parent
 SCRIPTS = HERE / "scripts"
 # Installing an agent needs the user's npm and pip settings. The agents themselves never see this environment.
-_OWN_ENVIRONMENT = dict(os.environ)
+OWN_ENVIRONMENT = dict(os.environ)
 
 
 class Rig:
-    def __init__(self, folder):
+    def __init__(self, folder, cv=CV):
         require("unshare", "setsid", "ip", "git", "npm")
+        self.bin = Path(cv).parent
         self.work = Path(folder).resolve() / "rig"
         self.home = self.work / "dev"
         self.project = self.home / "shop"
@@ -47,10 +48,10 @@ class Rig:
 
     def _rig(self, action, agents, script, options, status):
         script = script if isinstance(script, Path) else SCRIPTS / f"{script}.json"
-        places = ["--work", self.work, "--path", Path(CV).parent, "--script", script]
+        places = ["--work", self.work, "--path", self.bin, "--script", script]
         result = subprocess.run(
             [sys.executable, "-B", HERE / "rig.py", action, agents, *places, *options],
-            env=_OWN_ENVIRONMENT,
+            env=OWN_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
