@@ -44,4 +44,9 @@ def replace(entry: Event, folder: str, text: str, **data: Any) -> Event:
             f"The {entry.type} [{ids.citation(entry.id)}] is already {entry.state}. "
             "Name the current one, or leave out --replaces."
         )
+    if data.get("by") == "agent" and entry.data.get("by", "user") == "user":
+        raise CvError(
+            f"The {entry.type} [{ids.citation(entry.id)}] is the user's, and an agent cannot replace it. "
+            "Run this in your own shell, or leave out --replaces."
+        )
     return entries.log_entry(registry.named(entry.project), folder, entry.type, text, ends=[entry.id], **data)

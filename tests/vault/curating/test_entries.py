@@ -142,3 +142,10 @@ def test_a_broken_links_file_is_reported_and_kept(cv, shop):
     path.write_text('{"links": [')
     assert "is damaged" in cv("link", one, two, status=1).stderr
     assert path.read_text() == '{"links": ['
+
+
+def test_an_agent_cannot_replace_the_users_decision(shop, cv, monkeypatch):
+    [decision] = cv.json("log", "decision", "Use cents")
+    monkeypatch.setenv("CODEX_THREAD_ID", "a-thread")
+    assert "the user's" in cv("log", "decision", "--replaces", decision["id"], "Use floats", status=1).stderr
+    assert [found["text"] for found in cv.json("decisions")] == ["Use cents"]
