@@ -23,7 +23,9 @@ def additions(session_id: str, incoming: list[Event], stored: list[Event], forgo
     if all(event.id for event in incoming):
         taken = {event.id for event in stored}
         return [event for event in incoming if event.id not in taken]
-    return list(_unmatched(session_id, incoming, stored, _matches(incoming, stored), forgotten).values())
+    matches = _matches(incoming, stored)
+    new = _unmatched(session_id, incoming, stored, matches, forgotten)
+    return _behind_pages(session_id, incoming, matches, list(new.values()))
 
 
 def branch_additions(
@@ -41,10 +43,12 @@ def branch_additions(
     allowed = {event.id for event in exclusions.allowed(session_id, new.values())} if new and stored else None
     new = {position: event for position, event in new.items() if allowed is None or event.id in allowed}
     if not new or not (fork := _fork(current, matches, new)):
-        return list(new.values())
+        return _behind_pages(session_id, branch, matches, list(new.values()))
     position, left = fork
     before = [event for at, event in new.items() if at < position]
-    if not _is_newer(branch[position - 1 :], left, stored):
+    # What a page showed has the time of its reading, and gives way to a record that reaches as far.
+    reaches = left[-1] in matches.values() or len(branch) - position >= len(left)
+    if not (reaches and is_partial(left)) and not _is_newer(branch[position - 1 :], left, stored):
         return before if same_start or matches else list(new.values())
     taken, after = {event.id for event in stored}, []
     for at, event in enumerate(branch[position - 1 :], position):
@@ -52,7 +56,25 @@ def branch_additions(
             event.id, event.text = _free_id(session_id, at, taken), matches[at].text
         after += [event] * (at in matches or at in new)
     rewind = ids.stable_id(session_id, "rewind", left[0].id)
+    _behind_pages(session_id, branch, matches, [*before, *after])
     return [*before, rewind_event(rewind, after[0].time, [event.id for event in left]), *after] if after else before
+
+
+def is_partial(events: list[Event]) -> bool:
+    """Whether only the browser extension's readings of a page have told of these messages."""
+    return all(event.data.get("partial") for event in events)
+
+
+def _behind_pages(session_id: str, incoming: list[Event], matches: dict[int, Event], added: list[Event]) -> list[Event]:
+    """A chat is ordered by time, so what follows a message read from a page must not be dated before that reading."""
+    if any(is_partial([match]) for match in matches.values()):
+        new, reached = set(exclusions.allowed(session_id, added)), ""  # what was said in a pause keeps its time
+        for position, event in enumerate(incoming, 1):
+            if event in new:
+                event.time = max(event.time, reached)
+            elif position in matches and is_partial([matches[position]]):
+                reached = max(reached, matches[position].time)
+    return added
 
 
 def _fork(current: list[Event], matches: dict[int, Event], new: dict[int, Event]) -> tuple[int, list[Event]] | None:
