@@ -60,7 +60,8 @@ class Call:
         return [tool_event(id, time, self.name, arguments, self.result)]
 
     def _command(self, id: str, time: str) -> Event:
-        event = command_event(id, time, self.arguments["command"], self.result, self.exit_code, by=self.by)
+        exit_code = None if self.exit_code is None else int(self.exit_code)
+        event = command_event(id, time, self.arguments["command"], self.result, exit_code, by=self.by)
         if self.interrupted:
             event.data["interrupted"] = True
         elif self.failed and self.exit_code is None:

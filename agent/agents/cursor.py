@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from vault.runs import Run
 
 _SUBCOMMANDS = {"about", "create-chat", "help", "login", "logout", "mcp", "models", "status", "update", "whoami"}
+_PARTS = {"text", "tool_use", "tool_result", "thinking", "image"}
 _MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 _STAMP = r"<timestamp>\w+, (\w{3})\w* (\d+), (\d{4}), (\d+):(\d\d)\s([AP])M \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)"
 
@@ -87,17 +88,20 @@ class CursorReader(LineReader):
             return
         role = string(record.get("role") or record["type"])
         content = record["message"]["content"] if role in ("user", "assistant") else ""
-        text = text_of([part for part in content if part["type"] == "text"] if isinstance(content, list) else content)
+        parts: list[Record] = content if isinstance(content, list) else [{"type": "text", "text": string(content)}]
+        text = text_of([part for part in parts if part["type"] == "text"])
         if role == "user":
             self._stamp = _sent_at(text) or self._stamp
         self._counts[self._stamp] += 1
         id, time = ids.stable_id(session.id, self._stamp, self._counts[self._stamp]), self._stamp or modified(self.path)
         events: list[Event | None] = []
+        for kind in {string(part["type"]) for part in parts} - _PARTS:
+            events.append(self.unknown_event(ids.stable_id(id, kind), time, kind, record))
         if role == "user":
             events += [Event(id, "delegation" if session.parent else "user", time, _typed(text))]
         elif role == "assistant":
             events += [Event(id, "agent", time, re.sub(r"(?m)^\[REDACTED\]$| \[REDACTED\]\Z", "", text).strip())]
-            for number, part in enumerate(content if isinstance(content, list) else ()):
+            for number, part in enumerate(parts):
                 if part["type"] == "tool_use":
                     events += Call(part["name"], part.get("input")).events(ids.stable_id(id, number), time)
         else:

@@ -21,6 +21,8 @@ kill $service; wait $service
 @pytest.mark.parametrize("agent", BATCH)
 def test_the_service_captures_it(tmp_path, agent):
     rig = Rig(tmp_path)
+    if agent == "aider":  # it is watched only in known projects that have a history
+        rig.shell(agent, "cv init; aider --message Hello. </dev/null")
     rig.shell(agent, COMMANDS.format(agent=" ".join([agent, *BATCH[agent][0]])))
     assert [(event["source"], event["type"]) for event in rig.cv("search", "papaya")] == [(agent, "user")]
     assert rig.cv("status")["problems"] == []

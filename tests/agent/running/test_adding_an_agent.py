@@ -11,7 +11,8 @@ from vault.store.cleaning import BRIEF_START
 def test_the_documented_file_is_all_it_takes(programs, shop, home, cv, monkeypatch):
     page = (REPOSITORY / "docs/adding-an-agent.md").read_text()
     blocks = dict(re.findall(r"(?s)```(json|python)\n(.*?)```", page))
-    shutil.copytree(REPOSITORY / "agent", home / "source/agent")
+    for package in ("agent", "cv_cli"):
+        shutil.copytree(REPOSITORY / package, home / "source" / package)
     (home / "source/agent/agents/parrot.py").write_text(blocks["python"])
     monkeypatch.setenv("PYTHONPATH", str(home / "source"))
     (home / "script").write_text(blocks["json"].replace("/work/shop", str(shop)))
