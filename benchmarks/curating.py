@@ -11,6 +11,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import corpus
 from timing import BARE_PYTHON, CV, isolated, once, report, side_by_side
 
 EVERYDAY = ["history", "history connection pool", "decisions", "problems", "tasks", "memory", "init", "export"]
@@ -20,8 +21,7 @@ SECRET = "Quokkas-Jumping9"
 def main(sessions: str = "5000", projects: str = "20") -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch).resolve() / "home"
-        corpus = [sys.executable, Path(__file__).with_name("corpus.py"), home, sessions, "--projects", projects]
-        subprocess.run([*corpus, "--root", home / "work"], check=True, stdout=subprocess.DEVNULL)
+        corpus.write(home, int(sessions), projects=int(projects), root=str(home / "work"))
         options = {"env": isolated(home), "cwd": home, "stderr": subprocess.DEVNULL}
 
         def cv(*arguments: str, **more: object) -> str:

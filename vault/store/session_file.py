@@ -18,10 +18,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import BinaryIO
-
 _UNFINISHED = re.compile(rb"\0(?:## |#{0,2}\Z)")
 _HINTS = re.compile(rb'^ended_at: "(.{24})"\nevent_count: (?=[\d ]{9}\n)(\d+) *\n', re.MULTILINE)
 _EVENT_ID = re.compile(rb'\n<!-- context-event: \{"createdAt":"[^"]*","metadata":\{"id":"([^"]+)"')

@@ -8,9 +8,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Keys of an event's metadata that describe how its text was written.
-LAYOUT_KEYS = ("fenced", "margins")
-
 # Terminals obey control characters, editors change carriage returns, and ContextVault ends lines at U+2028.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff]"
 _CODE = r"(?ms)^ {0,3}(`{3,}+|~{3,}+)[^`\n]*+\n.*?^ {0,3}\1[`~]*+ *+$|(?<![`\\])`[^`\n]++`(?!`)"

@@ -1,6 +1,6 @@
 """Time backups and a restore beside restic, as whole processes, on a vault of 10,000 files and 500 MB.
 
-    python benchmarks/backup.py [--files N] [--rounds N] [--folder DIR]
+    python benchmarks/backups.py [--files N] [--rounds N] [--folder DIR]
 
 It needs `restic` and 2 GB of disk. Both tools run with their defaults, and write to a folder on the same disk.
 """
@@ -15,10 +15,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))  # this file's name would hide the `backup` package
+from corpus import Writer
+from timing import CV, Timing, isolated, once, report, side_by_side
 
-from benchmarks.corpus import Writer
-from benchmarks.timing import CV, Timing, isolated, once, report, side_by_side
 from vault import ids, times
 from vault.model import Event, Session
 from vault.store import markdown, session_file

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The service with a large vault: its memory and CPU when idle, how soon events are searchable, and what look-ups gain.
 
-service.py [--sessions 5000] [--idle SECONDS]
+daemon.py [--sessions 5000] [--idle SECONDS]
 """
 
 import argparse
