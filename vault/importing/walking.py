@@ -4,6 +4,7 @@ An archive's names are only labels, and nothing is unpacked under them. `zipfile
 stated size, so the stated sizes bound the work even when they lie.
 """
 
+import io
 import json
 import os
 import shutil
@@ -27,6 +28,12 @@ DEEPEST_ARCHIVE, DEEPEST_FOLDER = 2, 100
 GREATEST_INFLATION, SMALL_WHEN_INFLATED = 200, 256 * MEBIBYTE
 LARGEST_TEXT = 100 * MEBIBYTE
 HEAD_BYTES = 64 * 1024
+# With rarer ones to choose from, a lone é in source code can pass for Thai, and plain ASCII for escaped Chinese.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
+    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
+)
 READ_ERRORS = (CvError, OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
 
 
@@ -59,6 +66,7 @@ class Entry:
 
     @property
     def encoding(self) -> str:
+        """For the formats that are streamed, which are always Unicode."""
         return json.detect_encoding(self._start)
 
     @cached_property
@@ -68,10 +76,11 @@ class Entry:
 
     def text(self) -> str:
         """All of it, with each line ended by a line feed."""
-        from bs4 import UnicodeDammit
+        import chardet
 
-        text = UnicodeDammit(self.read(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-        return text.replace("\r\n", "\n").replace("\r", "\n")
+        content = self.read()
+        found = chardet.detect(content, max_bytes=LARGEST_TEXT, include_encodings=ENCODINGS)
+        return io.TextIOWrapper(io.BytesIO(content), found["encoding"] or "utf-8", "replace").read()
 
     def read(self) -> bytes:
         """All of it, for formats that are not streamed."""

@@ -121,6 +121,22 @@ def test_text_as_other_systems_save_it(cv, shop, encoding, newline):
     assert (event["text"], event["line"], event["last"]) == ("café\n“crème”", 2, 3)
 
 
+def test_legacy_encodings_are_told_apart(cv, shop):
+    texts = {
+        "cp1250": "Ceny są przechowywane w groszach, żeby uniknąć błędów.",
+        "cp1251": "Мы решили хранить цены в копейках.",
+        "cp1252": "x = 1\n" * 50 + "# by José",
+        "shift_jis": "価格は整数で保存することにしました。",
+        "gbk": "我们决定用整数保存价格。",
+        "utf-8": 'Never write <meta charset="koi8-r"> on the café page.',
+        "ascii": "The format is ~{ab~} here.",
+    }
+    write({f"notes/{encoding}.txt": text.encode(encoding) for encoding, text in texts.items()})
+    bring("notes")
+    stored = [cv.json("show", found["id"])["events"][0]["text"] for found in cv.json("list", "--source", "document")]
+    assert sorted(stored) == sorted(texts.values())
+
+
 def test_documents_go_to_their_own_project_else_the_current_one(cv, shop, home):
     write({"../lab/a.md": "text", "../loose/b.md": "text"})
     git(home / "lab", "init")
