@@ -62,12 +62,16 @@ def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: b
 def read_ahead(index: Connection, wanted: Filter, seconds: float) -> int:
     """Fill the cache for about this long. Returns how many sessions `inferred_entries` might still have to read."""
     caches: dict[str, _Cache] = {}
-    deadline, unread = monotonic() + seconds, 0
+    unread = 0
     for file, stamp, _, project, _, _ in _conversations(index, wanted):
         cache = caches.get(project) or caches.setdefault(project, _Cache(project))
-        if monotonic() < deadline:
+        if cache.has(file, stamp):
+            continue
+        if seconds > 0:
+            start = monotonic()
             cache.rows(index, file, stamp)
-        elif not cache.has(file, stamp):
+            seconds -= monotonic() - start
+        else:
             unread += 1
     for cache in caches.values():
         cache.save()
