@@ -32,6 +32,9 @@ def _is_unseen(element: Tag) -> bool:
 
 def _reduce_formulas(page: BeautifulSoup) -> None:
     """KaTeX holds each formula up to three times. Its annotation is the source."""
+    for formula in page.select("[data-math]"):  # Gemini keeps it here instead
+        mark = "$" if formula.name == "span" else "$$"
+        formula.replace_with(f"{mark}{formula['data-math']}{mark}")
     for selector, mark in ((".katex-display", "$$"), (".katex", "$")):
         for formula in page.select(selector):
             if source := formula.find("annotation"):
