@@ -25,9 +25,11 @@ export function keep(capture) {
     const chat = `${site?.name}/${id}`;
     const kept = await waitingCaptures();
     const previous = kept.findLast((each) => each.chat === chat);
+    const earlier = previous && (await load(previous.key));
+    if (earlier?.body === capture.body && capture.automatic) return;
     const entry = { key: PREFIX + crypto.randomUUID(), title: capture.title, chat, refusal: "" };
     await chrome.storage.local.set({ [entry.key]: capture, waiting: [...kept, entry] });
-    if (previous && covers(capture, await load(previous.key))) await remove(previous.key);
+    if (previous && earlier && covers(capture, earlier)) await remove(previous.key);
   });
 }
 

@@ -37,7 +37,9 @@ function endpointOf(site) {
       if (found) return found;
       /** @type {{uuid: string}[]} */
       const organizations = JSON.parse(await get("/api/organizations"));
-      return Promise.any(organizations.map(({ uuid }) => from(uuid))).catch(({ errors }) => Promise.reject(errors[0]));
+      return Promise.any(organizations.map(({ uuid }) => from(uuid))).catch((/** @type {AggregateError} */ failed) => {
+        throw failed.errors.find((error) => error.status !== 404) ?? failed.errors[0];
+      });
     },
 
     async perplexity(chat) {

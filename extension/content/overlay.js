@@ -13,7 +13,7 @@ function createOverlay() {
     div { color-scheme: light dark; font: 13px/1.45 system-ui, sans-serif; }
     .card, .badge { box-sizing: border-box; background: #fff; color: #1c1f24; border: 1px solid #8885; }
     .card { position: relative; width: 300px; padding: 12px 14px; border-radius: 12px; box-shadow: 0 6px 24px #0003; }
-    .badge { padding: 3px 10px; border-radius: 99px; font-size: 12px; pointer-events: none; }
+    .badge { order: -1; padding: 3px 10px; border-radius: 99px; font-size: 12px; pointer-events: none; }
     .badge::before { content: "●"; color: #d32f2f; margin-right: 6px; }
     p { margin: 2px 0 0; }
     .choices { display: flex; flex-wrap: wrap; gap: 6px; margin-top: 10px; }

@@ -17,7 +17,11 @@ export function continueChoices(sessionOf, current) {
     "div",
     { className: "group", role: "group", ariaLabel: "Continue in" },
     make("h3", {}, "Continue in"),
-    make("div", { className: "row" }, ...others.map((site) => button(site.title, () => continueIn(site, sessionOf)))),
+    make(
+      "div",
+      { className: "choices" },
+      ...others.map((site) => button(site.title, () => continueIn(site, sessionOf))),
+    ),
   );
 }
 

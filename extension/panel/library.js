@@ -111,7 +111,7 @@ function summaryOf(session) {
       ...lines.map((line) =>
         make(line.startsWith("#") ? "h3" : "p", {}, line.replace(/^#+ /, "").replace(/^[-*] /, "• ")),
       ),
-      summary && make("p", { className: "muted" }, `Written by ${summary.written_by}.`),
+      summary && make("p", { className: "muted" }, authorOf(summary)),
     );
   }
 
@@ -134,6 +134,11 @@ function summaryOf(session) {
 
   show(session.summary);
   return holder;
+}
+
+/** @param {Summary} summary */
+function authorOf({ written_by }) {
+  return written_by === "no model" ? "Quoted from the session, with no model." : `Written by ${written_by}.`;
 }
 
 /** @param {Opened} session @param {number} first @returns {HTMLElement} */

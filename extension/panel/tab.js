@@ -8,7 +8,7 @@ import { attempt, button, fill, make, part, refresh, say } from "./dom.js";
 import { allow, continueChoices, insertContext } from "./handoff.js";
 
 const PERSONAL = { id: "personal", name: "personal", granted: false };
-const subject = make("input", { placeholder: "On a subject (optional)", ariaLabel: "Subject", maxLength: 500 });
+const subject = make("input", { placeholder: "Subject (optional)", ariaLabel: "Subject", maxLength: 500 });
 let drawn = "";
 
 /** @param {Project[]} known Empty while `cv` has never answered. */

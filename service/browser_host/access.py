@@ -1,15 +1,17 @@
 """What the extension may have: the chats of any project, and all else only of projects that the user has granted."""
 
 import os
+from contextlib import closing
 from sqlite3 import Connection
 
 from service import grants
 from vault.errors import CvError
 from vault.index import queries
+from vault.index.database import Index
 from vault.model import Session
 from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, Project
-from vault.store import exclusions
+from vault.store import exclusions, links
 
 CLIENT = grants.Client("browser", "extension")
 
@@ -42,11 +44,38 @@ def is_granted(project: Project) -> bool:
     return grants.allows(CLIENT, project.id, grants.READ)
 
 
-def readable_session(index: Connection, session_id: str) -> Session:
-    for session in queries.select_sessions(index, "NOT s.shadowed AND s.id = ?", [session_id]):
-        if session.kind == "chat" or is_granted(project_of(session)):
-            return session
-    raise CvError("That session is not in the library any more.")
+class _Readable(Index):
+    """Every look-up reaches events through `sessions`, so hiding rows there also stops ids, links and parents."""
+
+    def open(self, damaged: str = "") -> None:
+        super().open(damaged)
+        listed = ", ".join(self.execute("SELECT quote(?)", [each.id]).fetchone()[0] for each in grants.readable(CLIENT))
+        readable = f"+kind = 'chat' OR +project IN ({listed})"
+        self.execute(f"CREATE TEMP VIEW sessions AS SELECT * FROM main.sessions WHERE {readable}")
+
+
+def open_readable() -> closing[Connection]:
+    """An index in which nothing else exists."""
+    index = _Readable(None)
+    index.open()
+    return closing(index)
+
+
+def session_with_id(index: Connection, session_id: str) -> Session:
+    if not (found := queries.select_sessions(index, "NOT s.shadowed AND s.id = ?", [session_id])):
+        raise CvError("That session is not in the library any more.")
+    return found[0]
+
+
+class LinksOnly(Project):
+    """Stands in for a project in a brief. It has no log or memory, and only tells which chat continues which."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(".none")
+        self._real = project
+
+    def file(self, *names: str) -> str:
+        return self._real.file(*names) if names == (links.LINKS_FILE,) else super().file(*names)
 
 
 def _registered() -> list[Project]:

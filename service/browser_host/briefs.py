@@ -1,37 +1,26 @@
 """Briefs for a chat site's composer."""
 
-from contextlib import closing
-
 from service import grants
 from service.browser_host import access, sites, tickets
 from service.catchup import catch_up
 from vault.errors import CvError
-from vault.projects.registry import Project
 from vault.settings import settings
-
-# Stands in for a project that is not granted: it has no log, memory or links to add to a chat's brief.
-NO_PROJECT = ".none"
 
 
 def brief(site: str, session: str = "", project: str = "", query: str = "", ticket: bool = True) -> dict[str, str]:
     """Of a session, or else of where a granted project stands."""
     from vault.brief.prepare import prepare
-    from vault.index.confinement import open_confined
-    from vault.index.database import open_index
 
     sites.checked(site)
     catch_up()
-    chosen = None
-    if session:
-        with closing(open_index(None)) as index:
-            chosen = access.readable_session(index, session)
-    home = access.project_of(chosen) if chosen else access.project_with_id(project)
-    if not (granted := access.is_granted(home)) and not chosen:
-        raise grants.NotGrantedError(home.name, grants.READ)
-    with closing(open_confined([home])) as index:
+    with access.open_readable() as index:
+        chosen = access.session_with_id(index, session) if session else None
+        home = access.project_of(chosen) if chosen else access.project_with_id(project)
+        if not (granted := access.is_granted(home)) and not chosen:
+            raise grants.NotGrantedError(home.name, grants.READ)
         made = prepare(
             index,
-            home if granted else Project(NO_PROJECT),
+            home if granted else access.LinksOnly(home),
             "",
             session=chosen,
             query=query if granted else "",

@@ -53,8 +53,8 @@ def capture(
     was_briefed = any(BRIEF_START.lstrip("# ") in event.text for event in conversation.events if event.type == "user")
     if source == "page":
         conversation.events = pages.additions(session, conversation.events)
-    if _is_paused(taken):
-        if source == "page" and automatic:
+    if exclusions.paused_since() or (source == "page" and _was_paused(taken)):
+        if source == "page" and automatic and _was_paused(taken):
             pages.withhold(conversation.events)
         raise CvError("Capture is paused, so nothing was stored. `cv resume` ends the pause.")
     if session.id in exclusions.forgotten_ids():
@@ -68,8 +68,10 @@ def capture(
         mending.move([session], home := picked)
     if continues and was_briefed and continues != session.id and re.fullmatch(r"[\w.-]+", continues):
         links.add_link(home, continues, session.id, links.HANDED_OFF)
-    if added or not automatic:
+    if not automatic:
         chosen_chat.choose(home, session.id, taken)
+    elif added:  # recording also takes an old chat that is merely opened
+        chosen_chat.choose(home, session.id, conversation.events[-1].time)
     read = f"{count:,} message{'s' * (count != 1)}"
     news = f"Captured {read}" if added >= count else f"Read {read}, {f'{added:,}' if added else 'none'} of them new,"
     return {"session": session.id, "text": f"{news} into {home.name}.", "warning": PARTIAL * (source == "page")}
@@ -89,8 +91,8 @@ def _from_endpoint(site: str, native_id: str, body: str, title: str) -> Conversa
     return conversation
 
 
-def _is_paused(taken: str) -> bool:
-    """A capture that has waited in the browser is judged by when it was made."""
+def _was_paused(taken: str) -> bool:
+    """A page's messages have no times of their own, and its reading may have waited in the browser."""
     return any(pause["from"] <= taken < pause.get("to", "9999") for pause in exclusions.pauses())
 
 

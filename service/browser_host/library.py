@@ -3,20 +3,16 @@
 import base64
 import io
 from collections.abc import Callable
-from contextlib import closing
 from sqlite3 import Connection
 
-from service import grants
 from service.browser_host import access, pages
-from service.browser_host.briefs import NO_PROJECT
 from service.catchup import catch_up
 from vault import files, ids, paths
 from vault.errors import CvError, UsageError
+from vault.importing.merging import is_partial
 from vault.index import queries
-from vault.index.database import open_index
 from vault.index.queries import Filter
 from vault.model import ENTRY_TYPES, MESSAGE_TYPES, Session
-from vault.projects.registry import Project
 from vault.search import finding
 from vault.store.cleaning import BRIEF_END, clean_text
 
@@ -29,22 +25,19 @@ def search(query: str = "") -> list[dict[str, object]]:
     from vault.index import browsing
 
     catch_up()
-    with closing(open_index(None)) as index:
-        titled = [session for wanted in _readable(LISTED) for session in browsing.titled(index, wanted, query)[0]]
-        found = {session.id: _listed(session) for session in sorted(titled, key=lambda s: s.ended_at, reverse=True)}
-        hits = [hit for wanted in _readable(5 * LISTED) for hit in finding.search(index, query, wanted)]
-        hits.sort(key=lambda hit: -hit.score)
-        for hit in hits:
+    with access.open_readable() as index:
+        found = {session.id: _listed(session) for session in browsing.titled(index, Filter(limit=LISTED), query)[0]}
+        for hit in finding.search(index, query, Filter(limit=5 * LISTED)):
             if len(found) < LISTED and hit.event.session not in found:
                 found[hit.event.session] = _listed(queries.session_of(index, hit.event))
             if hit.event.session in found and not found[hit.event.session]["excerpt"]:
                 found[hit.event.session]["excerpt"] = hit.highlighted(EXCERPT_LENGTH)
-    return list(found.values())[:LISTED]
+    return list(found.values())
 
 
 def read(session: str) -> dict[str, object]:
-    with closing(open_index(None)) as index:
-        found = access.readable_session(index, session)
+    with access.open_readable() as index:
+        found = access.session_with_id(index, session)
         events = queries.session_events(index, found)
     if found.kind == "chat":
         shown = pages.current_messages(events)
@@ -52,21 +45,20 @@ def read(session: str) -> dict[str, object]:
         shown = [event for event in events if event.type in (*MESSAGE_TYPES, *ENTRY_TYPES, "document", "output")]
     summary = files.read_json(_summary_file(found), {})
     return _listed(found) | {
-        "partial": found.kind == "chat" and pages.is_partial(shown),
+        "partial": found.kind == "chat" and is_partial(shown),
         "summary": summary if summary.get("events") == found.event_count else None,
         "messages": [{"id": ids.citation(each.id), "type": each.type, "text": each.text} for each in shown],
     }
 
 
 def summarise(session: str, progress: Callable[[str], None], again: bool = False) -> dict[str, object]:
-    """By the chain of `cv prepare --summarize`, from this session alone."""
+    """By the chain of `cv prepare --summarize`, without the project's log and memory."""
     from vault.brief.prepare import prepare
 
-    with closing(open_index(None)) as index:
-        found = access.readable_session(index, session)
-        brief = prepare(
-            index, Project(NO_PROJECT), "", session=found, personal=False, summarize=True, redo=again, progress=progress
-        )
+    with access.open_readable() as index:
+        found = access.session_with_id(index, session)
+        home = access.LinksOnly(access.project_of(found))
+        brief = prepare(index, home, "", session=found, personal=False, summarize=True, redo=again, progress=progress)
     if not brief:
         raise CvError("This session holds nothing to summarise.")
     sections = brief.text[brief.text.find("\n## ") + 1 :].replace(BRIEF_END, "").strip()
@@ -75,16 +67,16 @@ def summarise(session: str, progress: Callable[[str], None], again: bool = False
 
 def keep_summary(session: str, body: str) -> dict[str, object]:
     """One that the browser's on-device model wrote."""
-    with closing(open_index(None)) as index:
-        return _keep(access.readable_session(index, session), clean_text(body), "the browser's on-device model")
+    with access.open_readable() as index:
+        return _keep(access.session_with_id(index, session), clean_text(body), "the browser's on-device model")
 
 
 def delete(session: str) -> list[str]:
     """As `cv forget`. Returns what to know about copies that remain."""
     from service import forgetting
 
-    with closing(open_index(None)) as index:
-        found = access.readable_session(index, session)
+    with access.open_readable() as index:
+        found = access.session_with_id(index, session)
     if found.kind != "chat":
         raise CvError(f"Only chats can be deleted here. Run `cv forget {found.id}` in a terminal.")
     return forgetting.forget(forgetting.target_of([found]))
@@ -97,7 +89,7 @@ def export(format: str, session: str = "") -> dict[str, str]:
     if format not in ("markdown", "zip"):
         raise UsageError("The format is markdown or zip.")
     content = io.BytesIO()
-    with closing(open_index(None)) as index:
+    with access.open_readable() as index:
         exporting.Export(index, Filter(), _chosen(index, session)).write(format, content)
     name = f"contextvault-{session or 'chats'}.{'zip' if format == 'zip' else 'md'}"
     return {"name": name, "base64": base64.b64encode(content.getvalue()).decode()}
@@ -105,15 +97,10 @@ def export(format: str, session: str = "") -> dict[str, str]:
 
 def _chosen(index: Connection, session: str) -> list[Session]:
     if session:
-        return [access.readable_session(index, session)]
+        return [access.session_with_id(index, session)]
     if not (chats := queries.select_sessions(index, "NOT s.shadowed AND s.kind = 'chat' ORDER BY ended_at DESC", [])):
         raise CvError("There is no chat to export.")
     return chats
-
-
-def _readable(limit: int) -> list[Filter]:
-    granted = grants.readable(access.CLIENT)
-    return [Filter(sources=["browser"], limit=limit), *[Filter(granted, limit=limit)] * bool(granted)]
 
 
 def _listed(session: Session) -> dict[str, object]:

@@ -2,12 +2,14 @@
 
 import json
 import re
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
+from itertools import pairwise
 
 from vault import files, ids, paths, times
 from vault.errors import CvError
 from vault.importing import messages, records
 from vault.importing.items import Conversation
+from vault.importing.merging import is_partial
 from vault.importing.twins import OPENING, letters, message_key
 from vault.model import FORGOTTEN_MARK, MESSAGE_TYPES, Event, Session
 from vault.store import exclusions, session_file
@@ -46,11 +48,6 @@ def _text(speaker: str, html: str, leave_out: str) -> str:
     return html_to_markdown(html, leave_out=leave_out).translate(_RESTORE).strip()
 
 
-def is_partial(events: list[Event]) -> bool:
-    """Whether only pages have told of these messages."""
-    return all(event.data.get("partial") for event in events)
-
-
 def current_messages(events: list[Event]) -> list[Event]:
     ended = {target for event in events for target in event.ends}
     spoken = [event for event in events if event.type in MESSAGE_TYPES and event.id not in ended]
@@ -58,12 +55,13 @@ def current_messages(events: list[Event]) -> list[Event]:
 
 
 def additions(session: Session, shown: list[Event]) -> list[Event]:
-    """What lies beyond either end of the stored copy, with ids. Between them, a difference is only one of wording."""
+    """What the stored copy lacks, with ids. Inside a fuller copy, a difference is only one of wording."""
     path = session_file.locate(session)
     stored = session_file.read(path)[1] if path else []
     known = current_messages(stored)
     shown = [kept for event in shown if (kept := clean_event(event, "", 0))]
-    earlier, later = _beyond(known, shown)
+    runs = _shared_runs(known, shown)
+    earlier, later = _beyond(known, shown, runs) if runs else ([], shown)
 
     # Ids go by position, as an import's do, so that a message that was forgotten meets its own id again.
     taken = {event.id for event in stored}
@@ -78,18 +76,36 @@ def additions(session: Session, shown: list[Event]) -> list[Event]:
     first = max((n for n in reach if ids.stable_id(session.id, -n) in taken), default=0) if earlier else 0
     for position, event in enumerate(reversed(earlier), first + 1):
         event.id, event.time = ids.stable_id(session.id, -position), times.iso(times.seconds(known[0].time) - 0.002)
-    return [event for event in earlier + later if event.id not in barred]
+    # What is missing between two readings may be just what is to stay out.
+    has_holes = bool(barred) and any(ids.stable_id(session.id, sign * n) in barred for n in reach for sign in (1, -1))
+    between = [] if has_holes else _between(session, known, shown, runs)
+    return [event for event in earlier + between + later if event.id not in barred]
 
 
-def _beyond(known: list[Event], shown: list[Event]) -> tuple[list[Event], list[Event]]:
-    """The shown messages that come before all those known, and after them."""
-    # Matched from the end, since "continue" is likelier to be the last one than the first.
+def _shared_runs(known: list[Event], shown: list[Event]) -> list[Match]:
+    """Counted from the end, and the last first: "continue" is likelier to be the last one than the first."""
     matcher = SequenceMatcher(None, [*map(message_key, known[::-1])], [*map(message_key, shown[::-1])], autojunk=False)
-    blocks = [block for block in matcher.get_matching_blocks() if block.size]
+    runs = [run for run in matcher.get_matching_blocks() if run.size]
     # A few words in common, far from the end, are chance.
-    if all(block.size == 1 and block.a > 1 and len(letters(known[~block.a].text)) < OPENING / 2 for block in blocks):
-        return [], shown
-    (known_after, shown_after, _), oldest = blocks[0], blocks[-1]
+    by_chance = all(run.size == 1 and run.a > 1 and len(letters(known[~run.a].text)) < OPENING / 2 for run in runs)
+    return [] if by_chance else runs
+
+
+def _between(session: Session, known: list[Event], shown: list[Event], runs: list[Match]) -> list[Event]:
+    """What lay between two earlier readings of the page."""
+    found = []
+    for newer, older in pairwise(runs):
+        before, after = known[~older.a], known[~older.a + 1]
+        if older.a == newer.a + newer.size and is_partial([before, after]) and before.time < after.time:
+            for number, event in enumerate(shown[-older.b : -(newer.b + newer.size)]):
+                event.id, event.time = ids.stable_id(session.id, before.id, after.id, number), before.time
+                found.append(event)
+    return found
+
+
+def _beyond(known: list[Event], shown: list[Event], runs: list[Match]) -> tuple[list[Event], list[Event]]:
+    """The shown messages that come before all those known, and after them."""
+    (known_after, shown_after, _), oldest = runs[0], runs[-1]
     earlier = shown[: len(shown) - oldest.b - oldest.size] if oldest.a + oldest.size == len(known) else []
     later = shown[len(shown) - shown_after :]
     if not known_after and _grew(shown[~shown_after], known[-1]):

@@ -51,7 +51,7 @@ def test_a_401_falls_back_to_the_page_and_a_later_whole_copy_joins_it(browser):
         chat = Chat(site, status=401, shown=2, title=f"On {site.upper()}")
         page = browser.open(chat)
         outcome = browser.outcome("Capture")
-        assert "did not give the whole chat (HTTP 40" in outcome
+        assert "did not give the whole chat (HTTP 401)" in outcome
         assert "earlier messages may be missing" in outcome
         assert stored()[chat.url] == PLAN[2:]
         chat.status = 200
@@ -185,7 +185,10 @@ def test_the_extension_and_cv_agree_on_the_sites(browser):
     origins = [f"https://{host}/*" for site in listed for host in site["hosts"]]
     assert origins == browser.panel.evaluate("chrome.runtime.getManifest().optional_host_permissions")
     assert {site["name"]: site["title"] for site in listed} == {name: title for name, (title, _) in sites.SITES.items()}
-    place = "async url => { const { site, chat } = (await import('../sites.js')).placeOf(url); return [site?.name ?? '', chat] }"
+    place = """async (url) => {
+      const { site, chat } = (await import("../sites.js")).placeOf(url);
+      return [site?.name ?? "", chat];
+    }"""
     addresses = [address for _, address in sites.SITES.values()] + [Chat(site).url for site in SITES]
     addresses += [
         "https://chatgpt.com/g/g-p-1/c/77?x=1",
