@@ -6,7 +6,7 @@ from service.jobs import describe
 from service.parts import Check, Line
 from vault import paths
 from vault.errors import CvError, explain
-from vault.settings import keep_last_good, settings
+from vault.settings import MEND, keep_last_good, settings
 
 # Labels that are not named here come before the problems.
 ORDER = ("Paused", "Running", "Recording", "Project", "Vaults", "Service", "Last event", "Limits", "Notices")
@@ -21,12 +21,16 @@ def status() -> list[Line]:
 
 
 def checks() -> list[Check]:
-    found = [Check("Settings", text, "Run `cv config edit`.") for text in _wrong_settings()]
+    wrong = _wrong_settings()
+
+    def unchecked(part: str, error: Exception) -> list[Check]:
+        mend = "Mend the settings first." if describe(error) in wrong else describe(error)
+        return [Check(part.capitalize(), "It cannot be checked.", mend)]
+
+    found = [Check("Settings", text.removesuffix(f" {MEND}"), MEND) for text in wrong]
     found = found or [Check("Settings", f"They are valid ({paths.config_file()}).")]
     found += [Check("Capture", text, "Run `cv doctor` again to see if it lasts.", True) for text in catch_up()]
-    found += parts.gather(
-        "checks", lambda part, error: [Check(part.capitalize(), "It cannot be checked.", describe(error))]
-    )
+    found += parts.gather("checks", unchecked)
     return found
 
 

@@ -13,6 +13,7 @@ from vault.index import maintenance, queries
 from vault.index.database import open_index
 from vault.index.queries import Filter
 from vault.projects import registry
+from vault.projects.overview import overview
 from vault.settings import settings
 
 DAY = 86400
@@ -40,15 +41,15 @@ def _check_or_rebuild() -> None:
 
 
 def status() -> Iterator[Line]:
-    here, projects = registry.find(os.getcwd()), registry.all_projects()
+    here = registry.find(os.getcwd())
     with closing(open_index()) as index:
-        counts = dict(index.execute("SELECT project, count(*) FROM sessions WHERE NOT shadowed GROUP BY project"))
+        counts = {project["id"]: project["sessions"] for project in overview(index)}
         # Only a session that ended last can hold the last event, which spares sorting them all.
         newest = [queries.session_events(index, session) for session in queries.sessions(index, Filter(limit=1))]
         damaged = queries.damaged_files(index)
     total = sum(counts.values())
-    data = {"path": paths.vaults(), "projects": len(projects), "sessions": total}
-    yield Line("Vaults", f"{paths.vaults()} (projects: {len(projects):,}, sessions: {total:,})", data)
+    data = {"path": paths.vaults(), "projects": len(counts), "sessions": total}
+    yield Line("Vaults", f"{paths.vaults()} (projects: {len(counts):,}, sessions: {total:,})", data)
     if here and os.path.isdir(here.path):
         data = {"name": here.name, "path": here.path, "sessions": counts.get(here.id, 0)}
         yield Line("Project", f"{here.name}, in {here.path} (sessions: {data['sessions']:,})", data)

@@ -66,7 +66,20 @@ def test_wrong_settings_stop_neither_pause_status_nor_doctor(cv, shop):
     assert status["paused"]
     assert status["last_event"]
     assert ["the nearest is 'brief.budget'" in problem["text"] for problem in status["problems"]] == [True]
-    assert "cv config edit" in findings(cv, "failed", status=1)
+    assert findings(cv, "failed", status=1).count("cv config edit") == 1
+
+
+def test_settings_that_were_never_good_get_one_mend(cv):
+    files.write_atomically(paths.config_file(), "[brief]\nbudgte = 900\n")
+    assert findings(cv, "failed", status=1).count("cv config edit") == 1
+
+
+def test_documents_do_not_count_as_sessions(cv, shop):
+    store(("user", "papaya"))
+    Path("notes.md").write_text("quince")
+    cv("import", "notes.md")
+    status = cv.json("status")
+    assert [each[0]["sessions"] for each in (status["vaults"], status["project"], cv.json("projects"))] == [1, 1, 1]
 
 
 def test_unknown_record_kinds_are_named(cv, shop):

@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 
 @healing
 def overview(index: Connection) -> list[dict[str, Any]]:
-    """The most recently active first."""
-    rows = index.execute("SELECT project, count(*), max(ended_at) FROM sessions WHERE NOT shadowed GROUP BY project")
+    """The most recently active first. Documents do not count as sessions."""
+    rows = index.execute(
+        "SELECT project, sum(kind IS NOT 'document'), max(ended_at) FROM sessions WHERE NOT shadowed GROUP BY project"
+    )
     activity = {project_id: (sessions, last_active) for project_id, sessions, last_active in rows}
     projects = []
     for project in registry.all_projects():

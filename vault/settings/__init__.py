@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vault.settings.schema import Settings
 
+MEND = "Mend it with `cv config edit`."
+
 _loaded: dict[str, Settings] = {}
 _forgiving = False
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from vault import files, paths
 from vault.errors import CvError
+from vault.settings import MEND
 from vault.settings.schema import Settings
 
 
@@ -81,4 +82,4 @@ def parse(text: str, origin: str) -> dict[str, Any]:
 
 
 def _mend(origin: str) -> str:
-    return " Mend it with `cv config edit`." if origin == paths.config_file() else ""
+    return f" {MEND}" if origin == paths.config_file() else ""
