@@ -2,10 +2,9 @@
 
 from service import parts
 from service.catchup import catch_up
-from service.jobs import describe
 from service.parts import Check, Line
 from vault import paths
-from vault.errors import CvError, explain
+from vault.errors import CvError, describe, explain
 from vault.settings import MEND, keep_last_good, settings
 
 # Labels that are not named here come before the problems.

@@ -46,6 +46,17 @@ def explain(error: Exception) -> str:
     return f"{place}{error.strerror}. {_MENDS.get(error.errno, '')}".rstrip()
 
 
+def describe(error: Exception) -> str:
+    """For the log. The message of an error that we did not expect could quote captured text, so it is left out."""
+    if isinstance(error, CvError) or (isinstance(error, OSError) and error.errno):
+        return explain(error)
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = ", called from ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames))
+    return f"{type(error).__name__} at {places}. This is a fault in cv: please report it."
+
+
 def _current_folder_is_gone() -> bool:
     try:
         os.getcwd()

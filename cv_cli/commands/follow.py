@@ -12,7 +12,8 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
-from service import follow_rules, instance
+from service.daemon import instance
+from service.follow import rules
 from service.parts.capture import following
 from vault.errors import CvError, UsageError
 from vault.projects import registry
@@ -41,7 +42,7 @@ def run(args: Namespace) -> None:
         output.say(f"Following {line.text}")
     if not lines:
         output.say("No project is followed.")
-        for folder in follow_rules.Rules().excluded_folders:
+        for folder in rules.Rules().excluded_folders:
             output.say(f"Excluded from `cv follow --all`: {folder}")
     elif exclusions.paused_since():
         output.notice("Capture is paused until `cv resume`.")
@@ -60,15 +61,15 @@ def _change(args: Namespace) -> None:
     if args.stop:
         lookup.store_waiting()
     if args.include:
-        follow_rules.include(args.include)
+        rules.include(args.include)
     if args.all and args.stop:
-        follow_rules.stop_all()
+        rules.stop_all()
     elif args.all:
-        follow_rules.follow_all(excluded)
+        rules.follow_all(excluded)
     elif excluded:
-        follow_rules.exclude(excluded)
+        rules.exclude(excluded)
     elif not args.include:
-        (follow_rules.stop if args.stop else follow_rules.follow)(_folders(named or os.getcwd())[0])
+        (rules.stop if args.stop else rules.follow)(_folders(named or os.getcwd())[0])
 
 
 def _folders(name_or_path: str) -> list[str]:

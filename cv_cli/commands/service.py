@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
 
 
 def _manage(action: str) -> str:
-    from service import units
+    from service.daemon import units
     from service.parts.daemon import condition
 
     match action:
@@ -60,7 +60,7 @@ def _manage(action: str) -> str:
 
 
 def _print_log(count: int, *, follow: bool) -> None:
-    from service import instance
+    from service.daemon import instance
 
     if count < 0:
         raise UsageError("--lines takes a number of lines, or 0 for all.")

@@ -70,7 +70,7 @@ def _manifest_text() -> str:
 
 def _script_text() -> str:
     """A manifest takes no arguments, and a browser has not read the user's shell start-up files."""
-    from service import units
+    from service.daemon import units
 
     variables = units.environment() | {"PYTHONPATH": _PACKAGES}
     del variables["PATH"]  # it differs from shell to shell, and the host runs no program of the user's

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from service.jobs import describe
+from vault.errors import describe
 
 Action = Callable[[], object]
 log = logging.getLogger(__name__)

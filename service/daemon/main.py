@@ -18,12 +18,13 @@ from watchdog.events import FileSystemEvent
 from watchdog.observers import Observer
 
 import vault
-from service import follow, follow_rules, instance, jobs
-from service.daemon import children
+from service import follow
+from service.daemon import children, instance, jobs
 from service.daemon.loop import Loop, attempt
 from service.daemon.transcripts import TranscriptWatch
 from service.daemon.vouching import Vouching
 from service.daemon.watching import Watches, paths_of
+from service.follow import rules
 from shellhooks import outbox
 from vault import files, paths, runs, service_link
 from vault.errors import CvError
@@ -149,7 +150,7 @@ class Service:
             self._worker.request("plan")
         if self._is_new("follow", _stamp(follow.rules_file())):
             try:
-                following = bool(follow_rules.Rules().earliest)
+                following = bool(rules.Rules().earliest)
             except CvError:
                 following = False
                 self._transcript_changed(None)  # which reports the damage
@@ -209,7 +210,7 @@ class Service:
     def _start_due_jobs(self) -> None:
         for name, every in self._intervals.items():
             if name not in self._running_jobs and jobs.record(name).is_due(every):
-                self._running_jobs[name] = children.spawn(children.python("service.jobs", name))
+                self._running_jobs[name] = children.spawn(children.python("service.daemon.jobs", name))
                 threading.Thread(target=self._await_job, args=[name], daemon=True).start()
 
     def _await_job(self, name: str) -> None:

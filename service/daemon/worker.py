@@ -8,11 +8,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from service import follow, jobs, limits
+from service import follow, limits
 from service.catchup import catch_up
-from service.follow_capture import FollowedCapture
+from service.daemon import jobs
+from service.follow.capture import FollowedCapture
 from shellhooks import loaders
-from vault.errors import CvError
+from vault.errors import CvError, describe
 from vault.index import maintenance
 from vault.projects.registry import Project
 from vault.settings import keep_last_good, settings
@@ -36,7 +37,7 @@ def _attempt(step: Callable[[Any], object], items: list[Any]) -> dict[str, objec
     try:
         return {"result": step(items)}
     except Exception as error:
-        return {"failure": jobs.describe(error)}
+        return {"failure": describe(error)}
 
 
 def _plan(_: object) -> dict[str, float]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import tomlkit
 
-from service import units
+from service.daemon import units
 from service.mcp_server import FOLDER_FLAGS, jsonc
 from vault import files
 from vault.errors import CvError

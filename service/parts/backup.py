@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 
 from backup import destination, state
-from service import instance, notifications
+from service import notifications
+from service.daemon import instance
 from service.parts import Check, Job, Line
 from vault import times
 from vault.errors import CvError, explain

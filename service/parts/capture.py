@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from service.follow_rules import Rules
+from service.follow.rules import Rules
 from service.parts import Check, Line
 from vault import runs, times
 from vault.store import exclusions

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import psutil
 
-from service import instance, notifications, units
-from service import jobs as schedule
+from service import notifications
+from service.daemon import instance, units
+from service.daemon import jobs as schedule
 from service.parts import Check, Line
 from vault import paths, service_link, times
 from vault.settings import settings

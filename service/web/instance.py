@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from urllib.parse import urlencode
 
-from service import units
+from service.daemon import units
 from vault import files, paths
 from vault.errors import BusyError, CvError
 

@@ -7,8 +7,9 @@ from contextlib import suppress
 from watchdog.events import FileSystemEvent
 from watchdog.observers import Observer
 
-from service import grants, instance
+from service import grants
 from service.catchup import catch_up
+from service.daemon import instance
 from service.daemon.watching import Watches, paths_of
 from service.web.answering import in_lane
 from vault import files, paths, runs

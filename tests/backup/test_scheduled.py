@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from backup import state
-from service import instance
+from service.daemon import instance
 from service.parts import backup as part
 from tests.backup.helpers import put, tree
 from tests.daemons import running

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from service import instance
+from service.daemon import instance
 from tests.agent import transcripts
 from tests.support import CV, git, wait_for
 from vault import times

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from service import instance, jobs
+from service.daemon import instance, jobs
 from service.parts import storage as storage_part
 from tests.service.running import Codex
 from tests.support import REPOSITORY, files_holding, store, wait_for

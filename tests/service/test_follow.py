@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from service import follow, follow_rules
+from service import follow
 from service.daemon.transcripts import RECENT_FOLDERS
+from service.follow import rules
 from tests.service.running import Claude, Codex, repository
 from tests.support import files_holding, git, wait_for
 from vault import paths
@@ -77,7 +78,7 @@ def test_an_excluded_project_stays_so_in_another_clone(cv, home, shop):
 
 def test_a_mistyped_exclusion_changes_nothing(cv, shop):
     assert "clinets" in cv("follow", "--all", "--exclude", "~/clinets", status=1).stderr
-    assert not follow_rules.Rules().earliest
+    assert not rules.Rules().earliest
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from service import follow_rules
+from service.follow import rules
 from shellhooks import rc_files
 from tests.support import CV, SAMPLES, require
 from vault import paths
@@ -73,14 +73,14 @@ def test_links_and_later_edits_stay(cv, home):
 def test_a_second_run_changes_nothing_and_uninstall_keeps_the_vault(cv, home, claude):
     cv(*SETUP, "--yes", *OFFERS)
     assert "claude" in settings().shell.aliases
-    assert follow_rules.Rules().all_since
+    assert rules.Rules().all_since
     sessions = cv.json("list", "--all")
     before = snapshot(home, without=paths.cache())
     assert "Nothing needs changing" in cv(*SETUP, "--yes", *OFFERS).stdout
     assert snapshot(home, without=paths.cache()) == before
     cv("uninstall", "--yes")
     assert not settings().shell.aliases
-    assert not follow_rules.Rules().earliest
+    assert not rules.Rules().earliest
     assert cv.json("list", "--all") == sessions != []
     assert "nothing to undo" in cv("uninstall").stdout
 
@@ -89,7 +89,7 @@ def test_yes_takes_no_offer(cv, claude):
     said = cv(*SETUP, "--yes").stdout
     assert all(flag in said for flag in OFFERS)
     assert not settings().shell.aliases
-    assert not follow_rules.Rules().earliest
+    assert not rules.Rules().earliest
     assert cv.json("list", "--all") == []
 
 
@@ -109,7 +109,7 @@ def test_on_a_terminal_each_offer_is_asked(claude, home):
     while setup.expect([pexpect.EOF, r"\[y/N\]"]):
         setup.sendline("")
     assert "claude" in settings().shell.aliases
-    assert not follow_rules.Rules().earliest
+    assert not rules.Rules().earliest
     assert rc_files.hooked_shells() == ["bash"]
     assert rc_files.problems() == []
 

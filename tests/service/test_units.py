@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from service import instance, units
+from service.daemon import instance, units
 from tests.support import CV, require
 from vault import paths
 from vault.errors import CvError

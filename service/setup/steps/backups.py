@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from backup import state
-from service import units
+from service.daemon import units
 from service.setup.step import Step
 from vault import files
 from vault.errors import CvError

@@ -1,4 +1,4 @@
-from service import follow_rules
+from service.follow import rules
 from service.setup.step import Step
 
 
@@ -9,17 +9,17 @@ class Follow(Step):
     question = "Also capture agents that start without cv, such as from an editor?"
 
     def changes(self) -> list[str]:
-        return [] if follow_rules.Rules().all_since else ["Follow agents in every project, from now on"]
+        return [] if rules.Rules().all_since else ["Follow agents in every project, from now on"]
 
     def apply(self) -> list[str]:
-        follow_rules.follow_all()
+        rules.follow_all()
         return ["Agents are followed in every project while the service runs. `cv follow --help` has exclusions."]
 
     def removals(self) -> list[str]:
-        return ["Stop following agents"] if follow_rules.Rules().earliest else []
+        return ["Stop following agents"] if rules.Rules().earliest else []
 
     def undo(self) -> None:
-        follow_rules.stop_all()
+        rules.stop_all()
 
 
 STEP = Follow()

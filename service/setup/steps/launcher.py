@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from service import units
+from service.daemon import units
 from service.setup.step import Step
 from service.web import instance
 from vault import files

@@ -1,6 +1,6 @@
 """The offer to register the MCP server with each installed agent."""
 
-from service import units
+from service.daemon import units
 from service.mcp_server import greeting
 from service.mcp_server.registration import Host, hosts
 from service.setup.plan import Attempts

@@ -1,4 +1,4 @@
-from service import instance, units
+from service.daemon import instance, units
 from service.setup.step import Step
 
 

@@ -8,7 +8,8 @@ import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from service import instance, notifications
+from service import notifications
+from service.daemon import instance
 from vault import files, paths
 from vault.errors import CvError
 

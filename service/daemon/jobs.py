@@ -4,12 +4,11 @@ import os
 import signal
 import sys
 import time
-import traceback
 from dataclasses import asdict, dataclass
 
 from service import parts
 from vault import files, paths
-from vault.errors import CvError, explain
+from vault.errors import CvError, describe
 from vault.settings import keep_last_good
 
 RETRY_SECONDS = 15 * 60
@@ -69,15 +68,6 @@ def main(name: str) -> None:
     except Exception as error:
         return note_failure(name, describe(error))
     return files.write_json(_record_file(name), asdict(Record(time.time())))
-
-
-def describe(error: Exception) -> str:
-    """For the log. The message of an error that we did not expect could quote captured text, so it is left out."""
-    if isinstance(error, CvError) or (isinstance(error, OSError) and error.errno):
-        return explain(error)
-    frames = traceback.extract_tb(error.__traceback__)[-3:]
-    places = ", called from ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames))
-    return f"{type(error).__name__} at {places}. This is a fault in cv: please report it."
 
 
 def failures() -> dict[str, str]:

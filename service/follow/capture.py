@@ -8,9 +8,9 @@ from agent import agents
 from agent.base import Agent
 from agent.following import Follower
 from agent.reading import Batch, Reader
-from service.follow_rules import Rules
-from service.jobs import describe
+from service.follow.rules import Rules
 from vault import runs
+from vault.errors import describe
 
 KEPT_READERS = 16
 

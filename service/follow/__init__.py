@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from service.follow_capture import FollowedCapture
+    from service.follow.capture import FollowedCapture
 
 
 def rules_file() -> str:
@@ -35,7 +35,7 @@ def catch_up() -> list[str]:
 def store_all() -> None:
     """Store what is new in every transcript."""
     from agent.agents import all_agents
-    from service.follow_rules import Rules
+    from service.follow.rules import Rules
     from vault import times
 
     if not (earliest := Rules().earliest):
@@ -51,7 +51,7 @@ def store_all() -> None:
     if len(seen) > len(marks) + 100:
         files.write_atomically(_seen_file(), _joined(seen & marks.keys()), durable=False)
     if unseen := {mark: transcript for mark, transcript in marks.items() if mark not in seen}:
-        from service.follow_capture import FollowedCapture
+        from service.follow.capture import FollowedCapture
 
         _store(FollowedCapture(), unseen)
 
