@@ -5,6 +5,7 @@ Example:
   cv ask --all --since 2w "what did I decide about retries?"
 """
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
@@ -19,6 +20,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     index, wanted = lookup.begin(args)
+    wanted = wanted.limited(wanted.limit or sys.maxsize)
     answer = asking.ask(index, " ".join(args.words), wanted, personal=not args.no_personal, progress=output.notice)
     output.notices(
         [*answer.notices, f"Answered by {answer.written_by}{'' if answer.text else ': here is the evidence'}."]

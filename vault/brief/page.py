@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from vault.brief.cues import topic_of
+from vault.brief.cues import NEGATION, cues_in, topic_of
 from vault.brief.prose import clip, words_of
-from vault.brief.sections import OVERTURNED
+from vault.brief.sections import CONFLICTS, MEMORY, OVERTURNED, PERSONAL
 from vault.store.cleaning import BRIEF_END, BRIEF_START, without_markers
 
 TYPE_CHECKING = False
@@ -61,6 +61,7 @@ class Page:
         self.room = size - _bytes(f"{self._opening}\n{BRIEF_END}\n")
         self._words_left = words - _words(self._opening + BRIEF_END) if words else None
         self._withheld: dict[str, list[frozenset[str]]] = {}
+        self._unsaid: set[tuple[frozenset[str], bool]] = set()
         self._sections: dict[str, dict[Line, str]] = {section: {} for section in target.sections}
         self._quotes: dict[Line, dict[Quote, str]] = {}
         self._topics: dict[str, list[frozenset[str]]] = {}
@@ -75,6 +76,10 @@ class Page:
         """Keep what that event says in these words off the page, except as no longer current."""
         if topic := topic_of(words_of(words)):
             self._withheld.setdefault(citation, []).append(topic)
+
+    def withhold_anywhere(self, statement: str) -> None:
+        """As `withhold`, for any event that says just this."""
+        self._unsaid.add(_gist(statement))
 
     def fill(self, quotes: Iterable[Quote], share: float = 1.0) -> None:
         """Add the best quotes that fit in this share of the page."""
@@ -120,6 +125,12 @@ class Page:
 
     def _may_show(self, quote: Quote) -> bool:
         line = quote.line
+        if (
+            self._unsaid
+            and line.section not in (OVERTURNED, MEMORY, PERSONAL, CONFLICTS)
+            and _gist(quote.text) in self._unsaid
+        ):
+            return False
         if line.citation in self._withheld and line.section != OVERTURNED:
             said = topic_of(words_of(quote.text))
             if any(
@@ -163,6 +174,11 @@ def _write(line: Line, quotes: dict[Quote, str]) -> str:
 def _runs_on(before: str, after: str) -> bool:
     """Whether two lines would read as one sentence."""
     return before[-1:] not in ".:!?…。！？：" and after[:1] != "•" and not after[:1].isdigit()
+
+
+def _gist(text: str) -> tuple[frozenset[str], bool]:
+    words = words_of(text)
+    return topic_of(words) or frozenset(words), NEGATION in cues_in(text, words)
 
 
 def _words(text: str) -> int:

@@ -34,7 +34,7 @@ class Remembered:
 
     def _quote_entries(self, page: Page, entries: list[Entry], subject: str) -> None:
         from vault.memory.conflicts import conflicts
-        from vault.memory.entry import ACCEPTED, PERSONAL_TYPES, REPLACED
+        from vault.memory.entry import ACCEPTED, PERSONAL_TYPES, REPLACED, SUGGESTED
         from vault.memory.recalling import bearing
 
         accepted = [entry for entry in entries if entry.status == ACCEPTED]
@@ -49,6 +49,8 @@ class Remembered:
             rivals.setdefault(pair.second, []).append(pair.first)
         for entry in untrue:
             page.withhold(ids.citation(entry.event), entry.evidence)
+            if entry.status != SUGGESTED:
+                page.withhold_anywhere(entry.summary)
         for order, entry in enumerate(accepted):
             if subject and entry not in scores and entry.type not in PERSONAL_TYPES:
                 continue

@@ -13,7 +13,10 @@ from vault.model import Event
 
 CONFIDENCE = 0.5
 # Most rules are for the task at hand. These words make one last.
-_LASTING = re.compile(r"\b(?:always|never|prefers?|from now on|going forward|remember that|every time|whenever)\b")
+_LASTING = re.compile(
+    r"(?:^(?:\S+ ){0,2}|\b(?:must|should|please|and|but) )(?:always|never|prefers?|every time|whenever)\b"
+    r"|\b(?:from now on|going forward|remember that)\b"
+)
 _PREFERENCE = re.compile(r"\b(?:i prefer|i like|i want you to always|ask me|tell me|check with me)\b")
 _STYLE = re.compile(
     r"\b(?:tabs|indent\w*|spelling|tone|concise|brief\w*|bullet|emojis?|"
@@ -64,7 +67,7 @@ def _statements(events: list[Event]) -> Iterator[Statement]:
 def _in_stretches(text: str) -> Iterator[str]:
     """`prose.sentences` reads only the ends of a huge text."""
     stretch = ""
-    for line in text.splitlines(keepends=True):
+    for line in re.split(r"(?<=\n)|(?<=\. )", text):
         if len(stretch) > prose.MOST_READ // 3 and not stretch.count("```") % 2:
             yield stretch
             stretch = ""

@@ -47,14 +47,14 @@ class Ollama(Model):
 
 
 def _bounded(schema: Schema, most_items: int) -> Schema:
-    """Small models repeat themselves without end unless the grammar stops them."""
+    """Small models leave fields empty, or repeat themselves without end, unless the grammar stops them."""
     if "properties" in schema:
         return schema | {
             "properties": {name: _bounded(node, most_items) for name, node in schema["properties"].items()}
         }
     if "items" in schema:
         return schema | {"items": _bounded(schema["items"], 4), "maxItems": most_items}
-    return schema | {"maxLength": LONGEST_STRING} if schema == {"type": "string"} else schema
+    return schema | {"minLength": 1, "maxLength": LONGEST_STRING} if schema == {"type": "string"} else schema
 
 
 def _is_vector(value: object) -> bool:
