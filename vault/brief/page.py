@@ -99,8 +99,9 @@ class Page:
     def _add(self, quote: Quote, room: int) -> None:
         added = [quote]
         for member in added:
-            added += [needed for needed in member.needs if needed not in self and needed not in added]
-        if sum(len(member.text) for member in added) > room or not all(map(self._may_show, added)):
+            missing = (needed for needed in member.needs if needed not in self and needed not in added)
+            added += list(filter(self._may_show, missing))  # a withheld sentence takes no other with it
+        if sum(len(member.text) for member in added) > room or not self._may_show(quote):
             return
         changed = {member.line: dict(self._quotes.get(member.line, {})) for member in added}
         for member in added:
