@@ -28,7 +28,7 @@ SCREENS += [
     "prepare?q=connection pool",
     *(f"vault/{tab}" for tab in ("import", "grants", "backups", "index", "settings")),
 ]
-QUERIES = ["connection pool exhausted", "the value of a function"]
+QUERIES = ["connection pool exhausted", "the value of this function"]
 LONG_SESSION_EVENTS, ROUNDS = 5000, 5
 REPLY = (
     "A **reply** with `code`, and a list:\n\n- one\n- two\n\n```python\ndef total(prices):\n    return sum(prices)\n```"
@@ -36,7 +36,8 @@ REPLY = (
 # Resolves once the screen has been idle for three frames, with the time until the first of them.
 TIMED = """async ([hash, typed]) => {
     const start = performance.now(), frame = () => new Promise(requestAnimationFrame);
-    if (hash) await new Promise((done) => { addEventListener("hashchange", () => setTimeout(done), {once: true}); location.hash = hash; });
+    const changed = () => new Promise((done) => addEventListener("hashchange", () => setTimeout(done), {once: true}));
+    if (hash) await changed(location.hash = hash);
     else Object.assign(document.querySelector("[type=search]"), {value: typed}).dispatchEvent(new Event("input"));
     for (let quiet = 0, end = 0; ; ) {
         await frame();
@@ -44,6 +45,10 @@ TIMED = """async ([hash, typed]) => {
         if (quiet === 1) end = performance.now();
         if (quiet === 3) return [end - start, document.querySelector(".notice.bad")?.textContent];
     }
+}"""
+
+SHOWS = """async (text) => {
+    while (!document.body.textContent.includes(text)) await new Promise(requestAnimationFrame);
 }"""
 
 
@@ -98,7 +103,7 @@ def measure(page: Page, server: psutil.Process, cv: Callable[..., str]) -> None:
         cv("log", "task", text := f"Live {time.time()}")
         start = time.perf_counter()
         page.evaluate(
-            "async (text) => { while (!document.body.textContent.includes(text)) await new Promise(requestAnimationFrame) }",
+            SHOWS,
             text,
         )
         delays.append(((time.perf_counter() - start) * 1000, float("nan")))

@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from urllib.parse import urlencode
 
-from service.daemon import units
 from vault import files, paths
 from vault.errors import BusyError, CvError
 
@@ -77,7 +76,7 @@ def start_detached(options: list[str]) -> Server:
     with open(log, "ab", opener=files.private) as errors:
         errors.truncate(0)
         process = subprocess.Popen(
-            [units.cv_script(), "ui", "--no-open", *options],
+            [paths.cv_script(), "ui", "--no-open", *options],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=errors,

@@ -17,8 +17,8 @@ from vault.search.spelling import near_spelling
 
 PAGE, HITS = 100, 25
 LISTED_LENGTH, EXCERPT_LENGTH = 600, 280
-# A first reading of a large vault takes seconds, so it is done in slices, between which the app stays usable.
-INFERENCE_SECONDS = 0.15
+# A first reading of a large vault takes seconds. What a look-up leaves unread, the page has a job read.
+INFERENCE_SECONDS = 0.08
 _FIELDS = ("id", "session", "project", "type", "source", "time", "state", "place")
 
 
@@ -40,6 +40,10 @@ def events(call: Call) -> object:
     if with_inferred := call.text("list") in ("decision", "problem") and not call.flag("logged"):
         unread = inferred.read_ahead(call.index, call.filter(PAGE), INFERENCE_SECONDS)
     return {"events": listed(call.index, _chosen(call, with_inferred and not unread)), "unread": unread}
+
+
+def infer(call: Call) -> object:
+    return inferred.read_ahead(call.index, call.filter(PAGE), float("inf"))
 
 
 def export(call: Call) -> object:
@@ -108,6 +112,7 @@ def _entry_type(call: Call, name: str) -> str:
 ENDPOINTS = [
     Endpoint("GET", "/app/events", events),
     Endpoint("GET", "/app/events/export", export, "job"),
+    Endpoint("POST", "/app/events/infer", infer, "job"),
     Endpoint("GET", "/app/event", event),
     Endpoint("GET", "/app/search", hits),
     Endpoint("GET", "/app/spelling", spelling),

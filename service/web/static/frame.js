@@ -14,7 +14,7 @@ export const main = h("main", { tabindex: -1 });
 const picker = h("select", { id: "project", "aria-label": "Project" });
 const links = h("nav", { "aria-label": "Screens" });
 const watcher = h("a", { class: "watcher", "aria-live": "polite" });
-const requests = h("span");
+const requests = h("span", "requests");
 
 /** @param {(project: string) => void} onProject */
 export function showFrame(onProject) {
@@ -42,16 +42,14 @@ export function showLinks(current) {
     group && h("span", "group", group),
     h(
       "a",
-      { href: address(path), "aria-current": path === current && "page", "data-key": `go ${path}` },
+      { href: address(path), "aria-current": path === current && "page", "data-key": `go ${path}`, title },
       icon(picture),
-      title,
+      h("span", "name", title),
       path === "vault" && requests,
     ),
   ]);
   fill(links, listed);
   watcher.href = address("");
-  const shown = links.querySelector("[aria-current]");
-  if (shown instanceof HTMLElement) links.scrollLeft = shown.offsetLeft - links.clientWidth / 2;
 }
 
 /** @param {Pulse | null} pulse null while the server is out of reach */

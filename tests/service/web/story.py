@@ -36,9 +36,9 @@ RESULT = """All tests pass, including 50 deliveries of one event at once.
 
 Next: prune `deliveries` after 30 days."""
 EARLIER = [
-    ("claude", "Rotate refresh tokens on every use", "Reusing a refresh token now ends its whole authentication session."),
+    ("claude", "Rotate refresh tokens on every use", "Reusing a refresh token now ends its authentication session."),
     ("codex", "Speed up the order history page", "An index on (customer_id, created_at) takes it from 1.8 s to 40 ms."),
-    ("gemini", "Review the checkout form for accessibility", "Three fields had no label, and errors were not announced."),
+    ("gemini", "Review the checkout form for accessibility", "Three fields had no label, and errors were silent."),
     ("claude", "Round tax per line, not per order", "Totals now match the invoices to the cent."),
     ("codex", "Move product images to signed URLs", "Each URL lasts ten minutes, and the bucket is private."),
     ("claude", "Find why the nightly export times out", "It loaded every order into memory. It streams them now."),
@@ -52,7 +52,7 @@ def tell():
     _earlier_work(now)
     first, _ = store(
         ("user", "Some customers were charged twice last night. Find out why."),
-        ("agent", "Both charges have the same webhook event id, 300 ms apart. I will write a test that shows the race."),
+        ("agent", "Both charges have the same webhook event id, 300 ms apart. I will write a test for the race."),
         limit_event(ids.stable_id("limit"), times.iso(now - 2 * HOUR + 1500), reached=True,
                     resets_at=times.iso(now + 3 * HOUR), used_percent=100),
         name="double", title="Investigate double charges", start=now - 2 * HOUR, git_branch="fix/webhooks",
@@ -96,7 +96,7 @@ def _latest(start):
     test = "pytest tests/test_webhooks.py -q"
     plan = [("Reproduce the race", "completed"), ("Claim each event once", "completed"), ("Prune old rows", "pending")]
     return store(
-        said(0, "user", "Carry on with the duplicate webhook deliveries. Don't add Redis for this: we only run Postgres."),
+        said(0, "user", "Carry on with the duplicate webhooks. Don't add Redis for this: we only run Postgres."),
         command_event(*at(1), test, "FAILED test_same_event_twice - assert 2 == 1\n1 failed, 11 passed", 1, by="agent"),
         said(2, "agent", FINDING),
         edit_event(*at(3), "shop/webhooks.py", DIFF),

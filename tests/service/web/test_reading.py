@@ -5,11 +5,14 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.service.running import Codex
 from tests.service.web import story
-from tests.support import store
+from tests.support import START, store
+from tests.vault.models.mock_api import MockApi, ollama_says
 from vault.memory import editing
 from vault.model import Event, command_event, edit_event
 from vault.projects import registry
+from vault.settings import config_file
 
 EMPTY = {
     "": "Nothing captured yet",
@@ -59,6 +62,50 @@ def test_home_shows_how_things_stand_and_follows_the_terminal(told, app, cv):
     expect(app.main).to_contain_text("Nothing captured yet")
     cv("ui", "--stop")
     expect(app.page.locator(".watcher")).to_have_text("Disconnected")
+
+
+def test_a_followed_agent_appears_live_with_or_without_the_service(shop, app, cv, service):
+    cv("follow")
+    expect(app.page.locator("#project")).to_contain_text("shop")
+    app.go("history?project=shop")
+    agent = Codex(shop).user("Pick papayas")
+    expect(app.row("Pick papayas")).to_be_visible()
+    service.start()
+    expect(app.page.locator(".watcher")).to_have_text("Live")
+    agent.user("Then mangoes")
+    expect(app.row("Then mangoes")).to_be_visible()
+    app.page.wait_for_timeout(1000)
+    asked = []
+    app.page.on("request", lambda request: asked.append(request.url))
+    app.page.wait_for_timeout(1500)
+    assert len([url for url in asked if "/app/events" in url]) <= 1  # a refresh does not cause the next
+
+
+def test_a_models_answer_names_the_model_and_opens_its_evidence(shop, app):
+    store(("user", "Webhooks are retried 3 times."))
+    with MockApi() as model:
+        config_file.save({"models.ollama_model": "tiny", "models.ollama_url": model.url})
+        model.will(ollama_says(claims=[{"passage": 1, "quote": "retried 3 times", "text": "<b>Yes</b>, 3 times."}]))
+        app.go("search?project=*&mode=ask&q=are webhooks retried")
+        assert model.requests == []
+        app.page.keyboard.press("Enter")
+        expect(app.main.get_by_label("Answer")).to_contain_text(re.compile("Written by .*tiny.*<b>Yes</b>, 3 times"))
+    app.main.locator(".answer .citation").click()
+    expect(app.main.locator(".target")).to_contain_text("Webhooks are retried")
+
+
+def test_inferred_decisions_of_a_large_vault_arrive_after_the_logged_ones(shop, app):
+    chatter = [
+        (kind, "The cart total is summed here, and I think that we should look again. " * 20)
+        for kind in ("user", "agent")
+    ]
+    store(("user", "We decided to use Vite for the storefront build."), start=START - 9999)
+    for number in range(40):
+        store(*chatter * 15, name=f"chatter {number}")
+    with app.page.expect_request("**/app/events/infer"):
+        app.go("decisions?project=*")
+    expect(app.row("Vite")).to_contain_text("inferred")
+    expect(app.main.locator(".notice")).to_have_count(0)
 
 
 def test_sessions_are_filtered_bookmarked_and_read(told, app):

@@ -7,7 +7,20 @@ import { capital, citation, count } from "../format.js";
 import { byDay, eventRow } from "../rows.js";
 import { wholeText } from "../turns.js";
 import { EVERY_PROJECT, vault } from "../view.js";
-import { button, chooser, copy, dialog, empty, field, form, heading, submit, toast, toggle } from "../widgets.js";
+import {
+  button,
+  chooser,
+  copy,
+  dialog,
+  empty,
+  field,
+  form,
+  heading,
+  reason,
+  submit,
+  toast,
+  toggle,
+} from "../widgets.js";
 
 /** @import { VaultEvent } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -20,6 +33,9 @@ const LISTS = /** @type {const} */ ({
   tasks: { type: "task", about: "What is left to do. Open tasks go into every brief" },
 });
 
+/** @type {Promise<unknown> | undefined} */
+let inferring;
+
 /** @param {View} view */
 export function showEntries(view) {
   const name = /** @type {keyof typeof LISTS} */ (view.path.split("/")[0]);
@@ -29,7 +45,13 @@ export function showEntries(view) {
   let shown = [];
   const draw = (/** @type {{events: VaultEvent[], unread: number}} */ { events, unread }) => {
     shown = events;
-    if (unread) setTimeout(() => view.refresh(), 30);
+    if (unread) {
+      inferring ??= post("events/infer", view.asked).finally(() => (inferring = undefined));
+      inferring.then(
+        () => view.refresh(),
+        (error) => toast(reason(error), true),
+      );
+    }
     const reading = unread > 0 && h("p", "notice", `Reading ${count(unread, "more session")} for inferred ${name}…`);
     const row = (/** @type {VaultEvent} */ event) =>
       eventRow(event, { typed: !type, underDay: true, actions: actions(event, !!type) });

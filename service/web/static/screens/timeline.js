@@ -12,7 +12,7 @@ import { empty, heading, source } from "../widgets.js";
 /** @typedef {{sessions: Session[], links: Link[], total: number}} Timeline */
 /** @typedef {{x: number, y: number}} Corner */
 
-const [ROW, CARD, DAY_GAP, GUTTER, MARGIN, NARROWEST_LANE] = [58, 48, 34, 72, 14, 190];
+const [ROW, CARD, DAY_GAP, GUTTER, MARGIN, NARROWEST_LANE] = [58, 48, 34, 72, 14, 170];
 const HANDED_OFF = "handed off to";
 
 /** @param {View} view */
@@ -49,8 +49,11 @@ export function showTimeline(view) {
 function picture(timeline, room) {
   const sessions = timeline.sessions.toSorted((a, b) => b.started_at.localeCompare(a.started_at));
   const lanes = [...new Set(sessions.map((session) => session.source.toLowerCase()))].sort();
-  const lane = Math.max(Math.floor((room - GUTTER - 2) / lanes.length), NARROWEST_LANE);
-  const [width, cardWidth] = [GUTTER + lane * lanes.length, Math.min(lane - 2 * MARGIN, 420)];
+  const [width, inner] = [room - 2, room - 2 - GUTTER];
+  // Where the lanes do not fit side by side, they overlap, each a step further in.
+  const overlaps = inner / lanes.length < NARROWEST_LANE;
+  const lane = Math.floor(inner / lanes.length / (overlaps ? 3 : 1));
+  const cardWidth = Math.min((overlaps ? inner - lane * (lanes.length - 1) : lane) - 2 * MARGIN, 420);
   /** @type {Map<string, Corner>} */
   const corners = new Map();
   const parts = [];
@@ -68,12 +71,12 @@ function picture(timeline, room) {
   const kin = sessions.map(({ parent, id, kind }) => ({ from: parent ?? "", to: id, relationship: kind }));
   const arrows = [...timeline.links, ...kin].map((link) => {
     const [from, to] = [corners.get(link.from), corners.get(link.to)];
-    return from && to && arrow(link, from, to, cardWidth);
+    return from && to && arrow(link, from, to, overlaps ? 0 : cardWidth);
   });
   const rails = lanes.map((_, number) => svg("path", { class: "rail", d: `M${GUTTER + number * lane} 0V${y}` }));
   const sizes = { width: `${width}px`, "--lane": `${lane}px`, "--gutter": `${GUTTER}px` };
   return [
-    styled(h("div", "lanes", lanes.map(source)), sizes),
+    styled(h("div", overlaps ? "legend padded" : "lanes", lanes.map(source)), sizes),
     styled(h("div", "canvas", svg("svg", { width, height: y }, rails, arrows), parts), { ...sizes, height: `${y}px` }),
   ];
 }
@@ -92,15 +95,16 @@ function block(session, { x, y }, width) {
 }
 
 /** It runs along the gap beside the target's lane, so it crosses no session.
- * @param {Link} link @param {Corner} from @param {Corner} to @param {number} width */
+ * @param {Link} link @param {Corner} from @param {Corner} to
+ * @param {number} width of a session; 0 where lanes overlap, which leaves only the gap at the left */
 function arrow(link, from, to, width) {
-  const side = from.x > to.x ? 1 : -1; // of the target, where the arrow arrives
+  const side = width && from.x > to.x ? 1 : -1; // of the target, where the arrow arrives
   const [startY, endY] = [from.y + CARD / 2, to.y + CARD / 2];
   const startX = from.x < to.x ? from.x + width : from.x;
   const endX = side > 0 ? to.x + width : to.x;
-  const trunk = endX + side * MARGIN;
+  const trunk = width ? endX + side * MARGIN : GUTTER;
   const [down, leaving] = [Math.sign(endY - startY) * 7, Math.sign(trunk - startX) * 7];
-  const line = `M${startX} ${startY}H${trunk - leaving}q${leaving} 0 ${leaving} ${down}V${endY - down}q0 ${down} ${-side * 7} ${down}`;
+  const line = `M${startX} ${startY}H${trunk - leaving}q${leaving} 0 ${leaving} ${down}V${endY - down}q0 ${down} ${-side * 7} ${down}H${endX + side * 7}`;
   return svg(
     "g",
     link.relationship === HANDED_OFF ? "arrow handed" : "arrow",
