@@ -151,6 +151,7 @@ class LineReader(Reader):
                 for record in self._records(file):
                     try:
                         if session := self.own_session(record):
+                            session.started_at = session.started_at or times.iso_or(record.get("timestamp"), "")
                             return session
                     except MALFORMED:
                         continue

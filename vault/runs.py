@@ -32,7 +32,7 @@ class Run:
         self.started = time.time()
         self.ended = 0.0
         self.ticks = [time.monotonic()]  # at its start and end, on the clock that is never set
-        self.processes: list[list[float]] = []  # [pid, start time] of the agent and its launchers
+        self.processes: list[list[float]] = []  # [pid, start time or 0] of the agent and its launchers
         self.stores: list[str] = []  # the agent's, as its environment had them
         self.resumes = False  # whether it was asked to continue an earlier session
         self.native_ids: list[str] = []  # the agent's own ids of the sessions that it was seen to hold
@@ -149,7 +149,8 @@ class Run:
         for pid, started in self.processes:
             try:
                 process = psutil.Process(int(pid))
-                if abs(process.create_time() - started) < _CLOCK_SLACK_SECONDS and process.status() != "zombie":
+                same = not started or abs(process.create_time() - started) < _CLOCK_SLACK_SECONDS
+                if same and process.status() != "zombie":
                     living.append(process.pid)
             except psutil.Error:
                 continue

@@ -14,7 +14,7 @@ from vault.runs import Run
 
 _SLACK_SECONDS = 0.05  # file times come from a coarser clock
 _LAST_MOMENT_SECONDS = 5  # a session held for longer than this would have been seen
-_UNSEEN_START_SECONDS = 120  # how late a session may begin in a run whose end nobody saw
+UNSEEN_START_SECONDS = 120  # how late a session may begin in a run whose end nobody saw
 
 
 class Matcher:
@@ -81,7 +81,7 @@ class Matcher:
     def _candidates(self, taken: set[str]) -> Iterator[tuple[str, str]]:
         run = self._run
         begin = run.started - _SLACK_SECONDS
-        end = run.ended or (time.time() if run.is_running() else run.started + _UNSEEN_START_SECONDS)
+        end = run.ended or (time.time() if run.is_running() else run.started + UNSEEN_START_SECONDS)
         # If the clock was set meanwhile, the run has one span by the old time and another by the new.
         lasted = run.ticks[-1] - run.ticks[0] + _SLACK_SECONDS
         spans = [(begin, run.started + lasted), (end - lasted, end)] if run.ticks[1:] else [(begin, end)]

@@ -29,7 +29,7 @@ def _recover(run: runs.Run) -> list[str]:
         return []
 
     from agent import agents
-    from agent.running.matching import Matcher
+    from agent.running.matching import UNSEEN_START_SECONDS, Matcher
     from agent.running.storing import Storer
 
     if run.agent not in agents.names():  # another version of cv started it
@@ -40,9 +40,11 @@ def _recover(run: runs.Run) -> list[str]:
     matcher.observe()
     matcher.search()
     storer.store()
+    # With no pid on record, as on a full disk, its agent may be at work all the same.
+    doubtful = not (run.processes or run.ended) and abs(time.time() - run.started) < UNSEEN_START_SECONDS
     if not watched and running:
         run.save()
-    elif not watched:
+    elif not watched and not doubtful:
         storer.close()
     recovered = [f"Stored {storer.added:,} more of a {agent.title} run's events."] if storer.added else []
     return recovered + (storer.problems() if run.failure or not running else [])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from agent import command_line
 from agent.base import Launch
@@ -81,7 +80,7 @@ def _run_agent(
 
     pid = inheritance.spawn([*launch.program, *launch.arguments], launch.environment)
     inheritance.release()
-    run.processes = [[pid, time.time()]]  # else a kill now would make the run look ended while its agent works on
+    run.processes = [[pid, 0]]  # else a kill now would make the run look ended while its agent works on
     save_quietly(run)
 
     def watch(inbox: int) -> list[str]:

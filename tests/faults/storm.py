@@ -84,8 +84,8 @@ class Storm:
             steps = (f"say('{turn}{PADDING}'); time.sleep({chance.random() / 2})" for turn in turns)
             jumps = self.happened["jumps"]
             succeeded = self.cv("run", "claude", f"announce(); {'; '.join(steps)}; touch('said/{word}')")
-            # A session that nobody saw begin is found by its time, which a killed run cannot tell after a jump.
-            if (Path.home() / "said" / word).exists() and (succeeded or jumps == self.happened["jumps"]):
+            # A session that nobody saw begin is found by its time. A run can allow for one jump, a killed one for none.
+            if (Path.home() / "said" / word).exists() and self.happened["jumps"] - jumps <= succeeded:
                 self.acknowledged += turns
 
     def type_commands(self, program):
