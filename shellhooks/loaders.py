@@ -6,7 +6,6 @@ A running shell compares the file's first line at every prompt, and loads it aga
 import os
 import shlex
 import shutil
-import sys
 from typing import Any
 
 from shellhooks.command_log import projects_named
@@ -106,7 +105,7 @@ def _spell(presses: list[str], control: str) -> str:
 
 
 def _render(shell: str, variables: Variables) -> str:
-    program = os.path.join(os.path.dirname(sys.executable), "cv")
+    program = paths.cv_script()
     script = os.path.join(os.path.dirname(os.path.abspath(__file__)), f"hook.{shell}")
     variables = {**variables, "program": program, "loader": path(shell)}
     stamp = "# " + ids.stable_id(__version__, os.stat(script).st_mtime_ns, script, variables)

@@ -127,8 +127,7 @@ def _start_up_files(shell: str) -> list[Path]:
     if shell == "zsh":
         return [_zsh_folder() / ".zshrc"]
     if shell == "fish":
-        configured = os.environ.get("XDG_CONFIG_HOME", "")
-        return [(Path(configured) if os.path.isabs(configured) else home / ".config") / "fish" / "config.fish"]
+        return [Path(paths.user_config(), "fish", "config.fish")]
     # A login shell, as in macOS's Terminal, tmux and ssh, reads only the first of these that exists.
     login = next((home / name for name in BASH_LOGIN_FILES if (home / name).exists()), None)
     if login is None:

@@ -1,25 +1,28 @@
 """Where `cv` keeps things. Paths are strings because importing pathlib would slow every command."""
 
 import os
+import sys
 
 # Inside each vault.
 SESSIONS, CHATS, DOCUMENTS = SESSION_FOLDERS = ("sessions", "imports/browser", "imports/documents")
 MEMORY = "memory"
 
 
-def _user_folder(variable: str, default: str) -> str:
-    if home := os.environ.get("CV_HOME"):
-        return os.path.abspath(os.path.expanduser(home))
-    base = os.environ.get(variable, "")
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "contextvault")
+def user_data() -> str:
+    """Of every program, and so not moved by CV_HOME."""
+    return _xdg_folder("XDG_DATA_HOME", "~/.local/share")
+
+
+def user_config() -> str:
+    return _xdg_folder("XDG_CONFIG_HOME", "~/.config")
 
 
 def data(*names: str) -> str:
-    return os.path.join(_user_folder("XDG_DATA_HOME", "~/.local/share"), *names)
+    return os.path.join(_cv_home() or os.path.join(user_data(), "contextvault"), *names)
 
 
 def config_file() -> str:
-    return os.path.join(_user_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
+    return os.path.join(_cv_home() or os.path.join(user_config(), "contextvault"), "config.toml")
 
 
 def vaults(*names: str) -> str:
@@ -48,3 +51,23 @@ def is_read_only() -> bool:
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     return not os.access(folder, os.W_OK)
+
+
+def cv_script() -> str:
+    """This installation's `cv`, for whatever starts it without the user's PATH."""
+    if os.path.exists(beside_python := os.path.join(os.path.dirname(sys.executable), "cv")):
+        return beside_python
+    import shutil
+
+    return os.path.abspath(shutil.which("cv") or sys.argv[0])
+
+
+def _cv_home() -> str:
+    home = os.environ.get("CV_HOME", "")
+    return home and os.path.abspath(os.path.expanduser(home))
+
+
+def _xdg_folder(variable: str, default: str) -> str:
+    """The specification has a relative path ignored."""
+    folder = os.environ.get(variable, "")
+    return folder if os.path.isabs(folder) else os.path.expanduser(default)

@@ -25,10 +25,8 @@ _BROWSERS = {
 
 def manifests() -> dict[str, str]:
     """The path of the host's manifest, for each browser that has been started at least once."""
-    if is_mac := sys.platform == "darwin":
-        base = os.path.expanduser("~/Library/Application Support")
-    elif not os.path.isabs(base := os.environ.get("XDG_CONFIG_HOME", "")):
-        base = os.path.expanduser("~/.config")
+    is_mac = sys.platform == "darwin"
+    base = os.path.expanduser("~/Library/Application Support") if is_mac else paths.user_config()
     folders = {browser: os.path.join(base, names[is_mac]) for browser, names in _BROWSERS.items()}
     return {
         browser: os.path.join(folder, "NativeMessagingHosts", f"{NAME}.json")

@@ -29,11 +29,6 @@ USUAL_FOLDERS = ("~/.local/bin", "/opt/homebrew/bin", "/usr/local/bin", "/usr/bi
 STOP_SECONDS = 15
 
 
-def cv_script() -> str:
-    beside_python = Path(sys.executable).with_name("cv")
-    return str(beside_python) if beside_python.exists() else os.path.abspath(shutil.which("cv") or sys.argv[0])
-
-
 def environment() -> dict[str, str]:
     """PATH names only the folders that matter, so that the unit is the same from whichever shell it is made."""
     usual = [os.path.expanduser(folder) for folder in USUAL_FOLDERS]
@@ -88,9 +83,7 @@ class Systemd(Manager):
     UNIT = "contextvault.service"
 
     def __init__(self) -> None:
-        configured = os.environ.get("XDG_CONFIG_HOME", "")
-        base = Path(configured) if os.path.isabs(configured) else Path.home() / ".config"
-        self.file = base / "systemd" / "user" / self.UNIT
+        self.file = Path(paths.user_config(), "systemd", "user", self.UNIT)
 
     def content(self) -> bytes:
         variables = environment()
@@ -101,7 +94,7 @@ class Systemd(Manager):
             "",
             "[Service]",
             "Type=exec",
-            f"ExecStart=:{_quoted(cv_script())} service run",  # the colon keeps `$` literal
+            f"ExecStart=:{_quoted(paths.cv_script())} service run",  # the colon keeps `$` literal
             *(f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()),
             f"UnsetEnvironment={' '.join(name for name in CARRIED_VARIABLES if name not in variables)}",
             "Restart=on-failure",
@@ -153,7 +146,7 @@ class Launchd(Manager):
         return plistlib.dumps(
             {
                 "Label": self.LABEL,
-                "ProgramArguments": [cv_script(), "service", "run"],
+                "ProgramArguments": [paths.cv_script(), "service", "run"],
                 "EnvironmentVariables": environment(),
                 "RunAtLoad": True,
                 "KeepAlive": {"SuccessfulExit": False},

@@ -13,7 +13,7 @@ import tomlkit
 
 from service.daemon import units
 from service.mcp_server import FOLDER_FLAGS, jsonc
-from vault import files
+from vault import files, paths
 from vault.errors import CvError
 
 NAME = "cv"
@@ -37,7 +37,7 @@ class Host:
     def command(self) -> list[str]:
         carried = units.environment()
         folders = [word for name, flag in FOLDER_FLAGS.items() if name in carried for word in (flag, carried[name])]
-        return [units.cv_script(), "mcp", "--client", self.name, *self.arguments, *folders]
+        return [paths.cv_script(), "mcp", "--client", self.name, *self.arguments, *folders]
 
     def registered(self) -> list[str]:
         """The command that it starts as `cv`, or nothing if that is not ours."""

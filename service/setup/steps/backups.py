@@ -4,9 +4,8 @@ import subprocess
 import sys
 
 from backup import state
-from service.daemon import units
 from service.setup.step import Step
-from vault import files
+from vault import files, paths
 from vault.errors import CvError
 
 
@@ -31,7 +30,7 @@ class Backups(Step):
         if not address:
             return ["Backups stay off. `cv backup init DEST` turns them on."]
         # It has questions of its own, and the recovery code goes straight to the terminal.
-        if subprocess.run([units.cv_script(), "backup", "init", "--", address]).returncode:
+        if subprocess.run([paths.cv_script(), "backup", "init", "--", address]).returncode:
             raise CvError("Backups were not turned on. Try again with `cv backup init DEST`.")
         return []
 

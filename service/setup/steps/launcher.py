@@ -11,7 +11,7 @@ from pathlib import Path
 from service.daemon import units
 from service.setup.step import Step
 from service.web import instance
-from vault import files
+from vault import files, paths
 
 ICON = Path(instance.__file__).with_name("static") / "icon.svg"
 
@@ -47,15 +47,13 @@ class Launcher(Step):
 def _entry() -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Applications" / "ContextVault.app"
-    configured = os.environ.get("XDG_DATA_HOME", "")
-    base = Path(configured) if os.path.isabs(configured) else Path.home() / ".local" / "share"
-    return base / "applications" / "contextvault.desktop"
+    return Path(paths.user_data(), "applications", "contextvault.desktop")
 
 
 def _contents() -> dict[Path, bytes]:
     # A launcher reads no shell's rc file. Its own PATH stays, since that finds the browser.
     variables = [f"{name}={value}" for name, value in units.environment().items() if name != "PATH"]
-    command = [*(["/usr/bin/env", *variables] if variables else []), units.cv_script(), "ui"]
+    command = [*(["/usr/bin/env", *variables] if variables else []), paths.cv_script(), "ui"]
     if sys.platform == "darwin":
         bundle = {
             "CFBundleExecutable": "ContextVault",

@@ -1,10 +1,10 @@
 """The offer to register the MCP server with each installed agent."""
 
-from service.daemon import units
 from service.mcp_server import greeting
 from service.mcp_server.registration import Host, hosts
 from service.setup.plan import Attempts
 from service.setup.step import Step
+from vault import paths
 from vault.errors import CvError
 
 
@@ -21,7 +21,7 @@ class Mcp(Step):
         attempts = Attempts()
         for host in _wanting():
             attempts.run(host.register)
-        greeting.rehearse([units.cv_script(), "mcp"])
+        greeting.rehearse([paths.cv_script(), "mcp"])
         attempts.raise_failures()
         return ["Agents have the vault's tools from their next start. `cv grants` shows what else they ask for."]
 
