@@ -116,5 +116,5 @@ class Download:
 
 def folder_of(project: Project) -> str:
     """What stands for the current folder, which an app has none of."""
-    known = project.known("trees") + project.known("folders")
+    known = project.working_copies()
     return next(filter(os.path.isdir, known), known[0] if known else os.path.expanduser("~"))

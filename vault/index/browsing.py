@@ -15,6 +15,8 @@ PROMPT_LENGTH = 120
 def titled(index: Connection, wanted: Filter, text: str) -> tuple[list[Session], int]:
     """The sessions with each word in their title, branch or id, the latest first; and their number without a limit."""
     where, values = wanted.where(events=False)
+    if not (text.strip() or wanted.sources):  # an imported folder would crowd out the conversations
+        where += " AND s.kind != 'document'"
     if words := text.casefold().split():
         index.create_function("is_named", 1, lambda name: all(word in name.casefold() for word in words))
         where += " AND is_named(s.title || ' ' || s.git_branch || ' ' || s.id)"
@@ -57,10 +59,10 @@ def sources(index: Connection, wanted: Filter) -> list[str]:
 
 @healing
 def activity(index: Connection, wanted: Filter) -> list[tuple[str, str, int, int]]:
-    """Each local day and source, with the sessions that were last active then and their events."""
+    """Each local day and source, with the conversations that were last active then and their events."""
     where, values = wanted.where(events=False)
     sql = f"""SELECT date(ended_at, 'localtime'), lower(source), count(*), sum(event_count) FROM sessions s
-              WHERE {where} GROUP BY 1, 2 ORDER BY 1, 2"""
+              WHERE {where} AND kind != 'document' GROUP BY 1, 2 ORDER BY 1, 2"""
     return index.execute(sql, values).fetchall()
 
 

@@ -35,7 +35,7 @@ export class View {
   constructor(path, values) {
     this.path = path;
     this.values = values;
-    this.part = decodeURIComponent(path.split("/")[1] ?? "");
+    this.part = new URLSearchParams(`part=${path.split("/")[1] ?? ""}`).get("part") ?? "";
     this.signal = this.#closed.signal;
   }
 

@@ -148,6 +148,11 @@ def test_files_and_folders_are_imported_by_picker_and_by_drop(shop, home, app, c
     expect(app.main.get_by_label("Imported")).to_contain_text("1Kept3Unchanged")
     assert [hit["path"] for hit in cv.json("search", "quokka")] == ["dropped/notes/deep/plan.md"]
     assert list(Path(paths.cache("uploads")).iterdir()) == []
+    app.go("sessions")
+    expect(app.main.locator(".row")).to_have_count(3)
+    app.main.get_by_label("Source").select_option("document")
+    expect(app.main.locator(".title")).to_have_text(["dropped/notes/deep/plan.md"])
+    app.go("vault/import")
     shutil.copytree(SAMPLES / "codex" / "lifecycle" / "home", home, dirs_exist_ok=True)
     app.press("Import their history")
     expect(app.main.get_by_label("Imported")).to_contain_text("2Kept")

@@ -94,7 +94,7 @@ def test_a_models_answer_names_the_model_and_opens_its_evidence(shop, app):
     expect(app.main.locator(".target")).to_contain_text("Webhooks are retried")
 
 
-def test_inferred_decisions_of_a_large_vault_arrive_after_the_logged_ones(shop, app):
+def test_inferred_decisions_arrive_even_when_reading_them_outlasts_a_look_up(shop, app):
     chatter = [
         (kind, "The cart total is summed here, and I think that we should look again. " * 20)
         for kind in ("user", "agent")
@@ -102,8 +102,7 @@ def test_inferred_decisions_of_a_large_vault_arrive_after_the_logged_ones(shop, 
     store(("user", "We decided to use Vite for the storefront build."), start=START - 9999)
     for number in range(40):
         store(*chatter * 15, name=f"chatter {number}")
-    with app.page.expect_request("**/app/events/infer"):
-        app.go("decisions?project=*")
+    app.go("decisions?project=*")
     expect(app.row("Vite")).to_contain_text("inferred")
     expect(app.main.locator(".notice")).to_have_count(0)
 
