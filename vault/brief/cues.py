@@ -7,16 +7,18 @@ FAILURE, TROUBLE, OPEN, REVERSAL, REJECTION = "failure", "trouble", "open", "rev
 NARRATION, STATUS, GUESS, OPTIONS, NEGATION = "narration", "status", "guess", "options", "negation"
 ASSENT, FOLLOWS, FILLER, CHANGE, INSTRUCTED = "assent", "follows", "filler", "change", "instructed"
 WISH, REMARK, NEW_TASK = "wish", "remark", "new task"
+CONCESSION, RETREAT = "concession", "retreat"
 
 # Phrases are matched as whole words. `^` ties one to the start of a sentence.
 _PHRASES = {
     RULE: """do not, don't, dont, never, always, must, mustn't, shouldn't, should not, should only, avoid, make sure,
         be sure, ^ensure, ^only, only use, use only, only ever, no need to, no new, no more, ^no other, ^keep,
         please keep, and keep, but keep, ^leave, but leave, and leave, ^stop, stick to, stick with, prefer,
-        from now on, going forward, remember, ask me, ask any, ask before, check with me, wait for, has to,
+        from now on, going forward, remember, ask me, ask before, check with me, wait for, has to,
         have to stay, not allowed, off limits, ^use, and use, but use, please use, ^rule, ^constraint, ^important,
         at each, after each, every time, whenever, without adding, without changing, without breaking,
-        without touching, without asking, ^follow, unchanged, untouched, as is, as it is, not want, i told you,
+        without touching, without asking, ^follow, unchanged, untouched, as is, as it is, not want, better not,
+        i told you,
         were told, i said, should always, should never, should stay, should match, nunca, siempre, no uses, no toques,
         no cambies, no añadas, no agregues, debe, jamais, toujours, ne pas, n'utilise, n'ajoute, ne modifie, ne touche,
         deben, doivent, müssen, dürfen,
@@ -29,7 +31,8 @@ _PHRASES = {
         ^unrelated, ^separately, ^switching gears, ^moving on, ^now something else, ^something different, ^otra cosa,
         ^autre chose, ^neue aufgabe, ^anderes thema, ^новая задача""",
     REMARK: """don't know, don't think, don't see, don't have, don't understand, don't get, don't believe, don't seem,
-        don't remember, don't work, do not know, do not see, do not understand, don't worry, never mind, they don't""",
+        don't remember, don't work, do not know, do not see, do not understand, don't worry, never mind, they don't,
+        keep in mind, i don't need, i dont need, dont know, dont think, dont see, dont have, i shouldn't""",
     PERMISSION: """^you can, ^you may, you can now, you may now, actually you can, now you can, feel free, is fine now,
         are fine now, is ok now, is okay now, fine after all, allowed now, now allowed, fine to""",
     DECISION: """decided, ^decision, ^decisions, the decision is, design decision, design decisions, key decisions,
@@ -77,6 +80,10 @@ _PHRASES = {
         not what, still fails, still failing, still broken, still not, still doesn't, still getting, still seeing,
         same error, didn't work, did not work, doesn't work, not working, didn't help, didn't fix, you didn't, 不对,
         还是不, 違う""",
+    CONCESSION: """you're right, you're absolutely right, you are right, you're correct, good catch, fair point,
+        i apologize, tienes razón, tu as raison, du hast recht, 你说得对""",
+    RETREAT: """revert that, revert it, revert this, revert my, undo that, undo it, undo my, back that out,
+        i was wrong, my mistake, i assumed""",
     NARRATION: """let me, ^let's, ^now let's, ^now i'll, ^now i need, ^now i have, ^now i can, ^now for, ^now the,
         ^now update, ^now add, ^now fix, ^now run, ^i'll start, ^i'll check, ^i'll look, ^i'll read, ^i'll run,
         ^i'll first, ^i'll now, ^first i'll, ^next i'll, ^i need to check, ^i need to read, ^i now have, ^i'm going to,
@@ -84,7 +91,8 @@ _PHRASES = {
         voy a, je vais, 让我""",
     STATUS: """tests pass, test passes, checks pass, tests passed, tests passing, all pass, all green, all clean,
         all good, all done, is clean, builds clean, compiles, lint clean, linter clean, 0 issues, ^done, ^clean""",
-    GUESS: """maybe, might, perhaps, probably, possibly, i think, i suspect, could be, likely, seems, ^if, whether,
+    GUESS: """maybe, might, perhaps, probably, possibly, i think, i suspect, could be, could happen, likely, seems,
+        ^if, whether,
         my guess, first guess, i guess""",
     OPTIONS: """options, option, alternatives, alternatively, approaches, choices, ways, either, opciones, 方案""",
     NEGATION: """not, no, never, don't, dont, doesn't, didn't, isn't, aren't, won't, can't, cannot, shouldn't, mustn't,

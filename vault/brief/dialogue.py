@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 SHORT_REPLY = 12  # words
 LONG_MESSAGE = 2500  # characters; beyond it a user's message is mostly a pasted document
 _WORK_TYPES = ("command", "edit", "tool", "delegation")
+_CHOOSING = frozenset({"which", "or", "prefer", "preference", "what", "what's", "cuál", "welche", "laquelle", "какой"})
 _CARRY_ON = frozenset(
     cues.topic_of(
         prose.words_of("""continue proceed resume carry ahead left thanks thank hi hello hey try retry work working
@@ -60,7 +61,8 @@ class Message:
         self.logged = event.type not in MESSAGE_TYPES
         self.reports = False  # the agent's last word before the user spoke again
         self.disputed = False  # and the user then said that it was wrong
-        self.led_to_edits = False  # files were edited in its turn
+        self.corrects = False  # the user's, and the agent then gave way
+        self.edits = 0  # made in its turn
         self.most_read = prose.MOST_READ
         self.previous: Message | None = None
         self._statements: list[Statement] | None = None
@@ -73,8 +75,25 @@ class Message:
         return self._statements
 
     @property
+    def led_to_edits(self) -> bool:
+        return self.edits > 0
+
+    @property
     def is_short(self) -> bool:
         return len(self.event.text) < 200 and sum(len(s.sentence.words) for s in self.statements) <= SHORT_REPLY
+
+    @property
+    def fills_a_form(self) -> bool:
+        """Whether it is `question → answer` lines. The reason given for refusing a tool is an ordinary remark."""
+        return bool(self.event.data.get("answer")) and " → " in self.event.text
+
+    @property
+    def offers_a_choice(self) -> bool:
+        """Whether it ends by asking the user to pick. "Shall I do this?" after a list of steps does not."""
+        return self.reports and any(
+            cues.OPTIONS in s.cues or (s.asks and not _CHOOSING.isdisjoint(s.sentence.words))
+            for s in self.statements[-3:]
+        )
 
     @property
     def is_document(self) -> bool:
@@ -95,11 +114,12 @@ class Message:
 def read_dialogue(events: list[Event]) -> list[Message]:
     """The messages, in order. A turn starts with each request of the user's."""
     messages: list[Message] = []
-    turn, worked, editing_turns = 0, False, set()
+    turn, worked = 0, False
+    edits: dict[int, int] = {}
     for position, event in enumerate(events):
         worked = worked or event.type in _WORK_TYPES
         if event.type == "edit":
-            editing_turns.add(turn)
+            edits[turn] = edits.get(turn, 0) + 1
         if event.type not in MESSAGE_TYPES or not event.text.strip():
             continue
         message, last = Message(event, position, turn), messages[-1] if messages else None
@@ -115,7 +135,7 @@ def read_dialogue(events: list[Event]) -> list[Message]:
     if messages and not messages[-1].by_user:
         messages[-1].reports = not worked
     for message in messages:
-        message.led_to_edits = message.turn in editing_turns
+        message.edits = edits.get(message.turn, 0)
         if message.by_user and 1 < message.turn < turn - 5:
             message.most_read = 2 * LONG_MESSAGE  # the middle of an old paste is never quoted
     return messages

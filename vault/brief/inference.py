@@ -37,7 +37,7 @@ def infer(events: list[Event]) -> list[Event]:
 
 
 def _decisions(message: Message) -> str:
-    if message.event.data.get("answer"):
+    if message.fills_a_form:
         return message.event.text
     if message.by_user and message.is_short and not any(s.asks or s.overturned_by for s in message.statements):
         meant = referents(message)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from vault.brief import cues, prose
 from vault.brief.dialogue import hints_at
 
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
 RECENT_AGENT_MESSAGES, RECENT_REPORTS, RECENT_USER_MESSAGES = 120, 40, 200
 CLOSING_MESSAGES = 3
 TASK_LENGTH = 600  # characters of prose
+TASK_EDITS = 3  # fewer answer a remark, however long
 
 
 def goals(requests: list[Message]) -> list[Message]:
@@ -34,10 +37,34 @@ def _sets_a_task(message: Message) -> bool:
         return message.led_to_edits or " " in message.event.text
     if message.led_to_edits and message.opens_with(cues.NEW_TASK):
         return True
-    if not message.led_to_edits or len(message.event.text) < TASK_LENGTH or message.event.data.get("answer"):
+    if message.edits < TASK_EDITS or len(message.event.text) < TASK_LENGTH or message.event.data.get("answer"):
         return False
     spoken = sum(len(statement.sentence.text) for statement in message.statements if statement.spoken)
     return spoken >= TASK_LENGTH and not any(s.cues & {cues.REJECTION, cues.FAILURE} for s in message.statements[:3])
+
+
+def early_diagnoses(messages: list[Message]) -> set[Message]:
+    """The agent's explanations that it replaced within the turn, or ruled out later."""
+    early: set[Message] = set()
+    standing: list[Message] = []
+    for message in (message for message in messages if not message.by_user):
+        if excluded := _ruled_out(message):
+            early.update(old for old in standing[-20:] if sum(bool(excluded & s.topic) for s in old.statements) > 1)
+        elif any(map(_explains, message.statements)):
+            early.update(old for old in standing[-1:] if old.turn == message.turn)
+            standing.append(message)
+    return early
+
+
+def _ruled_out(message: Message) -> frozenset[str]:
+    named = re.search(r"(?<!not )(?<!n't )\brule[sd] out (?:the |an? )?(\S+)", message.event.text[: prose.MOST_READ])
+    return cues.topic_of(prose.words_of(named[1])) if named else frozenset()
+
+
+def _explains(statement: Statement) -> bool:
+    if cues.CAUSE not in statement.cues or cues.GUESS in statement.cues:
+        return False
+    return not re.search(r"(?i)let me|^found it|(?:not|n't) the cause", statement.sentence.text)
 
 
 def retypes(message: Message) -> bool:

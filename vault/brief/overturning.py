@@ -35,6 +35,8 @@ def mark_overturned(statements: list[Statement]) -> None:
         message = statement.message
         if message.by_user and not statement.sentence.number:
             _mark_disputed(message)
+        elif not statement.sentence.number and not message.logged:
+            _mark_conceded(message)
         if not statement.spoken or statement.asks:
             continue
         for old in _beaten_by(statement, standing, last_choice) if _can_overturn(statement) else ():
@@ -194,9 +196,24 @@ def _mark_disputed(reply: Message) -> None:
         REJECTION in statement.cues for statement in reply.statements[:6] if statement.sentence.kind == prose.PROSE
     )
     if objects and not any(statement.asks for statement in earlier.statements[-2:]):  # "no" may just be an answer
-        for _ in range(3):
-            if earlier and not earlier.by_user:
-                earlier.disputed, earlier = True, earlier.previous
+        _dispute(earlier)
+
+
+def _mark_conceded(reply: Message) -> None:
+    """An agent that gives way shows that the user objected, in whatever words."""
+    objection = reply.previous
+    if not objection or not objection.by_user:
+        return
+    undoes = reply.opens_with(cues.RETREAT)
+    objection.corrects = undoes or reply.opens_with(cues.CONCESSION)
+    if undoes:  # "you're right" alone may concede a detail, and leaves the rest true
+        _dispute(objection.previous)
+
+
+def _dispute(earlier: Message | None) -> None:
+    for _ in range(3):
+        if earlier and not earlier.by_user:
+            earlier.disputed, earlier = True, earlier.previous
 
 
 def _favoured(statement: Statement) -> frozenset[str]:

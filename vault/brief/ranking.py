@@ -9,7 +9,7 @@ from vault import ids
 from vault.brief import agent_scores, cues, landmarks, prose, sections, user_scores
 from vault.brief.overturning import mark_overturned
 from vault.brief.page import Line, Quote
-from vault.brief.referents import picks_work, referents, unpicked
+from vault.brief.referents import mark_of, picks_work, referents, unpicked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +31,10 @@ class Ranking:
         self._read = landmarks.worth_reading(messages, self.goal)
         self._lines: dict[tuple[int, str], Line] = {}
         self._quotes: dict[Statement, Quote] = {}
-        self._referents = {message: referents(message) for message in requests[-landmarks.RECENT_USER_MESSAGES :]}
+        meant = ((reply, referents(reply)) for reply in requests[-landmarks.RECENT_USER_MESSAGES :])
+        self._referents = {
+            reply: items for reply, items in meant if items and (reply in self.request or _decides(reply, items))
+        }
         self._pointed_at = {item: reply for reply, items in self._referents.items() for item in items}
         self._undone: set[Statement] = set()
         self._declined: set[Statement] = set()
@@ -47,9 +50,7 @@ class Ranking:
         self._retyped = {message.previous for message in self._read if landmarks.retypes(message)}
         self._restated = [statement for goal in self.goal for statement in landmarks.restatement(goal, self._read)]
         self._settled = [landmarks.topic([entry]) for entry in [*logged[-100:], *ended[-100:]]]
-        # Of the causes that an agent names in one turn, the last is the one that it settled on.
-        explaining = (message for message in self._read if any(cues.CAUSE in s.cues for s in message.statements))
-        self._diagnoses = {message.turn: message for message in explaining if not message.by_user}
+        self._early = landmarks.early_diagnoses(self._read) - set(self.closing)
         self._answers = {message.turn: message for message in self._read if message.reports}
         self._placed_apart = {*self._pointed_at, *self._restated, *self._undone}
         self._rate(logged)
@@ -106,11 +107,13 @@ class Ranking:
         who = "User" if message.by_user else "Agent"
         turn = f", turn {message.turn}" if self.turns > 1 and section != sections.LAST_TURNS else ""
         fate = ", changed later" if section == sections.OVERTURNED else ", then disputed" if message.disputed else ""
+        if not fate and message in self._early and section in (sections.EARLIER, sections.LAST_TURNS):
+            fate = ", early diagnosis"
         return f"{who}{turn}{fate}:"
 
     def _place_user(self, message: Message) -> list[tuple[str, float]]:
         role = sections.GOAL if message in self.goal else sections.LAST_TURNS if message in self.request else ""
-        if not role and (self._referents.get(message) or message.event.data.get("answer")):
+        if not role and (self._referents.get(message) or message.fills_a_form):
             role = sections.DECISIONS
         placed = user_scores.place(message, self.turns - message.turn, role)
         if (message in self._retyped and message not in self.goal) or (not role and message.only_nudges()):
@@ -129,7 +132,7 @@ class Ranking:
                 section, score = sections.LAST_TURNS, max(score + 0.3, self._closing_score(statement))
             elif self._is_settled(statement):
                 score = 0
-            elif cues.CAUSE in statement.cues and self._diagnoses[message.turn] is not message:
+            elif cues.CAUSE in statement.cues and message in self._early:
                 section, score = sections.EARLIER if message.turn < self.turns else sections.LAST_TURNS, score * 0.55
             elif statement in self._restated:
                 section, score = sections.GOAL, 2.5
@@ -144,7 +147,8 @@ class Ranking:
         """The last words are quoted whatever they say, though a long report only by its opening and its questions."""
         message, sentence = statement.message, statement.sentence
         telling = len(message.statements) <= 6 or sentence.number < 2 or statement.asks
-        score = 1.0 if sentence.kind == prose.PASTED else 3.0 if telling else 1.5
+        passed = cues.NARRATION in statement.cues and message is not self.closing[-1]
+        score = 1.0 if sentence.kind == prose.PASTED or passed else 3.0 if telling else 1.5
         return score * 0.75 ** (len(self.closing) - 1 - self.closing.index(message))
 
     def _is_settled(self, statement: Statement) -> bool:
@@ -169,13 +173,17 @@ class Ranking:
             if not following.overturned_by and statement not in self._restated and (message.by_user or not opens_list):
                 needs.append(following)
         if statement.message.by_user:
-            needs += _same_thought(statement) + self._answer_to(statement)
+            line = self._quotes[statement].line
+            needs += [other for other in _same_thought(statement) if self._quotes[other].line is line]
+            needs += self._answer_to(statement)
         elif not sentence.opens and sentence.kind == prose.ITEM:
             title = next(s for s in siblings if s.sentence.block == sentence.block)
             needs += [title] if len(title.sentence.text) < 100 and not title.overturned_by else []
         elif sentence.kind == prose.ITEM and sentence.lead and len(sentence.lead.text) < 160:
             lead = siblings[sentence.lead.number]
             needs += [lead] if self._quotes[lead].line is self._quotes[statement].line else []
+        elif heading := _heading_over_label(statement):
+            needs.append(heading)
         return needs
 
     def _answer_to(self, question: Statement) -> list[Statement]:
@@ -187,13 +195,36 @@ class Ranking:
         return [best] if best and self._quotes[best].score else []
 
 
+def _decides(reply: Message, items: list[Statement]) -> bool:
+    """Whether a reply and what it points at are worth quoting together."""
+    first, agrees = reply.statements[0].sentence, reply.opens_with(cues.ASSENT)
+    only_asks = reply.statements[-1].asks and not (agrees or first.mark) and len(first.words) > 2
+    repeats_them = all(item.topic <= landmarks.topic([reply]) for item in items)
+    # As in "Does this look right?" or "Shall I fix it?"
+    has_no_subject = agrees and not any(map(mark_of, items)) and sum(len(item.topic) for item in items) <= 3
+    return not (only_asks or repeats_them or has_no_subject)
+
+
+def _heading_over_label(statement: Statement) -> Statement | None:
+    """A paragraph that opens with "**Cause:**" or "**Fix:**" is about whatever its heading names."""
+    sentence = statement.sentence
+    if not sentence.lead or sentence.kind != prose.PROSE or not sentence.text.startswith("**"):
+        return None
+    heading = statement.message.statements[sentence.lead.number]
+    return heading if len(heading.topic) > 2 and not heading.overturned_by else None
+
+
 def _same_thought(statement: Statement) -> list[Statement]:
     """The rest of a short message, or the question that goes with an answer."""
     message = statement.message
-    if message.event.data.get("answer"):
+    if message.fills_a_form:
         return [other for other in message.statements if other.sentence.block == statement.sentence.block]
     if user_scores.is_one_thought(message) and not statement.overturned_by:
-        return [other for other in message.statements if other.spoken and not other.overturned_by]
+        return [
+            other
+            for other in message.statements
+            if other.spoken and not other.overturned_by and not user_scores.is_aside(other)
+        ]
     return []
 
 
@@ -210,19 +241,22 @@ def _with_entries(messages: list[Message], logged: list[Message]) -> list[Messag
 def _keep_paragraphs_together(
     message: Message, placed: list[tuple[str, float]], fixed: set[Statement]
 ) -> list[tuple[str, float]]:
-    """A paragraph goes where its best sentence does, and a line that introduces one goes with it."""
+    """A paragraph goes where its failed attempt or its best sentence does, with the line that introduces it."""
     apart = {statement.sentence.block for statement in message.statements if statement in fixed}
     units: list[int] = []
     for statement, before in zip(message.statements, [None, *message.statements], strict=False):
         sentence = statement.sentence
         if before and before.sentence.block == sentence.block:
             units.append(units[-1])
+        elif (heading := _heading_over_label(statement)) and apart.isdisjoint((sentence.block, heading.sentence.block)):
+            units.append(units[heading.sentence.number])
         elif before and sentence.block not in apart and before.sentence.block not in apart:
             listed = sentence.kind != prose.PROSE and sentence.lead and sentence.lead.kind != prose.HEADING
             units.append(units[-1] if listed or prose.introduces(before.sentence) else sentence.block)
         else:
             units.append(sentence.block)
-    best: dict[int, tuple[bool, float, str]] = {}
+    best: dict[int, tuple[bool, bool, float, str]] = {}
     for unit, statement, (section, score) in zip(units, message.statements, placed, strict=True):
-        best[unit] = max(best.get(unit, (False, -1.0, "")), (statement in fixed, score, section))
-    return [(best[unit][2], score) for unit, (_, score) in zip(units, placed, strict=True)]
+        claim = statement in fixed, section == sections.FAILED and score >= WORTH_QUOTING, score, section
+        best[unit] = max(best.get(unit, claim), claim)
+    return [(best[unit][-1], score) for unit, (_, score) in zip(units, placed, strict=True)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from vault.brief import cues
+from vault.brief import cues, prose
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ _LETTER = re.compile(
     r"(?i:option|approach|choice|plan|opción|variante?|方案)\s?([A-Fa-f])\b|\b([B-F])\b|^([A-Fa-f])\W*$"
 )
 _NAMED_ITEM = re.compile(
-    r"\W*(?:(?i:option|approach|plan|opción|variante?|方案)\s?(\w)\b|#?(\d\d?|[A-F])\**(?: [|—–-]|:))"
+    r"\W*(?:(?i:option|approach|plan|opción|variante?|方案)\s?(\w)\b|#?(\d\d?|[A-F])\**(?: [|—–-]|:|\. ))"
 )
 _ORDINAL = re.compile(r"\bthe (first|second|third|former|latter)(?: (?:one|option|approach)\b|\W*$|[,.])", re.I)
 _ORDINALS = {"first": "1a", "former": "1a", "second": "2b", "latter": "2b", "third": "3c"}
@@ -39,9 +39,11 @@ def referents(reply: Message) -> list[Statement]:
         return named
     says_yes = reply.statements[0].sentence.words[:1] in (["yes"], ["yeah"], ["yep"])
     if reply.opens_with(cues.ASSENT) and (says_yes or reply.is_short or len(reply.statements[0].topic) <= 2):
-        return _question(before) or (_proposal(before) if reply.is_short and not _has_own_subject(reply) else [])
+        return _question(before)
     asked = _question(before) if reply.is_short and not _has_own_subject(reply) else []
-    return asked if sum(len(statement.topic) for statement in asked) > 3 else []  # not "How can I help?"
+    is_a_value = sum(len(statement.sentence.words) for statement in reply.statements) <= 2
+    # "How can I help?" explains no reply.
+    return asked if sum(len(statement.topic) for statement in asked) > (1 if is_a_value else 3) else []
 
 
 def unpicked(items: list[Statement]) -> list[Statement]:
@@ -78,7 +80,9 @@ def _named_items(reply: Message) -> list[Statement]:
             break
         if not earlier.by_user and (earlier.reports or earlier is reply.previous):
             # Of several lists in one message, the last is the one that asks for an answer.
-            items = {mark: statement for statement in earlier.statements if (mark := mark_of(statement)) in marks}
+            # A later "Option A is best" only speaks of an item.
+            marked = sorted((s for s in earlier.statements if mark_of(s)), key=lambda s: s.sentence.kind != prose.PROSE)
+            items = {mark: statement for statement in marked if (mark := mark_of(statement)) in marks}
             lists.append(list(items.values()))
         earlier = earlier.previous
     chosen = max(lists, key=len, default=[])
@@ -89,14 +93,15 @@ def _named_in_words(reply: Message, before: Message) -> list[Statement]:
     """The one option whose title the reply opens with."""
     said = reply.statements[0].topic if not reply.statements[0].asks else frozenset()
     items = [item for item in before.statements if mark_of(item) and 0 < len(said) <= 4 and said <= item.topic]
-    return _with_its_point(items[0]) if len(items) == 1 else []
+    return _with_its_point(items[0]) if len(items) == 1 and any(s.asks for s in before.statements) else []
 
 
 def _marks_in(statement: Statement) -> set[str]:
     sentence = statement.sentence
     if sentence.mark:  # numbered answers to numbered questions, unless the user wrote a list of their own
         before = statement.message.previous
-        asked = before and any(s.asks and s.sentence.kind != "prose" for s in before.statements)
+        alone = sum(bool(s.sentence.mark) for s in statement.message.statements) == 1
+        asked = before and any(s.asks and (alone or s.sentence.kind != prose.PROSE) for s in before.statements)
         return {sentence.mark} if asked else set()
     if len(sentence.words) > 20:
         return set()
@@ -130,8 +135,7 @@ def _question(message: Message) -> list[Statement]:
     if not asking:
         return []
     last = asking[-1]
-    return spoken[max(last - 1, 0) if len(spoken[last].topic) <= 3 else last : last + 1]
-
-
-def _proposal(message: Message) -> list[Statement]:
-    return [statement for statement in message.statements if statement.spoken and len(statement.topic) > 2][-1:]
+    question, before = spoken[last], spoken[max(last - 1, 0)]
+    # "Shall I?" leans on the sentence before it, but not on the tail of a list or of some code.
+    adjoins = before.sentence.number + 1 == question.sentence.number and before.sentence.kind == prose.PROSE
+    return [before, question] if adjoins and len(question.topic) <= 3 else [question]

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 WHOLE_MESSAGE = 330  # characters of prose that are quoted whole or not at all
 _RULE_TITLES = frozenset({"rules", "constraints", "conventions", "restrictions", "guidelines", "reglas", "regeln"})
 _CASUAL_RULE = r"(?i)(?:can|could) you (?:please )?(?:stop \w+ing|never|always) |(?:and|also),? no \w+s (?:in|on) "
+_PREFERENCE = r"(?:\w+,? ){0,2}([\w-]+),? not (?:[\w-]+ )??([\w-]+)(?:,? please)?\W*"
+_NAMED_ERROR = r"[\w.]+(?:Error|Exception)\b"
+_FIRST_PERSON = frozenset({"i", "i'd", "we", "we'd", "our"})
+_CHORES = cues.topic_of(
+    prose.words_of("commit push create raise open draft pr run check changes branch try hmm yeah yep")
+)
+_ASIDES = frozenset({"good", "great", "nice", "perfect", "cool", "thanks", "thank", "you", "hmm", "oh", "ah"})
 _POINTING_WORDS = frozenset({"that", "this", "those", "these", "them"})
 
 
@@ -21,36 +28,80 @@ def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
     statements = message.statements
     # A request that led to edits shaped the work. A question was answered, and is mostly spent.
     weight = {sections.LAST_TURNS: 5.0, sections.GOAL: 4.0, sections.DECISIONS: 2.6 + 1.4 * 0.8**age}.get(
-        role, (1.7 if message.led_to_edits else 1.4) + 1.7 * 0.75**age
+        role, 1.5 + 0.3 * message.led_to_edits + 1.7 * 0.75**age
     )
-    placed, read = [], 0
-    for statement, section in zip(statements, _sections(message, role), strict=True):
+    weight += 0.6 * (message.corrects and not role)
+    placed, read, error = [], 0, _pasted_error(message)
+    chosen = _sections(message, role)
+    for statement, section in zip(statements, chosen, strict=True):
         sentence = statement.sentence
-        fade = 1 / (1 + read / 550)  # a long message says what it wants at the start
+        personal = not _FIRST_PERSON.isdisjoint(sentence.words)  # a view of their own, not a passing order
+        fade = 1 / (1 + read / 400)  # a long message says what it wants at the start
         score = weight * (fade if message.is_document else max(fade, 0.8))
-        if sentence.kind in (prose.PASTED, prose.ROW):
+        if statement is error:
+            score = weight * 0.7
+        elif sentence.kind in (prose.PASTED, prose.ROW):
             in_view = role in (sections.LAST_TURNS, sections.GOAL) and not message.is_document
-            score *= 0.5 if cues.TROUBLE in statement.cues else 0.4 if in_view else 0.2
+            score *= 0.4 if in_view else 0.2
             score *= 1 if in_view else min(1, 150 / len(sentence.text))
         elif is_rule(statement) or decides(statement):
             score = score * 1.4 if message.is_document else max(score, 3.2 + 0.85**age)
         elif statement.dangles and (message.is_document or sentence.kind == prose.HEADING):
             score = 0
-        elif not role and cues.WISH in statement.cues and not statement.asks:
-            score += 0.8
-        elif not role and (len(statement.topic) < 3 or (statement.asks and not message.led_to_edits)):
+        elif not role and statement.asks and sections.RULES in chosen and not message.led_to_edits:
+            score = 0  # answered since, and parted from its message it would seem open
+        elif not role and not statement.topic - _CHORES:
+            score *= 0.3
+        elif not role and not statement.asks and (personal or statement.cues & {cues.WISH, cues.NEGATION}):
+            score += 0.9
+        elif not role and (len(statement.topic) < 3 or (statement.asks and not message.led_to_edits and not personal)):
             score *= 0.5
         read += len(sentence.text) // (3 if sentence.kind == prose.PASTED else 1)
-        placed.append((section, score))
+        placed.append((section, 0 if is_aside(statement) and role != sections.LAST_TURNS else score))
+    if role != sections.LAST_TURNS and not is_one_thought(message):
+        # Each further sentence adds less, so one long message cannot crowd out several short ones.
+        for rank, number in enumerate(sorted(range(len(placed)), key=lambda number: -placed[number][1])):
+            section, score = placed[number]
+            if section != sections.RULES:
+                placed[number] = section, score * max(0.9**rank, 0.5)
     return placed
+
+
+def is_aside(statement: Statement) -> bool:
+    """Like the "Good." before a request."""
+    words = statement.sentence.words
+    return len(statement.message.statements) > 1 and _ASIDES.issuperset(words) and not statement.sentence.mark
+
+
+def _pasted_error(message: Message) -> Statement | None:
+    """The one line of a pasted log that says what went wrong."""
+    pasted = [
+        s for s in message.statements if s.sentence.kind == prose.PASTED and s.sentence.words[:1] != ["traceback"]
+    ]
+    named = (s for s in pasted if re.match(_NAMED_ERROR, s.sentence.text))
+    return next(named, None) or next((s for s in pasted if cues.TROUBLE in s.cues), None)
 
 
 def is_rule(statement: Statement) -> bool:
     if _in_list_of_rules(statement) or (statement.spoken and re.match(_CASUAL_RULE, statement.sentence.text)):
         return True
-    binding = statement.cues & {cues.RULE, cues.PERMISSION} and cues.REMARK not in statement.cues
+    if _prefers(statement):
+        return True
+    found, text = statement.cues, statement.sentence.text
+    if cues.RULE in found and '"' in text:  # quoted words are someone else's
+        own = " ".join(text.split('"')[::2])
+        found = cues.cues_in(own, prose.words_of(own))
+    binding = found & {cues.RULE, cues.PERMISSION} and cues.REMARK not in found
     describes = statement.sentence.words[-2:] in (["we", "don't"], ["i", "don't"])
     return bool(binding and statement.spoken and statement.topic and not statement.asks and not describes)
+
+
+def _prefers(statement: Statement) -> bool:
+    """As in "tabs, not spaces", and not as in "file not found" or "it is not red"."""
+    if "not" not in statement.sentence.words or not statement.spoken or statement.asks:
+        return False
+    pair = re.fullmatch(_PREFERENCE, statement.sentence.text.lower())
+    return bool(pair and cues.COMMON_WORDS.isdisjoint(pair.groups()) and (pair[2].endswith("s") or ", not" in pair[0]))
 
 
 def decides(statement: Statement) -> bool:
@@ -64,7 +115,7 @@ def is_one_thought(message: Message) -> bool:
 
 def _sections(message: Message, role: str) -> list[str]:
     statements = message.statements
-    if role == sections.GOAL:
+    if role == sections.GOAL or (role == sections.DECISIONS and not message.fills_a_form):
         return [sections.RULES if _stands_alone(statement) else role for statement in statements]
     usual = role or sections.EARLIER
     if role or message.is_document:
@@ -81,7 +132,12 @@ def _sections(message: Message, role: str) -> list[str]:
             found[unit] = sections.RULES
         elif decides(statement):
             found.setdefault(unit, sections.DECISIONS)
-    return [found.get(unit, usual) for unit in units]
+    placed = [found.get(unit, usual) for unit in units]
+    # A question beside a rule is no part of it.
+    return [
+        usual if section == sections.RULES and s.asks and not is_rule(s) else section
+        for section, s in zip(placed, statements, strict=True)
+    ]
 
 
 def _stands_alone(statement: Statement) -> bool:
@@ -106,4 +162,6 @@ def _in_list_of_rules(statement: Statement) -> bool:
 
 def _points_back(statement: Statement) -> bool:
     words = statement.sentence.words
+    if not prose.introduces(statement.sentence) and statement.sentence.opens and "those" in words:
+        return True
     return not _POINTING_WORDS.isdisjoint(words if len(statement.topic) < 4 else words[-1:])

@@ -86,13 +86,14 @@ def about_plan(events: list[Event]) -> list[Quote]:
         return []
     items = [item for item in items if isinstance(item, dict)]
     citation = ids.citation(plan.id)
-    freshness = max(0.7 ** sum(event.type == "user" for event in events[events.index(plan) :]), 0.25)
+    age = sum(event.type == "user" for event in events[events.index(plan) :])
+    freshness, name = max(0.7**age, 0.25), f"Plan of {age} requests ago" if age > 3 else "Plan"
     if all(item.get("status") == "pending" for item in items):
         items = _added_lately(items, events)
     kinds = {
-        "in_progress": (Line(sections.THREADS, -3, citation, "Plan, in progress:"), 6.0 * freshness),
-        "pending": (Line(sections.THREADS, -2, citation, "Plan, to do:"), 5.0 * freshness),
-        "completed": (Line(sections.STATE, -5, citation, "Plan, done:"), 1.0),
+        "in_progress": (Line(sections.THREADS, -3, citation, f"{name}, in progress:"), 6.0 * freshness),
+        "pending": (Line(sections.THREADS, -2, citation, f"{name}, to do:"), 5.0 * freshness),
+        "completed": (Line(sections.STATE, -5, citation, f"{name}, done:"), 1.0),
     }
     quotes = []
     for status, (line, score) in kinds.items():
@@ -122,20 +123,26 @@ def _added_lately(items: list[dict[str, str]], events: list[Event]) -> list[dict
 def about_files(events: list[Event], root: str) -> list[Quote]:
     """Each edited file, the latest first, and the code of the last small edits."""
     latest: dict[str, Event] = {}
+    counts: dict[str, int] = {}
     for event in reversed(events):
         if event.type == "edit":
-            latest.setdefault(str(event.data.get("path", "")), event)
+            latest.setdefault(path := str(event.data.get("path", "")), event)
+            counts[path] = counts.get(path, 0) + 1
     quotes = []
     gone = {path for path in latest if not os.path.lexists(os.path.join(root, path))}
     if len(gone) == len(latest):  # the session ran on another machine or branch
         gone.clear()
     for order, (path, edit) in enumerate(latest.items()):
         line = Line(sections.FILES, order, ids.citation(edit.id), "Edited")
-        name = Quote(line, prose.clip(path, 200) + " (now gone)" * (path in gone), 1.3 + 4 * 0.85**order)
+        name = Quote(
+            line,
+            prose.clip(path, 200) + " (now gone)" * (path in gone),
+            1.0 + 4 * 0.75**order + 0.3 * min(counts[path] - 1, 4),
+        )
         quotes.append(name)
         added = [row[1:].strip() for row in edit.text.split("\n")[1:] if row[:1] == "+" and row[:4] != "+++ "]
         code = " ⏎ ".join(filter(None, added))
-        if order < 3 and 0 < len(code) <= 200 and "`" not in code:
+        if order < 3 and 20 < len(code) <= 200 and "`" not in code:
             quotes.append(Quote(line, f"(last added: `{code}`)", 1.0, 1))
             quotes[-1].needs.append(name)
     return quotes
