@@ -87,7 +87,7 @@ def missing_events(reader: Reader) -> Iterator[tuple[Session, list[Event]]]:
 def belonging(project: Project | None, folder: str = "") -> Callable[[str], bool]:
     """A test of whether a session's folder is in the project or beside `folder`. It never starts git."""
     here = checkout.find(folder) if folder else None
-    roots = {*project.known("trees"), *project.known("folders")} if project else set()
+    roots = set(project.working_copies()) if project else set()
     answers = {"": False}
 
     def belongs(cwd: str) -> bool:

@@ -22,7 +22,7 @@ class Scan(NamedTuple):
 
 
 def is_session(name: str) -> bool:
-    return name.lower().endswith(".md") and name.split("/", 2)[-1].rpartition("/")[0] in paths.SESSION_FOLDERS
+    return paths.is_session_file(name.split("/", 2)[-1])
 
 
 def identity(name: str) -> str:

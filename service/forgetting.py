@@ -142,7 +142,7 @@ def _holders(mask: Mask) -> Iterator[str]:
             yield project.path
         for path in erasing.vault_files(project):
             name = os.path.basename(path)
-            if not erasing.is_session_file(path[len(project.path) + 1 :]) and mask.text(name) != name:
+            if not paths.is_session_file(path[len(project.path) + 1 :]) and mask.text(name) != name:
                 yield path
 
 

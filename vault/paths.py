@@ -45,6 +45,11 @@ def spool(*names: str) -> str:
     return data("spool", *names)
 
 
+def is_session_file(name: str) -> bool:
+    """`name` is relative to its vault."""
+    return name.rpartition("/")[0] in SESSION_FOLDERS and name.lower().endswith(".md")
+
+
 def is_read_only() -> bool:
     """Whether the data folder cannot be written or made, as inside an agent's sandbox."""
     folder = data()

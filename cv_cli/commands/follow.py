@@ -76,6 +76,6 @@ def _folders(name_or_path: str) -> list[str]:
     if os.path.isdir(path := os.path.expanduser(name_or_path)):
         return [path]
     project = registry.named(name_or_path)
-    if folders := list(filter(os.path.isdir, project.known("trees") + project.known("folders"))):
+    if folders := list(filter(os.path.isdir, project.working_copies())):
         return folders
     raise CvError(f"{project.name} has no folder on this machine. Give the path of one.")

@@ -120,7 +120,7 @@ def _with_personal(project: str) -> bool:
 
 def _worktree(client: Client, project: Project) -> str:
     """Empty if the project has none here. Another repository may since have taken one's place."""
-    for folder in (client.folder, *project.known("trees"), *project.known("folders")):
+    for folder in (client.folder, *project.working_copies()):
         if os.path.isdir(folder) and (found := registry.find(folder)) and found.id == project.id:
             return checkout.find(folder).root
     return ""

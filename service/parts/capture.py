@@ -31,7 +31,7 @@ def following() -> Iterator[Line]:
         yield Line("Following", f"every agent in every project, since {times.local(rules.all_since)}{but}", data)
         return
     for project, since in rules.followed_projects():
-        folders = project.known("trees") + project.known("folders")
+        folders = project.working_copies()
         if any(map(rules.since, folders)):  # else an exclusion has come to cover it
             below = [
                 folder for folder in rules.excluded_folders if folder.startswith(tuple(f"{top}/" for top in folders))

@@ -116,14 +116,9 @@ def _files_of(vault: str) -> Iterator[str]:
         yield from filter(os.path.isfile, listed)
 
 
-def is_session_file(name: str) -> bool:
-    """`name` is relative to its vault."""
-    return os.path.dirname(name) in paths.SESSION_FOLDERS and name.lower().endswith(".md")
-
-
 def _change(target: Target, project: Project, vault: str, path: str, content: bytes) -> Change | None:
     name = path[len(vault) + 1 :]
-    if is_session_file(name):
+    if paths.is_session_file(name):
         try:
             return _session_change(target, path, content)
         except CvError:  # a damaged file is treated as plain bytes

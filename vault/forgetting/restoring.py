@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from vault import ids, times
+from vault import ids, paths, times
 from vault.errors import CvError
 from vault.forgetting import erasing, memory_entries, rewriting
 from vault.importing.merging import is_masked_copy
@@ -47,7 +47,7 @@ class Screen:
             return users.encode(errors="surrogateescape")
         if store.is_entry_file(name):
             return self._entry(path, content)
-        return self._session(path, content) if erasing.is_session_file(name) else content
+        return self._session(path, content) if paths.is_session_file(name) else content
 
     def _entry(self, path: str, content: bytes) -> bytes | None:
         try:

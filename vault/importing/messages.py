@@ -9,6 +9,7 @@ from vault.errors import CvError
 from vault.importing import chats
 from vault.importing.items import Conversation
 from vault.model import MESSAGE_TYPES, Event, Session
+from vault.store.text import in_a_fence
 
 _ADDRESSES = {
     "chatgpt": "https://chatgpt.com/c/",
@@ -121,6 +122,4 @@ def joined(parts: Iterable[object]) -> str:
 
 
 def fenced(code: str, language: str = "") -> str:
-    ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", code))])
-    body = code.strip("\n")
-    return f"{ticks}{language}\n{body}\n{ticks}"
+    return in_a_fence(code.strip("\n"), language)

@@ -41,7 +41,7 @@ def merge(source: Project, target: Project) -> None:
     with files.Lock(paths.state("locks", "projects")), files.Lock(paths.vaults()):
         merging.merge_vault(source.path, target)
         target.update(merged=[source.id])
-        for folder in source.known("trees") + source.known("folders"):
+        for folder in source.working_copies():
             link = os.path.join(folder, ".contextvault")
             if os.path.islink(link) and os.readlink(link) == source.path:
                 os.unlink(link)

@@ -35,12 +35,12 @@ def merge_vault(folder: str, project: Project) -> int:
         for vault in all_projects()
         if vault.path != folder
         for file in _files_in(vault.path)
-        if _is_session(file)
+        if paths.is_session_file(file)
     }
     changed = merge_folder(folder, project)
     for file in _files_in(folder):
         source, target = os.path.join(folder, file), project.file(file)
-        if _is_session(file):
+        if paths.is_session_file(file):
             # `cv move` may have taken the session to another vault.
             changed += merge_session(
                 source, target if os.path.exists(target) else elsewhere.get(file, target), forgotten
@@ -119,10 +119,6 @@ def _free_name(name: str) -> str:
     taken = {project.name.casefold() for project in all_projects() if project.record}
     candidates = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
     return next(candidate for candidate in candidates if candidate.casefold() not in taken)
-
-
-def _is_session(file: str) -> bool:
-    return os.path.dirname(file) in paths.SESSION_FOLDERS and file.lower().endswith(".md")
 
 
 def _files_in(folder: str) -> Iterator[str]:

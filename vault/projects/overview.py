@@ -27,7 +27,7 @@ def overview(index: Connection) -> list[dict[str, Any]]:
                 "name": project.name,
                 "sessions": sessions,
                 "last_active": last_active,
-                "folders": project.known("trees") + project.known("folders"),
+                "folders": project.working_copies(),
                 "remotes": project.known("remotes"),
                 "path": project.path,
             }

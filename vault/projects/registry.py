@@ -52,6 +52,10 @@ class Project:
         values = self.record.get(key)
         return [str(value) for value in values] if isinstance(values, list) else []
 
+    def working_copies(self) -> list[str]:
+        """Its worktrees and plain folders, on any machine."""
+        return self.known("trees") + self.known("folders")
+
     def update(self, name: str = "", /, **identity: list[str]) -> None:
         """Rename the project, or add to what identifies it. Creates the vault if need be."""
         with files.Lock(self.path):

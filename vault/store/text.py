@@ -29,8 +29,7 @@ def encode(text: str, *, fence: bool) -> tuple[str, dict[str, Any]]:
     if "##" in body:
         body = re.sub(r"(?m)^(?=\\*+##(?:\s|$))", r"\\", body)
     if fence:
-        ticks = "`" * (1 + max(map(len, re.findall("```+", body)))) if "```" in body else "```"
-        body, layout["fenced"] = f"{ticks}\n{body}\n{ticks}", True
+        body, layout["fenced"] = in_a_fence(body), True
     return body, layout
 
 
@@ -54,6 +53,12 @@ def decode(body: str, metadata: dict[str, Any]) -> str:
 def as_markdown(text: str, *, fence: bool = False) -> str:
     """Captured text, safe to place under a heading of any Markdown file that we write."""
     return encode(text, fence=fence)[0]
+
+
+def in_a_fence(code: str, language: str = "") -> str:
+    """A code block that nothing in `code` can close."""
+    ticks = "`" * (1 + max(map(len, re.findall("```+", code)))) if "```" in code else "```"
+    return f"{ticks}{language}\n{code}\n{ticks}"
 
 
 def _would_act_in_a_preview(text: str) -> bool:
