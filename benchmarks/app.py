@@ -64,21 +64,29 @@ def fill(home: Path, sessions: int) -> None:
 
 
 def measure(page: Page, server: psutil.Process, cv: Callable[..., str]) -> None:
+    browser = page.context.new_cdp_session(page)
+    browser.send("Performance.enable")
+
+    def cpu() -> float:
+        """Of the server and the page's own thread."""
+        metrics = {metric["name"]: metric["value"] for metric in browser.send("Performance.getMetrics")["metrics"]}
+        return sum(server.cpu_times()[:2]) + metrics["ThreadTime"]
+
     def timed(address: str = "", typed: str = "") -> tuple[float, float]:
-        before = sum(server.cpu_times()[:2])
+        before = cpu()
         wall, failure = page.evaluate(TIMED, [address, typed])
         if failure:
             sys.exit(failure)
-        return wall, (sum(server.cpu_times()[:2]) - before) * 1000
+        return wall, (cpu() - before) * 1000
 
     def row(name: str, runs: list[tuple[float, float]], target: int) -> None:
-        wall, cpu = (statistics.median(column) for column in zip(*runs, strict=True))
-        print(f"{name:38} {wall:7.0f} {max(runs)[0]:7.0f} {cpu:11.0f} {target:7}", flush=True)
+        wall, used = (statistics.median(column) for column in zip(*runs, strict=True))
+        print(f"{name:38} {wall:7.0f} {max(runs)[0]:7.0f} {used:11.0f} {target:7}", flush=True)
 
     def visits(path: str) -> list[tuple[float, float]]:
         return [(timed("#/search?away"), timed(f"#/{path}"))[1] for _ in range(ROUNDS)]
 
-    print(f"{'ms':38} {'median':>7} {'worst':>7} {'server CPU':>11} {'target':>7}")
+    print(f"{'ms':38} {'median':>7} {'worst':>7} {'median CPU':>11} {'target':>7}")
     start = time.perf_counter()
     page.evaluate("location.hash = '#/decisions'")
     page.wait_for_selector(".row .text:text('Choice 99')")

@@ -43,12 +43,13 @@ export function showEntries(view) {
   const asked = () => ({ ...view.asked, list: type });
   /** @type {VaultEvent[]} */
   let shown = [];
+  let readings = 0; // in the request, so that the same answer after a reading still starts another
   const draw = (/** @type {{events: VaultEvent[], unread: number}} */ { events, unread }) => {
     shown = events;
     if (unread) {
       inferring ??= post("events/infer", view.asked).finally(() => (inferring = undefined));
       inferring.then(
-        () => view.refresh(),
+        () => (readings++, view.refresh()),
         (error) => toast(reason(error), true),
       );
     }
@@ -59,7 +60,7 @@ export function showEntries(view) {
     if (!events.length) return reading || nothing(view, type);
     return [reading, byDay(events, (event) => event.time, row), isCut && more(view, events.length)];
   };
-  const list = view.live(() => ["events", asked()], draw);
+  const list = view.live(() => ["events", { ...asked(), readings }], draw);
   const flag = (/** @type {string} */ key, /** @type {string} */ label) =>
     toggle(label, !!view.values[key], (on) => view.set({ [key]: on ? "1" : "" }));
   const filters = [
