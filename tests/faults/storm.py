@@ -221,7 +221,7 @@ def main(seed, kills):
         future.result()
     psutil.wait_procs([process for process in psutil.process_iter() if process.pid in _cv_processes()], 60)
     assert storm.cv("list")  # the one command that has to find and store all that was left behind
-    shutil.copytree(disk, home / "left", ignore=shutil.ignore_patterns("*.sock"))
+    shutil.copytree(disk, home / "left", symlinks=True, ignore=shutil.ignore_patterns("*.sock"))
     report = {name: getattr(storm, name) for name in ("acknowledged", "crashes", "happened")}
     print(json.dumps(report | {"index": index_contents()}))  # here, since a copied file would be indexed anew
 

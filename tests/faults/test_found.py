@@ -20,9 +20,10 @@ def test_a_date_with_a_huge_number_or_an_unknown_zone_is_refused(typed):
         dates.parse_date(typed)
 
 
-def test_an_id_that_is_not_utf_8_is_not_found(cv, shop):
+def test_an_id_or_source_that_is_not_utf_8_is_not_found(cv, shop):
     store(("user", "Hello"))
     cv("show", os.fsdecode(b"abcd\xff"), status=1)
+    assert cv.json("history", "--source", os.fsdecode(b"\xff")) == []
 
 
 def test_half_a_character_in_an_id_does_not_stop_a_forget(cv, shop):

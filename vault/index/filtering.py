@@ -35,7 +35,8 @@ def typed_filter(
 
 
 def listed(values: Sequence[str]) -> list[str]:
-    return [name.strip().lower() for value in values for name in value.split(",") if name.strip()]
+    names = ",".join(values).encode(errors="replace").decode().split(",")  # an argument need not be UTF-8
+    return [name.strip().lower() for name in names if name.strip()]
 
 
 def _event_type(name: str) -> str:

@@ -72,7 +72,7 @@ def test_it_warns_of_an_agent_that_still_runs_here(claude, earlier, cv, home):
 
 def test_the_wrapper_holds_nothing_of_the_vault_open(claude, earlier, home):
     wrapper = subprocess.Popen([CV, "switch", "claude", "wait('end')"])
-    [run] = wait_for(lambda: [run for run in runs.running() if run.pid])
+    [run] = wait_for(lambda: [run for run in runs.running() if run.pid and run.processes[0][1]])  # by the watcher
     held = [file.path for file in psutil.Process(wrapper.pid).open_files() if file.path.startswith(str(home))]
     (home / "end").touch()
     wrapper.wait()
