@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from shellhooks.line_editor import Terminal, fitted, read_line
-from vault import ids
+from vault import ids, paths
 from vault.errors import CvError, explain
 from vault.store import exclusions
 
@@ -32,17 +30,10 @@ def _save(entry_type: str, text: str, about: dict[str, object]) -> str:
     from vault.projects import registry
 
     try:
-        folder = _current_folder()
+        folder = paths.current_folder()
         event = entries.log_entry(registry.register(folder), folder, entry_type, text, **about)
     except (CvError, OSError) as error:
         # The line may have scrolled, so all of it is shown for copying.
         lines = [f"cv: {explain(error)}", "Not saved:", *text.split("\n")]
         return "\r\n".join(fitted(line, 2 * len(line)) for line in lines)
     return fitted(f"Logged {event.type} [{ids.citation(event.id)}] in {event.project}.", 200)
-
-
-def _current_folder() -> str:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:  # a checkout has removed it, and the shell still knows where it was
-        return os.environ.get("PWD", os.sep)

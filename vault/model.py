@@ -94,6 +94,10 @@ def limit_event(id: str, time: str, *, reached: bool, resets_at: str | None, use
     return Event(id, "limit", time, text, {"reached": reached, "resets_at": resets_at, "used_percent": used_percent})
 
 
+def compaction_event(id: str, time: str) -> Event:
+    return Event(id, "compaction", time, "The conversation was compacted.")
+
+
 def rewind_event(id: str, time: str, abandoned: list[str]) -> Event:
     return Event(id, "rewind", time, "The conversation went back to an earlier point.", {"ends": abandoned})
 

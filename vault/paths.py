@@ -58,6 +58,13 @@ def is_read_only() -> bool:
     return not os.access(folder, os.W_OK)
 
 
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # a checkout has removed it, and the shell still knows where it was
+        return os.environ.get("PWD") or os.sep
+
+
 def cv_script() -> str:
     """This installation's `cv`, for whatever starts it without the user's PATH."""
     if os.path.exists(beside_python := os.path.join(os.path.dirname(sys.executable), "cv")):

@@ -12,7 +12,7 @@ from agent.command_line import has_option
 from agent.reading import LineReader, Reader, Record, modified, optional, string
 from vault import files, ids, times
 from vault.errors import CvError
-from vault.model import Event, Session, limit_event
+from vault.model import Event, Session, compaction_event, limit_event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ class CopilotReader(LineReader):
             if call.name != "report_intent":
                 yield from _finished(call, data).events(id, time)
         elif kind == "session.compaction_complete" and data.get("success"):
-            yield Event(id, "compaction", time, "The conversation was compacted.")
+            yield compaction_event(id, time)
         elif kind == "session.error" and (data.get("errorType") in ("rate_limit", "quota")):
             yield limit_event(id, time, reached=True, resets_at=None, used_percent=None)
         elif kind.partition(".")[0] not in _FAMILIES:

@@ -13,7 +13,7 @@ from agent.calls import Call, shell_report
 from agent.command_line import has_option, take_option
 from agent.reading import MALFORMED, Batch, LineReader, Reader, Record, modified, optional, parse_record, string
 from vault import files, ids, runs, times
-from vault.model import Event, Session, command_event, limit_event, rewind_event
+from vault.model import Event, Session, command_event, compaction_event, limit_event, rewind_event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -225,7 +225,7 @@ class GeminiReader(LineReader):
             text = _words(copy)
             if copy["type"] == "gemini" and text == _ACKNOWLEDGEMENT:
                 time = times.iso_or(copy.get("timestamp"), self._time)
-                self._add(Event(self._id(copy["id"]), "compaction", time, "The conversation was compacted."))
+                self._add(compaction_event(self._id(copy["id"]), time))
             elif same := [original for original in originals if original[1] == hash(text)]:
                 self._prompts[copy["id"]] = same[-1]
                 originals.remove(same[-1])

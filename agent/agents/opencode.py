@@ -14,7 +14,7 @@ from agent.command_line import has_option
 from agent.reading import MALFORMED, Batch, Reader, Record, UnreadableError, optional, parse_record, string, until
 from vault import files, ids, times
 from vault.errors import CvError
-from vault.model import Event, Session, limit_event
+from vault.model import Event, Session, compaction_event, limit_event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -302,7 +302,7 @@ class OpenCodeReader(Reader):
             elif kind == "tool" and part["state"]["status"] in ("completed", "error"):
                 yield from _call(part, by_user).events(part_id, _end(part["state"], time))
             elif kind == "compaction":
-                yield Event(part_id, "compaction", time, "The conversation was compacted.")
+                yield compaction_event(part_id, time)
             elif kind != "tool" and kind not in _OTHER_PARTS:
                 yield from filter(None, [self.unknown_event(part_id, time, kind, part)])
         if words:

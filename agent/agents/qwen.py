@@ -14,7 +14,7 @@ from agent.command_line import has_option
 from agent.reading import LineReader, Reader, Record, modified, optional, string, until
 from vault import files, ids, times
 from vault.errors import CvError
-from vault.model import Event, Session, limit_event, rewind_event
+from vault.model import Event, Session, compaction_event, limit_event, rewind_event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class QwenReader(LineReader):
         elif kind != "system":
             yield from filter(None, [self.unknown_event(id, time, kind, row)])
         elif subtype == "chat_compression":
-            yield Event(id, "compaction", time, "The conversation was compacted.")
+            yield compaction_event(id, time)
         elif subtype == "rewind":
             place = self._places.get(row.get("parentUuid"), len(self._live))
             abandoned, self._live = self._live[place:], self._live[:place]

@@ -8,6 +8,7 @@ from agent import command_line
 from agent.base import Launch
 from agent.running import process
 from agent.running.watcher import ENDED, UNDELIVERED, Watcher, save_quietly
+from vault import paths
 from vault.errors import CvError, explain
 from vault.projects import checkout
 from vault.runs import Run
@@ -45,7 +46,7 @@ def run_program(command: list[str], tell: Tell, briefing: Briefing | None = None
         return 126 if found else 127
     inheritance = process.Inheritance()
     recognised = command_line.recognise(command)
-    run = Run(recognised[0].name if recognised else os.path.basename(command[0]), _current_folder())
+    run = Run(recognised[0].name if recognised else os.path.basename(command[0]), paths.current_folder())
     run.root = checkout.find(run.folder).root
     if recognised:
         agent, program, arguments = recognised
@@ -156,10 +157,3 @@ def _tell_if_paused(tell: Tell) -> None:
             tell("Capture is paused, so nothing is stored until you type `cv resume`.")
     except (OSError, CvError):  # capture meets the same fault, and reports it
         return
-
-
-def _current_folder() -> str:
-    try:
-        return os.getcwd()
-    except FileNotFoundError:
-        return os.environ.get("PWD") or os.sep

@@ -98,8 +98,7 @@ def render(entry: Entry) -> bytes:
 
 def parse(content: bytes, path: str, project: Project) -> Entry:
     """Every key is optional, so that a file of one plain sentence is an entry."""
-    wide = content[:2] in (b"\xff\xfe", b"\xfe\xff")
-    text = content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    text = content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n").replace("\r", "\n")
     fields, body = markdown.split_front_matter(text)
     if not fields and text.lstrip().startswith("---"):
         raise DamagedFileError(path, "its front matter has no closing ---")

@@ -79,7 +79,7 @@ def all_projects() -> list[Project]:
 
 def working_folders() -> set[str]:
     """Where every project is checked out, and the top of the current folder, which may have no project yet."""
-    folders = {folder for project in all_projects() for key in ("trees", "folders") for folder in project.known(key)}
+    folders = {folder for project in all_projects() for folder in project.working_copies()}
     try:
         return folders | {checkout.find(os.getcwd()).root}
     except FileNotFoundError:

@@ -7,7 +7,7 @@ from agent.agents.claude import prompts
 from agent.agents.claude.tools import Tools
 from agent.reading import Record, optional, string, text_of, tool_event
 from vault import ids, times
-from vault.model import Event, command_event, limit_event, rewind_event
+from vault.model import Event, command_event, compaction_event, limit_event, rewind_event
 
 _LIMIT = re.compile(r"API Error: 429|usage limit reached|hit your [\w -]{0,30}limit|credit balance is too low", re.I)
 
@@ -33,7 +33,7 @@ class Conversation:
         elif row["type"] == "assistant":
             events += self._assistant(row, key, time)
         elif row.get("subtype") == "compact_boundary":
-            events.append(Event(ids.stable_id("claude", key), "compaction", time, "The conversation was compacted."))
+            events.append(compaction_event(ids.stable_id("claude", key), time))
         elif row["type"] == "attachment" and _typed_mid_turn(row["attachment"]):
             events += self._words(ids.stable_id("claude", key), time, text_of(row["attachment"]["prompt"]))
         if events and self._turns:

@@ -9,7 +9,7 @@ from agent.agents.codex.limits import Limits
 from agent.agents.codex.tools import Tools
 from agent.reading import LineReader, Record, modified, optional, string, text_of, tool_event, until
 from vault import ids, times
-from vault.model import Event, Session, command_event, rewind_event
+from vault.model import Event, Session, command_event, compaction_event, rewind_event
 from vault.store import session_file
 from vault.store.cleaning import clean_text
 
@@ -141,7 +141,7 @@ class CodexReader(LineReader):
             case "session_meta":
                 return self._begin(record) if self._meta_due else ()
             case "compacted":
-                return [Event(self._id("compaction"), "compaction", time, "The conversation was compacted.")]
+                return [compaction_event(self._id("compaction"), time)]
             case "item/Plan":
                 return self._reply(string(fields["text"]))
             case "response_item/web_search_call":
