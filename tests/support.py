@@ -49,6 +49,14 @@ def require(*programs):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {', '.join(missing)}")
 
 
+def in_own_mounts(script):
+    """Run shell code where it may mount, as for a full or read-only disk."""
+    require("unshare", "mount")
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs user namespaces")
+    return subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
+
+
 def store(*turns, name="first", source="codex", start=START, **details):
     """Capture a session in the current folder. A turn is an Event, or (type, text) with optional data."""
     session = Session(ids.stable_id(name), source, **{"cwd": os.getcwd(), **details})

@@ -2,19 +2,16 @@ import itertools
 import os
 import random
 import signal
-import subprocess
 import sys
 import threading
 import traceback
 from pathlib import Path
 
-import pytest
-
 from backup import forgetting
 from backup.creating import back_up
 from backup.pruning import prune
 from tests.backup.helpers import noise, put, tree
-from tests.support import require
+from tests.support import in_own_mounts
 from vault import files, paths
 
 FILE_CALLS = {"open", "write", "flush", "fsync", "replace", "unlink", "mkdir"}
@@ -84,9 +81,6 @@ def test_kill_9_at_100_random_points(disk, small_packs):
 
 
 def test_a_full_destination(home, tmp_path):
-    require("unshare")
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
-        pytest.skip("needs a mount namespace, to make a small disk in")
     put("p/a.md", noise(100_000))
     first = tree()
     Path("big.md").write_text(noise(12_000_000, 1))
@@ -103,7 +97,8 @@ def test_a_full_destination(home, tmp_path):
         cv backup verify --recovery-code - < code
         cv backup restore --to second --recovery-code - < code
     """
-    subprocess.run(["unshare", "-rm", "sh", "-ec", script], check=True)
+    result = in_own_mounts(f"set -e; {script}")
+    assert result.returncode == 0, result.stderr
     assert "No space left" in Path("error").read_text()
     assert tree("first/vaults") == first
     assert tree("second/vaults") == tree()

@@ -1,7 +1,6 @@
 """What a run stores, and what becomes of it when things fail."""
 
 import os
-import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support import CV, files_holding, require, wait_for
+from tests.support import CV, files_holding, in_own_mounts, wait_for
 from vault import paths, runs
 from vault.store import exclusions
 
@@ -126,12 +125,10 @@ FILL = "cat /dev/zero > $CV_HOME/filler 2>/dev/null || true"
     ],
 )
 def test_a_vault_that_cannot_be_written_is_filled_in_later(claude, home, before, during, mend, message):
-    require("unshare")
     script = f"""export CV_HOME={home}/data; mkdir $CV_HOME; mount -t tmpfs -o size=2m tmpfs $CV_HOME; {before}
         cv run claude "announce(); {during} say('plum'); print('it ran'); exit(4)" || echo "status $?"
         {mend}; cv list; cv list"""
-    command = [shutil.which("unshare"), "--user", "--map-root-user", "--mount", "sh", "-ec", script]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = in_own_mounts(f"set -e; {script}")
     assert result.stdout.startswith("it ran\nstatus 4\n"), result.stderr
     assert message in result.stderr
     assert result.stdout.count("plum") == 2

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import CV, START, files_holding, require, store
+from tests.support import CV, START, files_holding, in_own_mounts, store
 from vault import files, paths, times
 from vault.index import batch, database, freshness, maintenance, queries, reading, storage
 from vault.index.database import open_index
@@ -29,13 +29,6 @@ def found(query):
 
 def index_path():
     return Path(storage.folder(storage.current(), storage.FILE_NAME))
-
-
-def in_own_mounts(script):
-    require("unshare", "mount")
-    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
-        pytest.skip("needs user namespaces")
-    return subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
 
 
 def note(text, number=1):
