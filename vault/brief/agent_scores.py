@@ -22,6 +22,7 @@ _CUE_WEIGHTS = {
     cues.OPEN: 0.3,
     cues.FINDING: 0.25,
 }
+_SUPPOSING = frozenset({"if", "would", "scenario", "user"})  # what could fail was never tried
 _CHATTER = {cues.NARRATION, cues.FILLER}
 
 
@@ -118,7 +119,7 @@ def _section(statement: Statement, age: int) -> str:
     if _commits(statement):
         return sections.DECISIONS
     for found in (statement.cues, _lead_cues(statement)):
-        if cues.FAILURE in found:
+        if cues.FAILURE in found and _SUPPOSING.isdisjoint(statement.sentence.words):
             return sections.FAILED
         if cues.DECISION in found and not statement.asks:
             return sections.DECISIONS

@@ -63,6 +63,7 @@ class Message:
         self.disputed = False  # and the user then said that it was wrong
         self.corrects = False  # the user's, and the agent then gave way
         self.edits = 0  # made in its turn
+        self.began_last_file = False  # its turn was the first to touch the file edited last
         self.most_read = prose.MOST_READ
         self.previous: Message | None = None
         self._statements: list[Statement] | None = None
@@ -116,10 +117,13 @@ def read_dialogue(events: list[Event]) -> list[Message]:
     messages: list[Message] = []
     turn, worked = 0, False
     edits: dict[int, int] = {}
+    first_edited: dict[str, int] = {}
+    last_file_begun = -1
     for position, event in enumerate(events):
         worked = worked or event.type in _WORK_TYPES
         if event.type == "edit":
             edits[turn] = edits.get(turn, 0) + 1
+            last_file_begun = first_edited.setdefault(str(event.data.get("path")), turn)
         if event.type not in MESSAGE_TYPES or not event.text.strip():
             continue
         message, last = Message(event, position, turn), messages[-1] if messages else None
@@ -136,6 +140,7 @@ def read_dialogue(events: list[Event]) -> list[Message]:
         messages[-1].reports = not worked
     for message in messages:
         message.edits = edits.get(message.turn, 0)
+        message.began_last_file = message.turn == last_file_begun
         if message.by_user and 1 < message.turn < turn - 5:
             message.most_read = 2 * LONG_MESSAGE  # the middle of an old paste is never quoted
     return messages

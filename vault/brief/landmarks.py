@@ -31,16 +31,21 @@ def goals(requests: list[Message]) -> list[Message]:
 def _sets_a_task(message: Message) -> bool:
     """A command, or a request that is announced as new or written out at length, and acted on.
 
-    Feedback is short, or mostly pasted.
+    Feedback is short, or mostly pasted. Less will do from the request that began the file in hand.
     """
     if message.event.data.get("slash"):
         return message.led_to_edits or " " in message.event.text
     if message.led_to_edits and message.opens_with(cues.NEW_TASK):
         return True
-    if message.edits < TASK_EDITS or len(message.event.text) < TASK_LENGTH or message.event.data.get("answer"):
+    length = TASK_LENGTH // 3 if message.began_last_file else TASK_LENGTH
+    if (
+        (message.edits < TASK_EDITS and not message.began_last_file)
+        or len(message.event.text) < length
+        or message.event.data.get("answer")
+    ):
         return False
     spoken = sum(len(statement.sentence.text) for statement in message.statements if statement.spoken)
-    return spoken >= TASK_LENGTH and not any(s.cues & {cues.REJECTION, cues.FAILURE} for s in message.statements[:3])
+    return spoken >= length and not any(s.cues & {cues.REJECTION, cues.FAILURE} for s in message.statements[:3])
 
 
 def early_diagnoses(messages: list[Message]) -> set[Message]:

@@ -16,6 +16,7 @@ _ITEM = re.compile(
 _BOUNDARY = re.compile(r"`[^`]*`|\b(?:e\.g|i\.e|vs|etc|cf|approx)\.|((?<![.\s])[.!?।؟]+[\"'”)*_]*\s+|[。！？]+\s*)")
 _MACHINE_LINE = re.compile(
     r"[$%>#+@{}<|│⎿]|//|--|\W?\d{1,4}[/:-]\d\d[/:-]\d\d|\S+:\d+[:)]|[\w.-]+ ?:?= ?\S|\S+@\S+[:$ ].*[$%#] "
+    r'|"\w+": '
     r"|(?:Traceback|File \"|at \S+ ?\(|[\w.]*(?:Error|Exception)\b:|(?:error|fatal|panic|warning)(?:\[\w+\])?:"
     r"|npm (?:ERR|WARN)|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|PASS)\b)"
 )

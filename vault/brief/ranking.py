@@ -169,7 +169,7 @@ class Ranking:
                 needs.append(before)
         if sentence.number + 1 < len(siblings) and prose.introduces(sentence) and not statement.dangles:
             following = siblings[sentence.number + 1]
-            opens_list = following.sentence.kind == prose.ITEM
+            opens_list = following.sentence.kind in (prose.ITEM, prose.ROW)
             if not following.overturned_by and statement not in self._restated and (message.by_user or not opens_list):
                 needs.append(following)
         if statement.message.by_user:

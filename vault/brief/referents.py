@@ -73,7 +73,9 @@ def mark_of(statement: Statement) -> str:
 
 
 def _named_items(reply: Message) -> list[Statement]:
-    marks = {mark for statement in reply.statements[:12] if statement.spoken for mark in _marks_in(statement)}
+    # A long message that answers a list says so at once. Further down, a number is about something else.
+    answering = reply.statements[: 12 if len(reply.event.text) < 300 or reply.statements[0].sentence.mark else 1]
+    marks = {mark for statement in answering if statement.spoken for mark in _marks_in(statement)}
     earlier, lists = reply.previous, []
     for _ in range(REACH if marks else 0):
         if not earlier or reply.turn - earlier.turn > 2:
@@ -103,9 +105,10 @@ def _marks_in(statement: Statement) -> set[str]:
         alone = sum(bool(s.sentence.mark) for s in statement.message.statements) == 1
         asked = before and any(s.asks and (alone or s.sentence.kind != prose.PROSE) for s in before.statements)
         return {sentence.mark} if asked else set()
-    if len(sentence.words) > 20:
-        return set()
     marks = {(named[1] or named[2] or named[3]).lower() for named in _LETTER.finditer(sentence.text)}
+    if len(sentence.words) > 20:
+        offer = statement.message.previous
+        return marks if offer and offer.offers_a_choice and len(marks) == 1 else set()
     marks |= {mark for named in _ORDINAL.finditer(sentence.text) for mark in _ORDINALS[named[1].lower()]}
     for number in _NUMBERS.finditer(sentence.text):
         previous, after = sentence.text[: number.start()].lower().split(), sentence.text[number.end() :].lower().split()

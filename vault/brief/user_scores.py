@@ -15,6 +15,8 @@ _RULE_TITLES = frozenset({"rules", "constraints", "conventions", "restrictions",
 _CASUAL_RULE = r"(?i)(?:can|could) you (?:please )?(?:stop \w+ing|never|always) |(?:and|also),? no \w+s (?:in|on) "
 _PREFERENCE = r"(?:\w+,? ){0,2}([\w-]+),? not (?:[\w-]+ )??([\w-]+)(?:,? please)?\W*"
 _NAMED_ERROR = r"[\w.]+(?:Error|Exception)\b"
+_STANCE = {cues.WISH, cues.NEGATION}
+_COMMANDING = frozenset({"you", "your", "please", "must", "should", "shouldn't", "never", "don't", "not", "only"})
 _FIRST_PERSON = frozenset({"i", "i'd", "we", "we'd", "our"})
 _CHORES = cues.topic_of(
     prose.words_of("commit push create raise open draft pr run check changes branch try hmm yeah yep")
@@ -52,7 +54,7 @@ def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
             score = 0  # answered since, and parted from its message it would seem open
         elif not role and not statement.topic - _CHORES:
             score *= 0.3
-        elif not role and not statement.asks and (personal or statement.cues & {cues.WISH, cues.NEGATION}):
+        elif not role and (message.led_to_edits or not statement.asks) and (personal or statement.cues & _STANCE):
             score += 0.9
         elif not role and (len(statement.topic) < 3 or (statement.asks and not message.led_to_edits and not personal)):
             score *= 0.5
@@ -92,7 +94,12 @@ def is_rule(statement: Statement) -> bool:
         own = " ".join(text.split('"')[::2])
         found = cues.cues_in(own, prose.words_of(own))
     binding = found & {cues.RULE, cues.PERMISSION} and cues.REMARK not in found
-    describes = statement.sentence.words[-2:] in (["we", "don't"], ["i", "don't"])
+    words = statement.sentence.words
+    # Deep in a long sentence that addresses nobody, "always" or "avoid" tells how some code behaves.
+    impersonal = len(words) > 22 and text.isascii() and (_FIRST_PERSON | _COMMANDING).isdisjoint(words)
+    describes = words[-2:] in (["we", "don't"], ["i", "don't"]) or (
+        impersonal and cues.RULE not in cues.cues_in("", words[:8])
+    )
     return bool(binding and statement.spoken and statement.topic and not statement.asks and not describes)
 
 

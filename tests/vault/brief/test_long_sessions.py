@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support import store
+from tests.support import START, store
+from vault import times
+from vault.model import edit_event
 
 OPENING = [("user", "Speed up the shop front page."), ("agent", "Sure.")]
 CLOSING = [
@@ -127,3 +129,24 @@ def test_a_review_is_told_by_its_faults(brief):
     text = brief()
     assert "never releases its lock" in text
     assert "validates" not in text
+
+
+def test_the_request_that_began_the_file_in_hand_joins_the_goal(brief):
+    request = (
+        "I'd like a load test that runs against a real copy of the shop. It should fill a large basket, pay with the "
+        "sandbox card and then ask for a refund. Have it print how long each of those steps took, slowest first."
+    )
+    edit = edit_event("edit00000000", times.iso(START + 3), "load.py", "+pass")
+    store(*OPENING, ("user", request), edit, *CLOSING)
+    assert "I'd like a load test" in brief().under("Goal")
+
+
+def test_a_number_in_pasted_data_picks_no_option(brief):
+    offer = "1. Expire entries nightly by cron.\n2. Purge on each sale.\n\nWhich one?"
+    store(OPENING[0], ("agent", offer), ("user", 'The counts look odd\n\n"stock": 2,\n"sold": 1'), *CLOSING)
+    assert not brief().under("Decisions")
+
+
+def test_what_would_fail_is_no_failed_attempt(brief):
+    store(OPENING[0], ("agent", "Caching the basket won't work if two tabs share one session."), *CLOSING)
+    assert not brief().under("Failed attempts")
