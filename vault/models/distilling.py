@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from sqlite3 import Connection
@@ -48,17 +49,11 @@ def distill_text(
     if not text.strip() or len(text) > LONGEST_PASTE:
         raise UsageError(f"Give a text of 1 to {LONGEST_PASTE:,} characters. Name a larger one as a file.")
     text = clean_text(text.replace("\r\n", "\n").removeprefix("\ufeff")).strip()
-    index = open_index([project])
-    try:
+    with closing(open_index([project])) as index:
         same = [one for one in queries.events(index, queries.Filter([project], sources=[PASTED])) if one.text == text]
         session = queries.session_of(index, same[0]) if same else _keep(project, text, title)
-    finally:
-        index.close()
-    index = open_index([project])
-    try:
+    with closing(open_index([project])) as index:
         return distill_sessions(index, [session], progress=progress, redo=redo, hosted=hosted)
-    finally:
-        index.close()
 
 
 def distill_sessions(
