@@ -52,6 +52,7 @@ def main(messages: str = "2000") -> None:
                 shown = 20 if site in RECORDS else count
                 page = browser.open(Chat(site, turns, f"chat{number}", f"{site.upper()} {number}", shown))
                 end_hosts()
+                page.wait_for_timeout(2000)  # a page that has only just changed is waited for
                 first.append(timed(browser, f"Captured {count:,} messages"))
                 time.sleep(1)  # the panel's library indexes the chat
                 again.append(timed(browser, "none of them new"))

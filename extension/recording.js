@@ -12,7 +12,11 @@ export function recordingRules() {
   return stored("recording", {});
 }
 
-/** The project that this chat is recorded into, or null. @param {Site} site @param {string} chat */
+/**
+ * The project that this chat is recorded into, or null.
+ * @param {Site} site
+ * @param {string} chat
+ */
 export async function recordedInto(site, chat) {
   const rules = await recordingRules();
   const own = rules[`${site.name}/${chat}`];

@@ -55,7 +55,11 @@ export function discard(key) {
   return exclusively(() => remove(key));
 }
 
-/** Whether nothing is lost with the earlier one. A page may show other turns each time. @param {Capture} later @param {Capture} earlier */
+/**
+ * Whether nothing is lost with the earlier one. A page may show other turns each time.
+ * @param {Capture} later
+ * @param {Capture} earlier
+ */
 function covers(later, earlier) {
   if (later.source !== earlier.source || later.project !== earlier.project) return false;
   if (later.automatic && !earlier.automatic) return false;

@@ -11,7 +11,10 @@ const TICKET = /^#cv=([0-9a-f]{32})$/;
 
 /** @typedef {{tabId: number, site: Site, chat: string}} Page */
 
-/** All that a content script may ask. None of it names a project or a session. @type {Record<string, (page: Page, message: any) => Promise<unknown>>} */
+/**
+ * All that a content script may ask. None of it names a project or a session.
+ * @type {Record<string, (page: Page, message: any) => Promise<unknown>>}
+ */
 const FROM_PAGE = {
   async hello({ tabId, site }, { fragment }) {
     const ticket = TICKET.exec(fragment)?.[1];

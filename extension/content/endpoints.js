@@ -1,7 +1,11 @@
 // Each site's own record of a chat, fetched with the user's login. Tokens stay in these functions.
 /* exported endpointOf */
 
-/** Returns the reply's text. @param {SiteName} site @returns {((chat: string) => Promise<string>) | undefined} */
+/**
+ * Returns the reply's text.
+ * @param {SiteName} site
+ * @returns {((chat: string) => Promise<string>) | undefined}
+ */
 function endpointOf(site) {
   const PATIENCE_MILLISECONDS = 20_000;
   const MOST_PAGES = 1000;

@@ -2,7 +2,11 @@
 /* global pause */
 /* exported fillComposer, findComposer */
 
-/** It must stay for a moment, as a site may rebuild it while loading. @param {Site} site @param {number} seconds */
+/**
+ * It must stay for a moment, as a site may rebuild it while loading.
+ * @param {Site} site
+ * @param {number} seconds
+ */
 async function findComposer(site, seconds) {
   let previous;
   for (const deadline = Date.now() + seconds * 1000; Date.now() < deadline; await pause(250)) {
@@ -14,7 +18,11 @@ async function findComposer(site, seconds) {
   throw new Error(`No message box was found. Log in to ${site.title} if need be, or paste the brief yourself.`);
 }
 
-/** Add the text after any draft, once. @param {Site} site @param {string} text */
+/**
+ * Add the text after any draft, once.
+ * @param {Site} site
+ * @param {string} text
+ */
 async function fillComposer(site, text) {
   const composer = await findComposer(site, 5);
   const content = () => (composer instanceof HTMLTextAreaElement ? composer.value : (composer.textContent ?? ""));

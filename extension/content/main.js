@@ -1,11 +1,13 @@
 // Joins a page to the service worker. It listens to no message or event that the page's scripts can send.
 // These files may be injected twice, so they declare only functions.
-/* global chatId, createOverlay, fillComposer, findComposer, fingerprint, isStreaming, readChat, showsLimit */
+/* global createOverlay, fillComposer, findComposer */
+/* global chatId, fingerprint, isStreaming, readChat, showsLimit, stillnessOf */
 
 function startContextVault() {
   const LOOK_MILLISECONDS = 700;
   const RECORDING = "ContextVault is recording";
   const overlay = createOverlay();
+  let stillness = () => 0;
 
   /** @param {string} type @param {object} [fields] @returns {Promise<any>} */
   async function ask(type, fields = {}) {
@@ -43,7 +45,11 @@ function startContextVault() {
     overlay.card("offer", `${site.title} cannot go on for now. Continue this chat elsewhere?`, [...choices, panel]);
   }
 
-  /** Follows the page as it changes, for the limit offer and for recording. @param {Site} site @param {{wording: string, ignored: string}} limit */
+  /**
+   * Follows the page as it changes, for the limit offer and for recording.
+   * @param {Site} site
+   * @param {{wording: string, ignored: string}} limit
+   */
   function watch(site, limit) {
     let [timer, offered, recorded, rulesKnown] = [0, false, false, false];
     let [chat, seen, sent, lastProblem] = ["", "", "", ""];
@@ -60,6 +66,7 @@ function startContextVault() {
         if (recorded) overlay.card("notice", "The extension was reloaded or switched off. Reload this page to record.");
         return overlay.badge("");
       }
+      stillness();
       if (chat !== chatId(site)) {
         sent = chat && seen; // the last chat's messages may linger under the new address
         [chat, rulesKnown] = [chatId(site), false];
@@ -103,7 +110,7 @@ function startContextVault() {
   async function handle(message) {
     /** @type {{site: Site}} */
     const { site } = await greeting;
-    if (message.type === "read") return readChat(site, message.fallback);
+    if (message.type === "read") return readChat(site, stillness, message.fallback);
     if (message.type === "copy") return navigator.clipboard.writeText(message.text).catch(() => undefined);
     if (message.site !== site.name) throw new Error("The tab has gone to another site.");
     return fillComposer(site, message.text);
@@ -117,6 +124,7 @@ function startContextVault() {
     return true;
   });
   greeting.then(({ site, limit, briefWaits }) => {
+    stillness = stillnessOf(site);
     watch(site, limit);
     if (briefWaits) takeBrief(site).catch(report);
   }, console.warn);

@@ -47,8 +47,8 @@ function createOverlay() {
     shown[slot]?.remove();
     shown[slot] = element;
     if (element) root.append(element);
-    if (root.childElementCount) document.documentElement.append(holder);
-    else holder.remove();
+    if (!root.childElementCount) holder.remove();
+    else if (!holder.isConnected) document.documentElement.append(holder);
   }
 
   return {
@@ -57,7 +57,12 @@ function createOverlay() {
       if (text !== (shown.badge?.textContent ?? "")) put("badge", text ? make("div", "badge", text) : undefined);
     },
 
-    /** Returns what closes it. @param {string} slot @param {string} text @param {Choice[]} [choices] */
+    /**
+     * Returns what closes it.
+     * @param {string} slot
+     * @param {string} text
+     * @param {Choice[]} [choices]
+     */
     card(slot, text, choices = []) {
       const close = () => void (shown[slot] === card && put(slot));
       const closer = Object.assign(button({ label: "×", run: close }, "close"), { ariaLabel: "Dismiss" });

@@ -1,6 +1,6 @@
 // What the page shows: its chat, and whether a limit is reached.
 /* global endpointOf */
-/* exported readChat, showsLimit, pause */
+/* exported readChat, showsLimit, stillnessOf, pause */
 
 /** @param {number} milliseconds */
 function pause(milliseconds) {
@@ -29,25 +29,37 @@ function fingerprint(site) {
   return JSON.stringify([messages.length, messages[0]?.textContent, messages.at(-1)?.textContent]);
 }
 
-/** Wait for the answer's end. Not every site marks it, so `quiet` asks for a time without change too. @param {Site} site @param {number} quiet */
-async function settled(site, quiet) {
-  const deadline = Date.now() + 90_000;
-  for (let seen = fingerprint(site), since = Date.now(); isStreaming(site) || Date.now() - since < quiet;) {
+/** Returns what tells for how many milliseconds the chat has been seen unchanged. @param {Site} site */
+function stillnessOf(site) {
+  let [seen, since] = ["", 0];
+  return () => {
+    if (seen !== (seen = chatId(site) + fingerprint(site)) || isStreaming(site)) since = Date.now();
+    return Date.now() - since;
+  };
+}
+
+/** @param {() => boolean} hasEnded */
+async function waitForAnswer(hasEnded) {
+  for (const deadline = Date.now() + 90_000; !hasEnded(); await pause(100)) {
     if (Date.now() > deadline) throw new Error("The answer is still being written. Try again when it is done.");
-    await pause(50);
-    if (seen !== (seen = fingerprint(site)) || isStreaming(site)) since = Date.now();
   }
 }
 
-/** @param {Site} site @param {string} [fallback] Why not to try the endpoint. @returns {Promise<Reading>} */
-async function readChat(site, fallback = "") {
+/**
+ * @param {Site} site
+ * @param {() => number} stillness
+ * @param {string} [fallback] Why not to try the endpoint.
+ * @returns {Promise<Reading>}
+ */
+async function readChat(site, stillness, fallback = "") {
+  const STILL_MILLISECONDS = 1200; // not every site marks an answer that is being written
   const LARGEST_MEBIBYTES = 48; // the browser passes 64 to a host, with escapes
   const [chat, url] = [chatId(site), location.origin + location.pathname];
   if (!chat) throw new Error("No chat is open here. A new chat can be captured after its first message.");
   const endpoint = endpointOf(site.name);
   let body = "";
   if (endpoint && !fallback) {
-    await settled(site, 0);
+    await waitForAnswer(() => !isStreaming(site));
     body = await endpoint(chat).catch((error) => {
       // Never the error's own words, which can quote a reply that holds a token.
       fallback = `${site.title} did not give the whole chat${error?.status ? ` (HTTP ${error.status})` : ""}.`;
@@ -56,7 +68,7 @@ async function readChat(site, fallback = "") {
   }
   const source = body ? "endpoint" : "page";
   if (!body) {
-    await settled(site, site.streaming ? 400 : 1200);
+    await waitForAnswer(() => stillness() >= STILL_MILLISECONDS);
     body = JSON.stringify(readPage(site, fallback));
   }
   if (chatId(site) !== chat) throw new Error("The tab went to another chat while this one was being read.");
@@ -67,7 +79,11 @@ async function readChat(site, fallback = "") {
   return { site: site.name, url, title: title.toWellFormed(), source, body, leave_out: site.leaveOut, fallback };
 }
 
-/** Each message's speaker and HTML. @param {Site} site @param {string} fallback */
+/**
+ * Each message's speaker and HTML.
+ * @param {Site} site
+ * @param {string} fallback
+ */
 function readPage(site, fallback) {
   const found = messageElements(site).map((each) => [each.matches(site.user) ? "user" : "agent", each.outerHTML]);
   const speakers = new Set(found.map(([speaker]) => speaker));
@@ -80,7 +96,11 @@ function readPage(site, fallback) {
   return found;
 }
 
-/** A chat can quote a banner, so only text outside it counts. @param {Site} site @param {{wording: string, ignored: string}} limit */
+/**
+ * A chat can quote a banner, so only text outside it counts.
+ * @param {Site} site
+ * @param {{wording: string, ignored: string}} limit
+ */
 function showsLimit(site, limit) {
   const ignored = [site.user, site.answer, site.quoting, limit.ignored].filter(Boolean).join(", ");
   const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_TEXT, (node) => {

@@ -28,7 +28,11 @@ export function part(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** It is disabled while it works, and a failure is shown. @param {Child} label @param {() => unknown} run */
+/**
+ * It is disabled while it works, and a failure is shown.
+ * @param {Child} label
+ * @param {() => unknown} run
+ */
 export function button(label, run, className = "") {
   const element = make("button", { type: "button", className }, label);
   element.addEventListener("click", async () => {

@@ -3,12 +3,20 @@
 const OPTIONS = { type: "key-points", format: "markdown", length: "long", outputLanguage: "en" };
 const CONTEXT = "A conversation with an assistant. Give its goal, decisions, constraints and what is still open.";
 
-/** Undefined where there is no such model. @param {Opened} session @param {(step: string) => void} progress */
+/**
+ * Undefined where there is no such model.
+ * @param {Opened} session
+ * @param {(step: string) => void} progress
+ */
 export async function summariseOnDevice(session, progress) {
   if (typeof Summarizer === "undefined" || (await Summarizer.availability(OPTIONS)) !== "available") return undefined;
   const model = await Summarizer.create({ ...OPTIONS, sharedContext: CONTEXT });
 
-  /** In pieces that the model can take. @param {string} text @returns {Promise<string[]>} */
+  /**
+   * In pieces that the model can take.
+   * @param {string} text
+   * @returns {Promise<string[]>}
+   */
   async function split(text) {
     if (text.length < 2 || (await model.measureInputUsage(text)) <= model.inputQuota) return [text];
     const half = Math.ceil(text.length / 2);

@@ -3,6 +3,7 @@
 import json
 import re
 from difflib import Match, SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 
 from vault import files, ids, paths, times
@@ -38,6 +39,7 @@ def conversation(site: str, native_id: str, body: str, *, title: str, leave_out:
     return read
 
 
+@lru_cache(maxsize=4096)  # a recording sends the same messages after each answer
 def _text(speaker: str, html: str, leave_out: str) -> str:
     from vault.importing.markup import html_to_markdown
 

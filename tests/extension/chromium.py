@@ -5,7 +5,10 @@ import re
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
+
+from playwright.sync_api import Error
 
 from service.browser_host import registration
 from tests.extension.stand_ins import SITES, Web
@@ -85,9 +88,14 @@ class Browser:
         with self.context.expect_page() as opening:
             action()
         page = opening.value
-        page.wait_for_load_state()
-        if page.url.startswith("chrome-error:"):
-            page.reload()
+
+        def has_loaded():
+            with suppress(Error):  # Chromium also reloads an error page by itself
+                if page.url.startswith("chrome-error:"):
+                    page.reload()
+                return page.evaluate("'composerText' in window")
+
+        self.until(has_loaded)
         return page
 
     def click(self, name):
@@ -114,8 +122,9 @@ class Browser:
         holders = [node for node in _walk(document) if node["nodeName"] == "CONTEXTVAULT-OVERLAY"]
         found = {}
         for node in (node for holder in holders for node in _walk(holder) if node["nodeName"] == "#text"):
-            quads = inspector.send("DOM.getContentQuads", {"nodeId": node["nodeId"]})["quads"]
-            found[node["nodeValue"]] = (sum(quads[0][::2]) / 4, sum(quads[0][1::2]) / 4) if quads else None
+            with suppress(Error):  # it has gone meanwhile
+                for quad in inspector.send("DOM.getContentQuads", {"backendNodeId": node["backendNodeId"]})["quads"]:
+                    found[node["nodeValue"]] = (sum(quad[::2]) / 4, sum(quad[1::2]) / 4)
         inspector.detach()
         return found
 
