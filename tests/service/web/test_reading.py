@@ -2,12 +2,13 @@
 
 import json
 import re
+import subprocess
 
 from playwright.sync_api import expect
 
 from tests.service.running import Codex
 from tests.service.web import story
-from tests.support import START, store
+from tests.support import CV, START, store
 from tests.vault.models.mock_api import MockApi, ollama_says
 from vault.memory import editing
 from vault.model import Event, command_event, edit_event
@@ -62,6 +63,15 @@ def test_home_shows_how_things_stand_and_follows_the_terminal(told, app, cv):
     expect(app.main).to_contain_text("Nothing captured yet")
     cv("ui", "--stop")
     expect(app.page.locator(".watcher")).to_have_text("Disconnected")
+
+
+def test_home_shows_an_agent_while_it_runs(shop, home, app):
+    (program := home / "claude").write_text("#!/bin/sh\nread line\n")
+    program.chmod(0o700)
+    with subprocess.Popen([CV, "run", program], stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
+        expect(app.main.get_by_label("Agents")).to_contain_text(f"ClauderunningIn {shop}")
+        expect(app.page.locator(".watcher")).to_have_text("Recording Claude")
+    expect(app.main.get_by_label("Agents")).to_contain_text("None is running")
 
 
 def test_a_followed_agent_appears_live_with_or_without_the_service(shop, app, cv, service):

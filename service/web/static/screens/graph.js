@@ -9,7 +9,7 @@ import { hint } from "../widgets.js";
 /** @typedef {GraphNode & {x: number, y: number}} Placed */
 
 const MOST_ENTRIES = 60;
-const [ROUNDS, SPRING_LENGTH, LABEL_LENGTH, STRETCH] = [300, 70, 30, 1.9];
+const [ROUNDS, SPRING_LENGTH, LABEL_LENGTH, STRETCH] = [300, 70, 26, 2.4];
 
 /** @param {Graph} graph @param {Set<string>} wanted ids of entries */
 export function memoryGraph(graph, wanted) {
@@ -46,11 +46,13 @@ export function memoryGraph(graph, wanted) {
     lines,
     nodes.map(dot),
   );
+  const scroller = h("div", {}, picture);
+  requestAnimationFrame(() => (scroller.scrollLeft = (scroller.scrollWidth - scroller.clientWidth) / 2));
   const cut = entries.length > MOST_ENTRIES ? ` These are the newest ${MOST_ENTRIES}: the filter finds others.` : "";
   return h(
     "div",
     "card graph",
-    h("div", {}, picture),
+    scroller,
     hint(`Dots are entries, and rings the entities that they mention. A red line is a conflict.${cut}`),
   );
 }
