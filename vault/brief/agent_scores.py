@@ -85,6 +85,8 @@ def _score(statement: Statement, age: int, bonus: float) -> float:
     message, sentence, found = statement.message, statement.sentence, statement.cues
     if sentence.kind == prose.ROW and message.statements[sentence.number - 1].sentence.kind != prose.ROW:
         return 0  # the titles of a table's columns
+    if sentence.text.lstrip("-*• ").replace("*", "").startswith("Before:"):
+        return 0  # without its "After:" it would pass for how things are
     if len(statement.topic) < 2 or sentence.kind == prose.PASTED or (age and is_only_offered(statement)):
         return 0
     weights = sorted((_CUE_WEIGHTS.get(cue, 0) for cue in found), reverse=True)

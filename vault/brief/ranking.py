@@ -118,6 +118,8 @@ class Ranking:
         placed = user_scores.place(message, self.turns - message.turn, role)
         if (message in self._retyped and message not in self.goal) or (not role and message.only_nudges()):
             return [(section, 0) for section, _ in placed]
+        if role == sections.DECISIONS and self.turns - message.turn > 2 and _only_agrees(message):
+            return [(section, score / 2) for section, score in placed]  # it let a step go ahead, long since taken
         return placed
 
     def _place_agent(self, message: Message) -> list[tuple[str, float]]:
@@ -193,6 +195,10 @@ class Ranking:
             return []
         best = max(answer.statements, key=lambda statement: self._quotes[statement].score, default=None)
         return [best] if best and self._quotes[best].score else []
+
+
+def _only_agrees(reply: Message) -> bool:
+    return len(reply.event.text) < 12 and reply.opens_with(cues.ASSENT) and not any(map(str.isdigit, reply.event.text))
 
 
 def _decides(reply: Message, items: list[Statement]) -> bool:

@@ -150,3 +150,11 @@ def test_a_number_in_pasted_data_picks_no_option(brief):
 def test_what_would_fail_is_no_failed_attempt(brief):
     store(OPENING[0], ("agent", "Caching the basket won't work if two tabs share one session."), *CLOSING)
     assert not brief().under("Failed attempts")
+
+
+def test_how_things_were_before_a_change_is_not_quoted(brief):
+    report = "**Before:** guests lost their basket on each visit.\n\n**After:** guests keep their basket for a month."
+    store(OPENING[0], ("agent", report), *CLOSING)
+    text = brief()
+    assert "keep their basket" in text
+    assert "lost their basket" not in text
