@@ -40,7 +40,10 @@ def claim() -> int:
 
 def announce(descriptor: int) -> None:
     """Say that the service is ready."""
-    os.pwrite(descriptor, f"{os.getpid()}\n".encode(), 0)
+    try:
+        os.pwrite(descriptor, f"{os.getpid()}\n".encode(), 0)
+    except OSError:  # on a full disk its length tells the pid, since a hole takes no space
+        os.ftruncate(descriptor, os.getpid())
 
 
 def running_pid() -> int | None:
@@ -49,7 +52,7 @@ def running_pid() -> int | None:
             content = b"" if _try_lock(file.fileno(), fcntl.LOCK_SH) else file.read().strip()
     except FileNotFoundError:
         return None
-    return int(content) if content.isdigit() else None
+    return int(content) if content.isdigit() else content.count(b"\0") or None
 
 
 def await_start() -> None:

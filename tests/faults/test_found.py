@@ -1,5 +1,6 @@
-"""What fuzzing found, each as a small case."""
+"""What fuzzing and the storm found, each as a small case."""
 
+import errno
 import json
 import os
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from agent import agents
 from backup import creating
+from service.daemon import instance
 from tests.backup.helpers import Backup
 from tests.support import files_holding, store
 from vault import dates
@@ -54,3 +56,15 @@ def test_an_empty_record_in_a_gemini_transcript_is_damage(home):
     reader = agents.load("gemini").reader(str(transcript))
     list(reader.read())
     assert reader.damaged == 1
+
+
+def test_a_service_that_starts_on_a_full_disk_can_be_found(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "pwrite", full)
+    descriptor = instance.claim()
+    assert instance.running_pid() is None
+    instance.announce(descriptor)
+    assert instance.running_pid() == os.getpid()
+    os.close(descriptor)
