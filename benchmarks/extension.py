@@ -13,6 +13,7 @@ import statistics
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -57,17 +58,30 @@ def main(messages: str = "2000") -> None:
                 time.sleep(1)  # the panel's library indexes the chat
                 again.append(timed(browser, "none of them new"))
                 page.close()
-            medians = [f"{statistics.median(times):6.0f} ms" for times in (first, again)]
+            medians = [
+                "{:5.0f} ms ({:5.0f} ms CPU)".format(*map(statistics.median, zip(*rounds, strict=True)))
+                for rounds in (first, again)
+            ]
             source = "endpoint" if site in RECORDS else "page"
             print(f"{site:10} {source:8} {count:,} messages: {medians[0]}, and again {medians[1]}", flush=True)
         browser.close()
 
 
-def timed(browser: Browser, expected: str) -> float:
+def timed(browser: Browser, expected: str) -> tuple[float, float]:
+    before = cpu_seconds()
     milliseconds, said = browser.panel.evaluate(CAPTURE)
     if expected not in said:
         sys.exit(f"The panel said: {said}")
-    return milliseconds
+    return milliseconds, 1000 * sum(used - before.get(pid, 0) for pid, used in cpu_seconds().items())
+
+
+def cpu_seconds() -> dict[int, float]:
+    """Of the browser, the host and the driver."""
+    used = {}
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            used[process.pid] = sum(process.cpu_times()[:2])
+    return used
 
 
 def end_hosts() -> None:
