@@ -21,7 +21,8 @@ from agent.command_line import has_option, take_option
 from agent.reading import Batch, Reader, signed, tool_event
 from vault import files, ids, times
 from vault.model import Event, Session, command_event, edit_event, limit_event
-from vault.projects import checkout
+from vault.projects import checkout, registry
+from vault.store import exclusions, session_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ _START = r"# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) *\n"
 _PRIVATE = r"/(\w{12})/aider-after-(\d*)\.md"  # the run's id, and when the run before it started
 _SPOKEN = r"\n#### (?!<blank>|/(?!ask|code|architect|context|help|run|test|git)[\w-]+\s)"  # more than `/add` or `/exit`
 _NOTICE = ("> Tokens: ", "> ^C", "> Applied edit to ", "> litellm.")  # never a reply's own quotation
+_COMMAND = r"#### (?:!|<blank>|/[\w-]+(?:\s|$))"
 _REPLACEMENT = r"(?ms)^<{5,9} SEARCH *\n(.*?)^={5,9} *\n(.*?)^>{5,9} REPLACE"
+_AGREED = r"^> (?:Add file|Attempt to fix|Edit the files).*\]: [ya] *$"  # the model is asked again
 _SEARCH_DEPTH = 4
 _UNSEARCHED = ("node_modules", "venv", "Library")
 
@@ -139,8 +142,6 @@ def _setting(name: str, launch: Launch, run: Run) -> str:
 
 
 def _known_folders() -> set[str]:
-    from vault.projects import registry
-
     return {os.path.realpath(folder) for folder in registry.working_folders() if os.path.exists(f"{folder}/{HISTORY}")}
 
 
@@ -236,7 +237,7 @@ class AiderReader(Reader):
         folder = files.read_json(f"{path}.json", {}).get("folder") or os.path.dirname(path)
         model = re.search(r"\n> (?:Main model|Models?): (\S+)", first.opening)
         return self.new_session(
-            first.key if first.wrapped else f"{first.key} {folder}",
+            first.key if first.wrapped else _scope(first, self._first_folder(first, folder)),
             cwd=folder,
             started_at=times.iso(first.started),
             model=model[1] if model else "",
@@ -245,16 +246,44 @@ class AiderReader(Reader):
             ),
         )
 
+    def _first_folder(self, first: Part, folder: str) -> str:
+        """An unwrapped run is known by its start and its folder, which may have been moved or copied since."""
+        forgotten = exclusions.forgotten_ids()
+        for place in (folder, *sorted(registry.working_folders() - {folder})):
+            session = self.new_session(_scope(first, place))
+            path = session_file.locate(session)
+            if session.id in forgotten or (path and (place == folder or _is_copy(first, place, path))):
+                return place
+        return folder
+
     def read(self) -> Iterator[Batch]:
         """All of the conversation, each time."""
         if not (session := self.peek()):
             return
         inputs = os.path.join(checkout.find(session.cwd).root, ".aider.input.history")
         typed_at = _typed_at(inputs, cursors.file_stamp(inputs)) if os.path.isfile(inputs) else {}
-        for part in _chat(self.path):
-            for event in _events(part, part.key if part.wrapped else f"{part.key} {session.cwd}", typed_at):
+        chat, folder = _chat(self.path), session.native_id.partition(" ")[2]
+        if not folder and not all(part.wrapped for part in chat):  # a wrapped run that was continued without cv
+            folder = session_file.read(path)[0].cwd if (path := session_file.locate(session)) else session.cwd
+        for part in chat:
+            for event in _events(part, _scope(part, folder), typed_at):
                 self.emit(session, event)
         yield from self.take()
+
+
+def _is_copy(part: Part, place: str, session_path: str) -> bool:
+    """Whether it is the run that was stored from `place`, and not one that began there in the same second."""
+    from vault.store.cleaning import clean_text
+
+    said = {event.id: event.text for event in session_file.read(session_path)[1] if event.type in ("user", "agent")}
+    shared = [event for event in _events(part, _scope(part, place), {}) if event.id in said]
+    if os.path.exists(os.path.join(place, HISTORY)) and not any(event.type == "agent" for event in shared):
+        return False  # a script may give both one prompt
+    return all(said[event.id].split() == clean_text(event.text).split() for event in shared)
+
+
+def _scope(part: Part, folder: str) -> str:
+    return part.key if part.wrapped else f"{part.key} {folder}"
 
 
 @lru_cache(maxsize=4)
@@ -311,11 +340,15 @@ def _passages(text: str) -> Iterator[tuple[str, str]]:
     Replies are not escaped, so a line's `#### ` or `> ` proves little. But Aider ends its own lines in two spaces,
     unless an editor has trimmed them since, and puts blank lines around a reply.
     """
-    lines, at, prompted = text.split("\n"), 0, False
+    lines, at, prompted, reply_due = text.split("\n"), 0, False, False
     ending = "  " if re.search(r"(?m)^> .*  $", text) else ""
 
     def is_prompt(at: int) -> bool:
         return at < len(lines) and f"{lines[at]} ".startswith("#### ") and lines[at].endswith(ending)
+
+    def is_trimmed_prompt(at: int) -> bool:
+        """Where a reply is due, such a line is its heading."""
+        return lines[at].startswith("#### ") and not lines[at - 1] and at + 1 < len(lines) and not reply_due
 
     def ends_reply(at: int) -> bool:
         if lines[at - 1] or not lines[at]:
@@ -329,19 +362,24 @@ def _passages(text: str) -> Iterator[tuple[str, str]]:
 
     while at < len(lines):
         start, at = at, at + 1
-        if is_prompt(start):
-            prompted = True
-            while is_prompt(at):
+        if is_prompt(start) or is_trimmed_prompt(start):
+            prompted, reply_due = True, not re.match(_COMMAND, lines[start])
+            while at < len(lines) and f"{lines[at]} ".startswith("#### "):
                 at += 1
             yield "user", "\n".join(line[5:].removesuffix("  ") for line in lines[start:at]).strip()
         elif f"{lines[start]} ".startswith("> "):
             continues = not lines[start].endswith(ending)  # its further lines have no mark
+            ends_turn = lines[start].startswith(_NOTICE)
+            reply_due = (reply_due and not ends_turn) or bool(re.search(_AGREED, lines[start]))
             while continues and at < len(lines) and not (is_prompt(at) and not lines[at - 1]):
+                if ends_turn and is_trimmed_prompt(at):
+                    break
                 continues, at = lines[at] != lines[at].rstrip() + ending or not lines[at].strip(), at + 1
             yield "tool", lines[start][2:].strip()
         elif prompted and lines[start].strip() and (ending or not lines[start - 1]):
             while at < len(lines) and not ends_reply(at):
                 at += 1
+            reply_due = False
             if at < len(lines) or text.endswith("\n\n"):  # else it is still being written
                 yield "agent", "\n".join(lines[start:at]).strip()
 

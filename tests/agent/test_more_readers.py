@@ -15,7 +15,7 @@ from agent.following import Follower
 from agent.reading import UnreadableError
 from tests.agent.test_samples import install
 from tests.agent.transcripts import Transcript, everything, stored
-from tests.support import SAMPLES, START, files_holding
+from tests.support import SAMPLES, START, files_holding, git
 from vault import ids, times
 
 PARENT, FORK = "ses_d2a564a85ffehSO5G72KnwML9l", "ses_d2a5542e5ffeL2ChZwFa1F3WXS"
@@ -395,3 +395,55 @@ def test_an_answer_keeps_its_question():
     call.result = "User responded: no"
     [answer] = call.events("id", times.now())
     assert (answer.type, answer.text) == ("user", "Drop the table? → User responded: no")
+
+
+def test_aider_history_with_any_one_prompt_line_trimmed_reads_the_same(shop):
+    text = f"{AIDER_SAMPLE}{AIDER_START}\n#### Why?  \n\n#### A heading\n\n> Tokens: 1  \n\n#### Go on  \n\nYes.\n\n"
+    expected, lines = aider_events(shop, text), text.split("\n")
+    assert expected[-3:-1] == [("agent", "#### A heading"), ("user", "Go on")]
+    for at in (at for at, line in enumerate(lines) if line.startswith("####")):
+        assert aider_events(shop, "\n".join([*lines[:at], lines[at].rstrip(), *lines[at + 1 :]])) == expected
+
+
+def aider_folder(folder, prompt):
+    folder.mkdir(exist_ok=True)
+    with open(folder / ".aider.chat.history.md", "a") as file:
+        file.write(f"{AIDER_START * (not file.tell())}\n#### {prompt}  \n\nDone.\n\n> Tokens: 1  \n")
+
+
+@pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
+@pytest.mark.parametrize("repository", [True, False])
+def test_aider_sessions_are_not_doubled_in_a_new_folder(home, cv, relocate, repository):
+    aider_folder(home / "old", "plum")
+    if repository:
+        git(home / "old", "init")
+    cv("import", "--agents")
+    (session,) = cv.json("list", "--all")
+    relocate(home / "old", home / "new")
+    aider_folder(home / "new", "pear")
+    aider_folder(home / "other", "begun in the same second")
+    cv("import", "--agents")
+    prompts = {event["text"]: event["session"] for event in cv.json("history", "--all", "--type", "user")}
+    assert (prompts["plum"], prompts["pear"], len(cv.json("list", "--all"))) == (session["id"], session["id"], 2)
+
+
+def test_a_forgotten_aider_session_stays_out_in_a_new_folder(home, cv):
+    aider_folder(home / "old", "plum")
+    cv("import", "--agents")
+    cv("forget", cv.json("list", "--all")[0]["id"], "--yes")
+    shutil.move(home / "old", home / "new")
+    cv("import", "--agents")
+    assert cv.json("list", "--all") == []
+
+
+def test_a_wrapped_aider_run_continued_without_cv_is_not_doubled_in_a_new_folder(home, cv):
+    (home / "old").mkdir()
+    (home / "old/.aider.chat.history.md").write_text(
+        f"{AIDER_START}> aider --chat-history-file=/runs/abcdefghjkmn/aider-after-.md  \n\n#### plum  \n"
+        f"{AIDER_START.replace('09:00', '09:05')}> Restored previous conversation history.  \n\n#### pear  \n"
+    )
+    cv("import", "--agents")
+    shutil.move(home / "old", home / "new")
+    aider_folder(home / "new", "fig")
+    cv("import", "--agents")
+    assert sorted(event["text"] for event in cv.json("history", "--all", "--type", "user")) == ["fig", "pear", "plum"]
