@@ -20,6 +20,7 @@ def print_notices(report: ImportReport) -> None:
     notices += [
         f"Left out {output.count(n, 'damaged record')} of {path}." for path, n in sorted(report.damaged.items())
     ]
+    notices += [f"Its file is gone, so its copy goes too: {name}" for name in sorted(report.removed.values())]
     for notice in notices[:LINES_SHOWN]:
         output.notice(notice)
     if len(notices) > LINES_SHOWN:
@@ -37,12 +38,14 @@ def print_counts(report: ImportReport, *, dry_run: bool = False) -> None:
     kept = sum(bool(report.added[document]) for document in report.documents)
     unchanged = len(report.documents) - kept
     lines = []
-    if len(report.added) > len(report.documents) or not report.documents:
+    if len(report.added) > len(report.documents) or not (report.documents or report.removed):
         lines.append(f"Sessions: {report.kept - kept:,} kept, {report.unchanged - unchanged:,} unchanged")
-    if report.documents:
-        lines.append(f"Documents: {kept:,} kept, {unchanged:,} unchanged")
-    forgotten = f", {report.forgotten:,} forgotten or paused" * bool(report.forgotten)
-    output.say(f"{'. '.join(lines)}{forgotten}, {len(report.skipped):,} skipped.")
+    if report.documents or report.removed:
+        removed = f", {len(report.removed):,} removed" * bool(report.removed)
+        lines.append(f"Documents: {kept:,} kept, {unchanged:,} unchanged{removed}")
+    forgotten = f"{report.forgotten:,} forgotten or paused, " * bool(report.forgotten)
+    joint = ". Of either kind: " if len(lines) > 1 else ", "
+    output.say(f"{'. '.join(lines)}{joint}{forgotten}{len(report.skipped):,} skipped.")
     extras = {"link": report.links, "memory paragraph": report.memory_paragraphs, "memory item": report.memory_entries}
     added = ", ".join(
         [output.count(report.events, "event"), *(output.count(n, noun) for noun, n in extras.items() if n)]

@@ -78,7 +78,8 @@ def _quote_hits(hits: list[Hit], subject: frozenset[str], *, name_projects: bool
     for rank, hit in enumerate(hits):
         event, message, score = hit.event, messages[hit], 1 / (1 + rank / 8)
         label = _label(hit, name_projects)
-        line = Line(_section(event), message.position, ids.citation(event.id), label)
+        order = rank if event.type == "document" else message.position  # a document's time is only its import's
+        line = Line(_section(event), order, ids.citation(event.id), label)
         if event.type in MESSAGE_TYPES:
             quotes |= dict.fromkeys(_quote_message(message, line, score, subject), event)
         else:

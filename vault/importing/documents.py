@@ -5,13 +5,14 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from vault import ids, paths, times
+from vault import files, ids, paths, times
 from vault.errors import CvError
 from vault.importing.items import Document
 from vault.model import FORGOTTEN_MARK, Event, Session
 from vault.projects import checkout, registry
 from vault.projects.registry import Project
 from vault.redaction import redact
+from vault.store import session_file
 from vault.store.cleaning import clean_event
 
 PASSAGE_LENGTH = 1200  # characters, after which it ends at the next blank line
@@ -29,17 +30,35 @@ class Places:
         self._by_origin = by_origin
         self._of_repository = cache(registry.register if by_origin and not dry_run else registry.find)
         self._of_folder = cache(self._destination)
+        self._used: dict[str, str] = {}  # the top folders of the projects that documents went to
 
     def session_of(self, file: str) -> tuple[Session, Project | None]:
         """A file of the project is named from its top, so that every worktree and clone updates one copy."""
         folder = os.path.realpath(os.path.dirname(file))
         (project, top), path = self._of_folder(folder), os.path.join(folder, os.path.basename(file))
         if path.startswith(uploads := os.path.realpath(paths.cache("uploads")) + os.sep):  # dropped on the app
-            top = uploads
+            top, folder = uploads, ""
         home = os.path.realpath(os.path.expanduser("~")) + os.sep
         name = os.path.relpath(path, top) if top else "~/" + path[len(home) :] if path.startswith(home) else path
         identity = ids.stable_id("document", project.id if project else "", name)
-        return Session(identity, "document", title=name, kind="document", native_id=name, interactive=False), project
+        session = Session(identity, "document", title=name, kind="document", native_id=name, interactive=False)
+        session.cwd = folder
+        if project:
+            self._used[project.id] = top if folder and top else self._used.get(project.id, "")
+        return session, project
+
+    def orphans(self, folder: str, seen: set[str]) -> Iterator[Session]:
+        """The copies, other than those `seen`, of files that were read from this folder and are gone."""
+        folder, vaults = os.path.realpath(folder), dict(self._used)
+        if project := registry.find(folder):
+            vaults[project.id] = self._owner(folder)[1]
+        for id, top in vaults.items():
+            for session in _copies(Project(id), seen):
+                now = os.path.join(top, os.path.expanduser(session.native_id))
+                # Another worktree or machine may have a file that this one lacks.
+                read_at = os.path.join(session.cwd, os.path.basename(now))
+                if now.startswith(os.path.join(folder, "")) and _is_gone(now) and _is_gone(read_at):
+                    yield session
 
     def _destination(self, folder: str) -> tuple[Project | None, str]:
         """The project, and its top folder if this one lies in it."""
@@ -55,6 +74,26 @@ class Places:
         plain = {top: project for project in registry.all_projects() for top in project.known("folders")}
         top = max((top for top in plain if f"{folder}/".startswith(f"{top}/")), key=len, default="")
         return plain.get(top), top
+
+
+def _copies(project: Project, unwanted: set[str]) -> Iterator[Session]:
+    """Those that were read from this machine's files. Pasted and uploaded text has no file to outlive."""
+    machine = ids.machine_id()
+    for name in files.names_in(project.file(paths.DOCUMENTS)):
+        if name.endswith(".md") and name[:-3] not in unwanted:
+            with open(path := project.file(paths.DOCUMENTS, name), "rb") as file:
+                session = session_file.parse(session_file.own_front_matter(file), path, 0)[0]
+            named_here = session.id == ids.stable_id("document", project.id, session.native_id)
+            if named_here and session.cwd and session.machine == machine:
+                yield session
+
+
+def _is_gone(path: str) -> bool:
+    try:
+        os.lstat(path)
+    except OSError as error:  # any other error is about an archive's member, or a folder that cannot be read
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def passages(document: Document, session: Session) -> list[Event]:

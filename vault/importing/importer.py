@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
-from vault import ids, times
+from vault import files, ids, times
 from vault.errors import CvError
 from vault.importing import chats, documents, leaving_out, merging, twins, walking
 from vault.importing.formats import DOCUMENTS, FORMATS
@@ -55,6 +55,8 @@ def import_paths(
 
     if first := next(paths := written(), None):  # so that an import which stores nothing makes no index
         maintenance.index_files(chain([first], paths))
+    for folder in filter(os.path.isdir, given):
+        run.remove_orphans(folder)
     return run.finish()
 
 
@@ -127,6 +129,16 @@ class Import:
         else:
             self.outcome.understood |= isinstance(item, Conversation | Links | MemoryText | MemoryEntry)
 
+    def remove_orphans(self, folder: str) -> None:
+        """Call it once the folder is imported, so that a renamed file has its new copy first."""
+        if exclusions.paused_since() or not files.names_in(folder):  # an empty folder may be an unmounted disk
+            return
+        for session in self._places.orphans(folder, self.outcome.documents | self.outcome.removed.keys()):
+            if not self._dry_run:
+                replace(session, [], None)
+            self.outcome.removed[session.id] = session.native_id
+            self.outcome.understood = True
+
     def finish(self) -> ImportReport:
         outcome = self.outcome
         # The links and memory of a vault whose sessions are all forgotten are forgotten with them.
@@ -139,7 +151,7 @@ class Import:
         if self._entries and self.project and not self._dry_run:
             outcome.memory_entries = memory_merging.add_imported(self._entries, self.project)
         elif self._entries:
-            outcome.memory_entries = len(memory_merging.news(self._entries, self.project))
+            outcome.memory_entries = memory_merging.count_new(self._entries, self.project)
         if self._project and outcome.links + outcome.memory_paragraphs + outcome.memory_entries:
             self._vaults.add(self._project.path)
         outcome.projects = sorted(Project(os.path.basename(vault)).name for vault in self._vaults)

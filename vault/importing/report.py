@@ -16,6 +16,7 @@ class ImportReport:
     damaged: Counter[str] = field(default_factory=Counter)  # records, by path
     left_out: list[tuple[str, str]] = field(default_factory=list)  # path and reason, where nothing is amiss
     documents: set[str] = field(default_factory=set)  # which of the sessions are documents
+    removed: dict[str, str] = field(default_factory=dict)  # the documents whose file is gone: names by session id
     forgotten: int = 0  # sessions kept out by `cv forget` or `cv pause`
     links: int = 0
     memory_paragraphs: int = 0
@@ -68,6 +69,7 @@ class ImportReport:
             "skipped": len(self.skipped),
             "events": self.events,
             "documents": len(self.documents),
+            "removed": sorted(self.removed.values()),
             "forgotten": self.forgotten,
             "links": self.links,
             "memory_paragraphs": self.memory_paragraphs,

@@ -6,7 +6,7 @@ from vault import files, ids, paths
 from vault.forgetting.memory_entries import surviving
 from vault.memory import store
 from vault.memory.entry import ACCEPTED, SUGGESTED, Entry, render
-from vault.projects.registry import PERSONAL_ID, Project
+from vault.projects.registry import PERSONAL_ID, Project, all_projects
 from vault.store import exclusions
 from vault.store.cleaning import clean_text
 
@@ -20,19 +20,47 @@ def news(arriving: list[Entry], project: Project | None) -> list[Entry]:
     return [entry for entry in fresh if surviving(entry, forgotten)]
 
 
+def count_new(arriving: list[Entry], project: Project | None) -> int:
+    """What `add_imported` would return."""
+    return sum(len(news(entries, home)) for home, entries in _by_home(arriving, project or Project(PERSONAL_ID)))
+
+
 def add_imported(arriving: list[Entry], project: Project) -> int:
     """Returns how many were new. A later copy goes beside the file that is here, which may hold edits by hand."""
     with files.Lock(paths.vaults()):
-        added = news(arriving, project)
-        for entry in added:
+        added = [(entry, home) for home, entries in _by_home(arriving, project) for entry in news(entries, home)]
+        for entry, home in added:
             entry.change_texts(clean_text)
-            _copy(entry, project)
+            _copy(entry, home)
     return len(added)
+
+
+def merge_moved(folder: str, project: Project) -> int:
+    """Of a backup of the project's vault in `folder`, take the entries that have since gone to another vault there."""
+    homes = _by_home(list(store.copies(project, folder=folder)), project)
+    return sum(_merge(entries, home) for home, entries in homes if home.id != project.id)
+
+
+def _by_home(arriving: list[Entry], project: Project) -> list[tuple[Project, list[Entry]]]:
+    """An entry that was made personal, or that followed its session, stays where it is now."""
+    vaults = [*all_projects(), project] if arriving else []  # the last that holds an entry counts
+    homes = {
+        entry.id: entry.project.id
+        for entry in _copies(vaults)
+        if entry.session or entry.project.id in (project.id, PERSONAL_ID)
+    }
+    grouped: dict[str, list[Entry]] = {}
+    for entry in arriving:
+        grouped.setdefault(homes.get(entry.id, project.id), []).append(entry)
+    return [(Project(id), entries) for id, entries in grouped.items()]
 
 
 def merge_folder(folder: str, project: Project) -> int:
     """Move in the entries of the vault in `folder`, and return how many were new. The caller holds the vaults' lock."""
-    arriving = list(store.copies(project, folder=folder))
+    return _merge(list(store.copies(project, folder=folder)), project)
+
+
+def _merge(arriving: list[Entry], project: Project) -> int:
     added = news(arriving, project)
     for entry in added:
         _copy(entry, project)

@@ -195,3 +195,34 @@ def test_one_very_long_line_becomes_several_passages_with_nothing_lost(cv, shop)
     bring("a.md")
     events = cv.json("show")["events"]
     assert ("".join(event["text"] for event in events), [event["line"] for event in events]) == (text, [1] * 5)
+
+
+def test_importing_a_folder_again_removes_the_copies_of_files_that_are_gone(cv, shop, home):
+    write(dict.fromkeys(("docs/old.md", "docs/gone.md", "top.md", home / "notes/a.md"), "The walrus"))
+    write({home / "notes/b.md": "Stays", paths.cache("uploads", "docs", "dropped.md"): "Dropped on the app"})
+    with zipfile.ZipFile("docs/more.zip", "w") as archive:
+        archive.writestr("packed.md", "Packed")
+    bring("docs", "top.md", home / "notes", paths.cache("uploads", "docs", "dropped.md"))
+    before = titles(cv)
+    Path("docs/old.md").rename("docs/new.md")
+    for name in ("docs/gone.md", "top.md", home / "notes/a.md"):
+        Path(name).unlink()
+    gone = ["docs/gone.md", "docs/old.md", "~/notes/a.md"]
+    assert (cv.json("import", "docs", home / "notes", "--dry-run")["removed"], titles(cv)) == (gone, before)
+    assert "3 removed" in cv("import", "docs", home / "notes").stdout
+    assert titles(cv) == ["docs/dropped.md", "docs/more.zip/packed.md", "docs/new.md", "top.md", "~/notes/b.md"]
+    assert len(cv.json("search", "walrus")) == 2
+
+
+def test_a_file_that_only_another_worktree_has_keeps_its_copy(cv, shop, home):
+    write({"draft.md": "Not committed"})
+    cv("import", ".")
+    git(shop, "worktree", "add", home / "second")
+    assert cv.json("import", home / "second")["removed"] == []
+
+
+def test_a_brief_puts_the_best_passage_first(cv, shop):
+    write({"a.md": "Pick a font size. " + "Filler text. " * 40, "z.md": "The pool size is forty."})
+    cv("import", "a.md", "z.md")
+    brief = cv("prepare", "pool", "size").stdout
+    assert brief.index("z.md") < brief.index("a.md")
