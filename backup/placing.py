@@ -13,6 +13,7 @@ from backup.layout import Snapshot
 from vault import files, ids, paths
 from vault.errors import CvError, DamagedFileError
 from vault.forgetting.restoring import with_masked_lines
+from vault.memory.merging import merge_moved
 from vault.projects import merging, registry
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project
 from vault.store import exclusions, session_file
@@ -93,6 +94,8 @@ def _place_vault(part: Staged, vault: str, names: list[str], forgotten: set[str]
     folder = part.path(f"{sources.VAULTS}/{vault}")
     record = _record(folder)
     project = _project_for(vault, record)
+    moved = merge_moved(folder, project)
+    names = [name for name in names if os.path.lexists(part.path(name))]
     if not os.path.lexists(project.path) and _clashes_with_nothing(names, record):
         os.rename(folder, project.path)
         changed = len(names)
@@ -113,7 +116,7 @@ def _place_vault(part: Staged, vault: str, names: list[str], forgotten: set[str]
     if forgotten:
         with suppress(DamagedFileError):
             change_links(project, lambda links: [one for one in links if not {one["from"], one["to"]} & forgotten])
-    return changed
+    return changed + moved
 
 
 def _set_aside_if_damaged(path: str, read: Callable[[str], object]) -> bool:

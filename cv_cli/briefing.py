@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from vault.model import Session
     from vault.projects.registry import Project
 
+_NO_VAULT = ".none"  # stands for a folder with no project, where personal preferences still apply
+
 
 def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -57,10 +59,12 @@ def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None, *
         index, project = lookup.open_checked(None), project or registry.Project(registry.PERSONAL_ID)
     elif wanted and project:
         wanted.projects = [project]
-    if not project:
-        return None
+    project = project or registry.Project(_NO_VAULT)
     brief = prepare(index, project, worktree, session=session, query=query, wanted=wanted, budget=args.budget, **shape)
-    if brief:
+    if brief and project.id == _NO_VAULT:
+        brief.project = registry.Project(registry.PERSONAL_ID)
+        output.notices(["Brief from your personal memory: nothing has been captured here yet.", *brief.notices])
+    elif brief:
         output.notices([_subject(brief, query, worktree), *brief.notices])
     if brief and brief.session and not session:
         newest = scope.latest_conversation(index, project, worktree, people_first=False)

@@ -66,6 +66,8 @@ def _sessions(args: Namespace) -> list[Session]:
             raise CvError("No conversation has been captured here yet. Name a session or a file, or use --text.")
         output.notice(f"Reading {latest.source} session {latest.id}: {latest.title}")
         return [latest]
+    if any(" " in word and not os.path.exists(word) and os.sep not in word for word in args.words):
+        raise CvError("That is no session or file. To distill the words themselves, put --text before them.")
     paths = [word for word in args.words if os.path.exists(word) or "." in word or os.sep in word]
     sessions = [lookup.resolve_session(word, near)[1] for word in args.words if word not in paths]
     if paths:

@@ -57,12 +57,23 @@ def add(
     elif evidence:
         raise UsageError("A quote needs the id of the event that it comes from.")
     _set(entry, {"title": title, "confidence": confidence, "entities": entities, "tags": tags})
+    if by == "user" and not source and (known := _same_as(entry)):
+        details = {"title": title, "entities": entry.entities, "tags": entry.tags, "confidence": confidence}
+        return edit(known, **{name: value for name, value in details.items() if value not in ("", [])})
     entry.created_at = entry.updated_at = times.now()
     with files.Lock(paths.vaults(), shared=True):  # `cv forget` and `cv projects merge` hold it exclusively
         if {entry.event, entry.session} & exclusions.forgotten_ids() or not Path(project.path).is_dir():
             raise CvError("The entry was not saved: its source has just been forgotten or merged away.")
         store.write(entry)
     return entry
+
+
+def _same_as(entry: Entry) -> Entry | None:
+    """A second copy would stay true when a conflict is settled against the first."""
+    words = entry.summary.casefold().split()
+    standing = (other for other in store.read(entry.project) if (other.type, other.status) == (entry.type, ACCEPTED))
+    # One that rests on an event leaves briefs with that event, and the user's new word must not.
+    return next((other for other in standing if not other.event and other.summary.casefold().split() == words), None)
 
 
 def edit(entry: Entry, **fields: Any) -> Entry:

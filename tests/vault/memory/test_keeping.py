@@ -91,3 +91,39 @@ def test_entries_follow_a_moved_session_and_a_merged_project(cv, shop, home):
         "Review first",
         "Ship weekly",
     ]
+
+
+@pytest.mark.parametrize("vault_lost", [False, True])
+def test_a_restore_or_import_leaves_a_moved_entry_where_it_is(cv, saved, home, vault_lost):
+    (other := home / "blog").mkdir()
+    git(other, "init")
+    cv("log", "note", "A new blog", cwd=other)
+    cv("move", saved["session"], "blog")
+    if vault_lost:
+        shutil.rmtree(next(Path(paths.vaults()).glob("shop-*")))
+    saved["bring_back"]()
+    assert summaries(cv) == ["Codenames stay private"]
+    assert "From now on always call it Bluebird in docs." in summaries(cv, cwd=other)
+
+
+def test_adding_an_entry_again_keeps_one(cv, shop):
+    cv("memory", "add", "decision", "Ship weekly")
+    cv("memory", "add", "decision", "ship  weekly", "--tags", "releases")
+    assert [(entry["summary"], entry["tags"]) for entry in cv.json("memory", "list")] == [("Ship weekly", ["releases"])]
+
+
+def test_a_folder_with_no_project_gets_personal_preferences_and_nothing_else(cv, home):
+    store(("user", "Plan my holiday"), cwd=str(home))
+    cv("memory", "add", "preference", "Answer briefly", cwd=home)
+    cv("memory", "add", "person", "Grandmother likes tea", cwd=home)
+    (fresh := home / "fresh").mkdir()
+    for subject in ([], ["answer", "holiday", "tea"]):
+        brief = cv("prepare", *subject, cwd=fresh).stdout.partition("\n## ")[2]
+        assert ("Answer briefly" in brief, "holiday" in brief, "likes tea" in brief) == (True, False, False)
+    assert cv("prepare", "--no-personal", cwd=fresh).stdout == ""
+    assert [vault.name for vault in Path(paths.vaults()).iterdir() if vault.is_dir()] == ["personal"]
+
+
+def test_a_mistyped_command_names_its_mend(cv, shop):
+    assert "decision, preference" in cv("memory", "add", "Use tabs", status=2).stderr
+    assert "--text" in cv("distill", "We decided to drop Kafka.", status=1).stderr
