@@ -69,7 +69,9 @@ def heading(event: Event, role: str = "") -> str:
         marks.append("logged by an agent" if event.data.get("by") == "agent" else "logged")
     marked = f" ({', '.join(filter(None, marks))})" if any(marks) else ""
     origin = f"{times.local(event.time)} · {label(event.source)} · {label(event.project)}"
-    return f"[{label(ids.citation(event.id))}] {event.type}{marked} · {origin}"
+    # Whoever wrote a repository chose its file names, so a document's place is quoted too.
+    place = f"\n{quoted_briefly(event.place, 200)}" if event.type == "document" and event.place else ""
+    return f"[{label(ids.citation(event.id))}] {event.type}{marked} · {origin}{place}"
 
 
 def session_heading(session: Session) -> list[str]:

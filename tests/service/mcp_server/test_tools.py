@@ -191,3 +191,12 @@ def test_no_other_command_imports_the_sdk():
         list(parts.gather("status", lambda *failure: []))
         sys.exit("mcp" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_document_is_cited_by_file_and_line(cv, serve, shop):
+    (shop / "bees.md").write_text("# Bees\n\nMove the walrus.\n")
+    cv("import", "bees.md")
+    server = serve()
+    found = server("search", query="walrus")
+    assert "| bees.md:1-3" in found
+    assert "| bees.md:1-3" in server("open", id=cited(found)[0])
