@@ -45,8 +45,9 @@ def show(args: Namespace, entry_type: str = "") -> None:
     if paged and len(events) == PAGE:
         output.notice(f"Stopped at {PAGE}. Add --limit 0 for all.")
     elif not events and wanted.projects != []:
+        words = f" with the words '{query}'" if query else ""
         hint = f" `cv log {entry_type} TEXT` logs one." if entry_type and not query else ""
-        output.notice(f"Found no {entry_type or 'event'}s.{hint}")
+        output.notice(f"Found no {entry_type or 'event'}s{words}.{hint}")
 
 
 def _with_command(event: Event) -> Event:

@@ -40,9 +40,9 @@ def run_program(command: list[str], tell: Tell, briefing: Briefing | None = None
     """Returns the status for `process.exit_like`. `tell` is called only while the program is not on the screen."""
     if not process.which(command[0]):
         found = os.sep in command[0] and os.path.exists(command[0])
-        tell(
-            f"{command[0]} cannot be run: " + ("it is not executable." if found else "it is not installed or on PATH.")
-        )
+        cause = "it is not executable." if found else "it is not installed or on PATH."
+        quoted = " If that is a whole command, leave out its quotes." * (" " in command[0] and not found)
+        tell(f"{command[0]} cannot be run: {cause}{quoted}")
         return 126 if found else 127
     inheritance = process.Inheritance()
     recognised = command_line.recognise(command)

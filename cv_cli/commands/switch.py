@@ -119,3 +119,6 @@ def _ask_for_agent() -> str:
         answer = output.ask("Switch to which?").lower()
         if chosen := [name for number, name, _ in rows if answer in (number, name)]:
             return chosen[0]
+        if answer in ("q", "quit", "exit"):
+            raise KeyboardInterrupt
+        output.notice("Type a number or a name from the list, or q to quit.")

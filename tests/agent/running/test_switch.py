@@ -88,5 +88,7 @@ def test_bare_switch_lists_limits_and_asks(claude, programs, shell, cv):
     assert "name the agent" in cv("switch", status=2).stderr
     shell.type("cv switch")
     shell.expect(r"1 +claude +Claude Code reached its usage limit, which resets at .*2 +codex +no known limit.*which\?")
+    shell.type("9")
+    shell.expect(r"or q to quit.*which\?")
     shell.type("2")
     shell.expect("codex has started")
