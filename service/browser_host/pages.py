@@ -90,7 +90,22 @@ def _shared_runs(known: list[Event], shown: list[Event]) -> list[Match]:
     runs = [run for run in matcher.get_matching_blocks() if run.size]
     # A few words in common, far from the end, are chance.
     by_chance = all(run.size == 1 and run.a > 1 and len(letters(known[~run.a].text)) < OPENING / 2 for run in runs)
-    return [] if by_chance else runs
+    return [] if by_chance or _asks_again(known, shown, runs) else runs
+
+
+def _asks_again(known: list[Event], shown: list[Event], runs: list[Match]) -> bool:
+    """Whether the page opens with a prompt such as "continue", said once more, and shares none of its answers.
+
+    A regenerated answer can look the same. Then the prompt is stored twice, which loses nothing.
+    """
+    if runs[0].a != 1 or any(run.size > 1 or known[~run.a].type != "user" for run in runs):
+        return False
+    prompt, answer = known[-2:]
+    if not is_partial([answer]) or FORGOTTEN_MARK in answer.text or any(_grew(event, answer) for event in shown):
+        return False
+    key = message_key(prompt)
+    is_stock = len(letters(prompt.text)) < OPENING / 2 or key in map(message_key, known[:-2])
+    return is_stock and runs[0].b > 0 and message_key(shown[0]) == key
 
 
 def _between(session: Session, known: list[Event], shown: list[Event], runs: list[Match]) -> list[Event]:

@@ -96,6 +96,16 @@ def test_windows_on_a_chat_add_up_in_order_with_repeated_words(host):
     assert host("read", session=session)["partial"]
 
 
+@pytest.mark.parametrize("shown", [2, 4])
+def test_a_window_that_opens_with_a_repeated_prompt_keeps_it(host, shown):
+    turns = [text for n in range(6) for text in ("continue", f"Part {n} of the story.")]
+    for end in range(shown, 13, shown):
+        for last in (turns[end - 1][:-7], turns[end - 1], turns[end - 1]):  # first read while it is being written
+            session = host.capture(Chat("gemini", [*turns[: end - 1], last], shown=shown), "page")
+        host.capture(Chat("gemini", turns[: end - 1], shown=1), "page")
+        assert host.texts(session) == turns[:end]
+
+
 @pytest.mark.parametrize("whole", [PLAN[1], PLAN[1] * 3])
 def test_an_answer_read_too_early_is_completed(host, whole):
     session = host.capture(Chat("poe", [PLAN[0], whole[:-20]]), "page")
