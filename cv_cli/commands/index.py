@@ -18,9 +18,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     lookup.store_waiting()
-    sessions, events = maintenance.rebuild()
+    totals = maintenance.rebuild()
     lookup.open_checked(None).close()
     if args.json:
-        output.print_json({"sessions": sessions, "events": events})
+        output.print_json(totals)
     else:
-        output.say(f"Indexed {output.count(sessions, 'session')} and {output.count(events, 'event')}.")
+        sessions, events = output.count(totals["sessions"], "session"), output.count(totals["events"], "event")
+        documents = f", {output.count(totals['documents'], 'document')}" if totals["documents"] else ""
+        output.say(f"Indexed {sessions}{documents} and {events}.")

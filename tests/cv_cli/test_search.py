@@ -55,9 +55,12 @@ def test_retrieve_prints_events_with_their_scores(cv, stored):
     assert first["score"] > second["score"]
 
 
-def test_index_gives_the_counts(cv, stored):
+def test_index_gives_the_counts(cv, stored, home):
     assert cv("index").stdout == "Indexed 1 session and 2 events.\n"
-    assert cv.json("index") == {"sessions": 1, "events": 2}
+    (home / "notes.md").write_text("A note.")
+    cv("import", home / "notes.md")
+    assert cv("index").stdout == "Indexed 1 session, 1 document and 3 events.\n"
+    assert cv.json("index") == {"sessions": 1, "documents": 1, "events": 3}
 
 
 def test_a_search_imports_nothing_heavy(cv, stored):

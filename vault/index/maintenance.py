@@ -64,8 +64,8 @@ def index_files(session_paths: Iterable[str]) -> None:
     refresh()
 
 
-def rebuild() -> tuple[int, int]:
-    """Build the index anew while the old one goes on answering. Returns the numbers of sessions and events."""
+def rebuild() -> dict[str, int]:
+    """Build the index anew while the old one goes on answering. Returns its `totals`."""
     import shutil
 
     with _explained(), _rebuilding():
@@ -78,18 +78,19 @@ def rebuild() -> tuple[int, int]:
                     if os.path.isdir(storage.folder(build)):  # else a look-up met damage, and built its own
                         _update(index)
                         storage.put_in_use(build)
-                sessions, events = totals(index)
+                counted = totals(index)
         finally:
             if storage.current() != build:
                 shutil.rmtree(storage.folder(build), ignore_errors=True)
-    return sessions, events
+    return counted
 
 
-def totals(index: sqlite3.Connection) -> tuple[int, int]:
-    """The numbers of sessions and events."""
-    sql = "SELECT count(*), coalesce(sum(event_count), 0) FROM sessions WHERE NOT shadowed"
-    sessions, events = index.execute(sql).fetchone()
-    return sessions, events
+def totals(index: sqlite3.Connection) -> dict[str, int]:
+    """The numbers of sessions, of documents, and of the events in both."""
+    sql = """SELECT count(*), coalesce(sum(kind = 'document'), 0), coalesce(sum(event_count), 0)
+             FROM sessions WHERE NOT shadowed"""
+    both, documents, events = index.execute(sql).fetchone()
+    return {"sessions": both - documents, "documents": documents, "events": events}
 
 
 def erase() -> None:

@@ -54,9 +54,8 @@ def import_agents(call: Call) -> object:
 
 
 def index(call: Call) -> object:
-    sessions, events = maintenance.totals(call.index)
     damaged = queries.damaged_files(call.index)
-    return {"sessions": sessions, "events": events, "bytes": maintenance.size(), "damaged": damaged}
+    return maintenance.totals(call.index) | {"bytes": maintenance.size(), "damaged": damaged}
 
 
 def rebuild(_: Call) -> object:

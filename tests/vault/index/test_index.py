@@ -222,7 +222,7 @@ def test_a_reader_does_not_wait_for_a_writer(shop, monkeypatch, built):
 def test_a_snapshot_outlives_a_rebuild(shop):
     store(("user", "needle"))
     index = open_index()
-    assert maintenance.rebuild() == (1, 1)
+    assert maintenance.rebuild() == {"sessions": 1, "documents": 0, "events": 1}
     assert len(search(index, "needle", Filter())) == 1
     assert len(os.listdir(storage.folder())) == 2
 

@@ -4,13 +4,15 @@ import { count, size } from "../format.js";
 import { button, card, hint, toast } from "../widgets.js";
 
 /** @import { View } from "../view.js" */
+/** @typedef {{sessions: number, documents: number, events: number}} Totals */
 
 /** @param {View} view */
 export function showIndex(view) {
   const actions = [button("Check", check, { key: "check" }), button("Rebuild", rebuild, { key: "rebuild" })];
-  const draw = (/** @type {{sessions: number, events: number, bytes: number, damaged: string[][]}} */ index) => {
+  const draw = (/** @type {Totals & {bytes: number, damaged: string[][]}} */ index) => {
     const figures = Object.entries({
       Sessions: index.sessions.toLocaleString(),
+      Documents: index.documents.toLocaleString(),
       Events: index.events.toLocaleString(),
       "On disk": size(index.bytes),
     }).map(([label, figure]) => h("div", {}, h("strong", {}, figure), label));
@@ -31,6 +33,7 @@ async function check() {
 }
 
 async function rebuild() {
-  const [sessions, events] = await post("index/rebuild");
-  toast(`Indexed ${count(sessions, "session")} and ${count(events, "event")}.`);
+  const { sessions, documents, events } = /** @type {Totals} */ (await post("index/rebuild"));
+  const besides = documents ? `, ${count(documents, "document")}` : "";
+  toast(`Indexed ${count(sessions, "session")}${besides} and ${count(events, "event")}.`);
 }
