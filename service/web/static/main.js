@@ -6,7 +6,7 @@ import { main, showFrame, showLinks, showProjects, showWatcher } from "./frame.j
 import { listenToKeys } from "./keyboard.js";
 import { SCREENS } from "./screens.js";
 import { address, EVERY_PROJECT, vault, View } from "./view.js";
-import { empty, reason } from "./widgets.js";
+import { empty, reason, toast } from "./widgets.js";
 
 const LAST_PROJECT = "cv.project";
 const PERSONAL = { id: "personal", name: "personal", sessions: 0 };
@@ -41,9 +41,13 @@ async function loadProjects() {
 /** @param {string | undefined} named */
 function chooseProject(named) {
   const ids = [...vault.projects.map(({ id }) => id), EVERY_PROJECT];
-  const wanted = [vault.projects.find(({ name }) => name === named)?.id, named, localStorage.getItem(LAST_PROJECT)];
+  const wanted = named
+    ? [vault.projects.find(({ name }) => name === named)?.id, named, EVERY_PROJECT]
+    : [localStorage.getItem(LAST_PROJECT)];
   const firstUsed = vault.projects.find(({ sessions }) => sessions)?.id;
   vault.project = wanted.find((id) => id && ids.includes(id)) ?? firstUsed ?? EVERY_PROJECT;
+  if (named && named !== EVERY_PROJECT && vault.project === EVERY_PROJECT)
+    toast(`There is no project “${named}”, so all projects are shown.`, true);
   localStorage.setItem(LAST_PROJECT, vault.project);
 }
 

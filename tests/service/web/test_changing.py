@@ -203,3 +203,29 @@ def test_backups_the_index_and_settings_are_operated(told, home, app, cv):
     budget.press("Enter")
     expect(app.main.get_by_role("button", name="Reset")).to_be_visible()
     assert cv("config", "get", "brief.budget").stdout == "3000\n"
+
+
+def test_the_recorder_keeps_its_title_out_of_the_address_and_guards_a_draft(told, app, cv):
+    app.go("recorder?project=shop")
+    app.main.get_by_label("Title").fill("Rotate ghp_" + "a1" * 18)
+    app.press("Start recording")
+    entry = app.main.get_by_label("Entry")
+    entry.fill("  ")
+    assert "ghp_" not in app.page.url
+    app.press("Add")
+    expect(app.main).to_contain_text("Type an entry first.")
+    may_leave = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
+    assert app.page.evaluate(may_leave)
+    entry.fill("Half a thought")
+    assert not app.page.evaluate(may_leave)
+    app.press("Finish")
+    expect(app.main.locator(".reading .turn")).to_have_count(1)
+    assert app.page.evaluate(may_leave)
+    assert "Rotate [redacted:github-token]" in cv("list").stdout
+
+
+def test_a_bookmark_of_a_project_that_is_gone_never_writes_to_another(told, app):
+    app.go("recorder?project=shop")
+    app.go("recorder?project=gone")
+    expect(app.page.locator(".toasts")).to_contain_text("There is no project “gone”")
+    expect(app.main).to_contain_text("Choose a project")

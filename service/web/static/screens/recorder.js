@@ -12,14 +12,20 @@ import { badge, button, field, form, heading, segments, submit, toast } from "..
 const TYPES = ["note", "decision", "problem", "task", "user", "agent"];
 const PURPOSE = "Write down a meeting, or a conversation with a tool that cv cannot read";
 
+/** Until the first entry. Not in the address, since the browser's history would keep it unmasked. */
+let named = /** @type {{title: string, source: string} | null} */ (null);
+
 /** @param {View} view */
 export function showRecorder(view) {
-  if (view.values.started || view.values.id) return record(view);
+  if ((view.values.started && named) || view.values.id) return record(view);
   view.root.append(heading("Recorder", PURPOSE));
   if (!view.hasProject("A recording belongs to one project.")) return undefined;
   const title = h("input", { placeholder: "The first thing said, if you leave it empty", "data-new": true });
   const source = h("input", { placeholder: "Such as cursor or human" });
-  const start = () => (location.hash = address("recorder", { started: 1, title: title.value, source: source.value }));
+  const start = () => {
+    named = { title: title.value, source: source.value };
+    location.hash = address("recorder", { started: Date.now() });
+  };
   const footer = h(
     "div",
     "spread",
@@ -39,21 +45,24 @@ function record(view) {
   const text = h("textarea", { rows: 3, required: true, "aria-label": "Entry", "data-new": true });
   text.placeholder = "What was said or decided. Ctrl-Enter adds it.";
   const add = async () => {
-    const { id, title, source } = view.values;
+    const { id } = view.values;
     const sent = text.value;
-    const added = await post("record", { project: vault.project, id, title, source, type, text: sent });
+    if (!sent.trim()) throw new Error("Type an entry first.");
+    const added = await post("record", { project: vault.project, id, ...(id ? {} : named), type, text: sent });
     if (!added.saved) throw new Error("Nothing was saved: the vault never captures its own briefs.");
     if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
     text.focus();
-    view.set({ id: added.id, title: "", source: "" });
+    named = null;
+    view.set({ id: added.id, started: "" });
   };
+  addEventListener("beforeunload", (event) => text.value.trim() && event.preventDefault(), { signal: view.signal });
   const finish = async () => {
     if (text.value.trim()) await add();
     toast(view.values.id ? "The recording is saved." : "Nothing was recorded.");
     location.hash = view.values.id ? sessionAddress(view.values.id) : address("recorder");
   };
   const draw = (/** @type {OpenedSession | null} */ opened) => {
-    const title = opened ? titleOf(opened.session) : view.values.title || "New recording";
+    const title = opened ? titleOf(opened.session) : named?.title || "New recording";
     const state = h(
       "div",
       "facts",
