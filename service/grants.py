@@ -82,8 +82,9 @@ class Grant:
 class NotGrantedError(CvError):
     """Its words are the same whether or not the project exists."""
 
-    def __init__(self, asked_for: str, access: Access) -> None:
-        super().__init__(f"No {access} access to '{asked_for}' has been granted.")
+    def __init__(self, asked_for: str | None, access: Access) -> None:
+        scope = "any project" if asked_for is None else f"'{asked_for}'"
+        super().__init__(f"No {access} access to {scope} has been granted.")
 
 
 def allows(client: Client, scope: str, access: Access) -> bool:

@@ -31,6 +31,11 @@ class Call:
     client: Client | None = None
     progress: Callable[[str], None] = field(default=lambda _: None)
 
+    def takes_only(self, *names: str) -> None:
+        """A misspelt filter would otherwise give a wider answer that looks right."""
+        if unknown := sorted(self.values.keys() - names):
+            raise UsageError(f"There is no parameter {unknown[0]!r}. Choose from {', '.join(names)}.")
+
     def text(self, name: str, default: str = "") -> str:
         value = self.values.get(name)
         if not isinstance(value, str | None):

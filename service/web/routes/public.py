@@ -18,6 +18,7 @@ _MODES = {"search": search, "retrieve": retrieve}
 
 
 def context(call: Call) -> object:
+    call.takes_only("project", "query", "budget", "target")
     project = grants.require(_client(call), call.required("project"), READ)
     catch_up()
     with closing(open_confined([project])) as index:
@@ -33,10 +34,11 @@ def context(call: Call) -> object:
 
 
 def hits(call: Call) -> object:
+    call.takes_only("query", "project", "mode", "type", "source", "since", "until", "limit")
     name = call.text("project")
     projects = [grants.require(_client(call), name, READ)] if name else grants.readable(_client(call))
     if not projects:
-        raise grants.NotGrantedError("any project", READ)
+        raise grants.NotGrantedError(None, READ)
     if not (find := _MODES.get(call.text("mode", "search"))):
         raise UsageError(f"`mode` takes {' or '.join(_MODES)}.")
     wanted = call.filter_within(projects, HITS)
@@ -51,6 +53,7 @@ def extract(call: Call) -> object:
     """What is already in memory stays untold: a right to write is none to read."""
     from vault.models.distilling import distill_text
 
+    call.takes_only("project", "text", "title")
     client = _client(call)
     project = grants.require(client, call.required("project"), WRITE)
     title = f"From {client.id}: {call.text('title', 'pasted text')}"
@@ -65,6 +68,7 @@ def own_grants(call: Call) -> object:
 
 
 def request(call: Call) -> object:
+    call.takes_only("project", "access", "reason")
     if (access := call.text("access", READ)) not in (READ, WRITE):
         raise UsageError(f"`access` takes {READ} or {WRITE}.")
     wanted = READ if access == READ else WRITE

@@ -35,7 +35,7 @@ def test_a_client_reads_only_what_is_granted_and_only_until_revoked(served, tool
     assert [(status, told["error"].replace("nope", "shop")) for status, told in refusals] == [
         (403, "No read access to 'shop' has been granted.")
     ] * 2
-    assert tool("search?query=cart")[0] == 403
+    assert tool("search?query=cart") == (403, {"error": "No read access to any project has been granted."})
     grant = allow(served, tool, "shop")
     for mode in ("search", "retrieve"):
         assert {hit["project"] for hit in tool(f"search?query=cart&mode={mode}")[1]} == {"shop"}
@@ -49,6 +49,13 @@ def test_a_client_reads_only_what_is_granted_and_only_until_revoked(served, tool
     assert "haiku" in tool("context?project=shop")[1]["text"]
     served.ask("/app/grants/revoke", {"id": grant})
     assert tool("context?project=shop")[0] == tool("search?query=cart")[0] == 403
+
+
+def test_a_misspelt_parameter_is_refused(served, tool):
+    allow(served, tool, "shop")
+    for path, body in (("search?query=cart&sinc=1d", None), ("grants", {"project": "shop", "sinc": "1d"})):
+        status, told = tool(path, body)
+        assert (status, told["error"].partition(".")[0]) == (400, "There is no parameter 'sinc'")
 
 
 def test_extraction_needs_the_right_to_write_and_only_suggests(served, tool):
