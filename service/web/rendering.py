@@ -19,7 +19,7 @@ from pygments.util import ClassNotFound
 LONGEST_MARKDOWN = 200_000
 LONGEST_CODE = 20_000
 _LONGEST_CODE_LINE = 1000  # some lexers take quadratic time on one
-_CITATION = re.compile(r"\[([0-9A-Za-z][\w-]{6})\]")
+_CITATION = re.compile(r"\[((?:browser-)?[0-9A-Za-z][\w-]{6})\]")
 _FORMATTER = HtmlFormatter(nowrap=True)
 
 

@@ -43,3 +43,7 @@ def test_a_link_to_a_file_keeps_its_words_and_leads_nowhere():
 def test_only_citations_that_the_brief_wrote_become_links():
     html = rendering.cited("- [4f7kq2m] said [9xw3tcd\\] and `[8xw3tcd]`")
     assert [link["href"] for link in BeautifulSoup(html, "html.parser").find_all("a")] == ["#/open/4f7kq2m"]
+
+
+def test_a_chat_is_cited_as_a_link_too():
+    assert 'href="#/open/browser-5qg9rms"' in rendering.cited("- [browser-5qg9rms] Last session")
