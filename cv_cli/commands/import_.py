@@ -43,7 +43,10 @@ def run(args: Namespace) -> None:
     if args.json:
         output.print_json(report)
     if not args.agents and not report.understood:
-        raise CvError("Found nothing to import. `cv import --help` lists the formats.")
+        raise CvError(
+            "Found nothing to import. `cv import --help` lists the formats. "
+            "Coding agents' transcripts come in with `cv import --agents`."
+        )
     if not args.json:
         import_view.print_counts(report, dry_run=args.dry_run)
 

@@ -226,3 +226,8 @@ def test_a_brief_puts_the_best_passage_first(cv, shop):
     cv("import", "a.md", "z.md")
     brief = cv("prepare", "pool", "size").stdout
     assert brief.index("z.md") < brief.index("a.md")
+
+
+def test_an_agents_transcript_is_pointed_to_its_own_flag(shop, cv):
+    (shop / "rollout.jsonl").write_text('{"type": "session_meta", "payload": {}}\n')
+    assert "cv import --agents" in cv("import", "rollout.jsonl", status=1).stderr
