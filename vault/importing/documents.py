@@ -40,7 +40,9 @@ class Places:
             top, folder = uploads, ""
         home = os.path.realpath(os.path.expanduser("~")) + os.sep
         name = os.path.relpath(path, top) if top else "~/" + path[len(home) :] if path.startswith(home) else path
-        identity = ids.stable_id("document", project.id if project else "", name)
+        known = _identities(project, name)
+        stored = (each for each in known if project and os.path.exists(project.file(paths.DOCUMENTS, f"{each}.md")))
+        identity = next(stored, known[0])
         session = Session(identity, "document", title=name, kind="document", native_id=name, interactive=False)
         session.cwd = folder
         if project:
@@ -76,6 +78,12 @@ class Places:
         return plain.get(top), top
 
 
+def _identities(project: Project | None, name: str) -> list[str]:
+    """The id of the file's copy, then those that it had in projects that were merged into this one."""
+    owners = [project.id, *project.known("merged")] if project else [""]
+    return [ids.stable_id("document", owner, name) for owner in owners]
+
+
 def _copies(project: Project, unwanted: set[str]) -> Iterator[Session]:
     """Those that were read from this machine's files. Pasted and uploaded text has no file to outlive."""
     machine = ids.machine_id()
@@ -83,8 +91,7 @@ def _copies(project: Project, unwanted: set[str]) -> Iterator[Session]:
         if name.endswith(".md") and name[:-3] not in unwanted:
             with open(path := project.file(paths.DOCUMENTS, name), "rb") as file:
                 session = session_file.parse(session_file.own_front_matter(file), path, 0)[0]
-            named_here = session.id == ids.stable_id("document", project.id, session.native_id)
-            if named_here and session.cwd and session.machine == machine:
+            if session.id in _identities(project, session.native_id) and session.cwd and session.machine == machine:
                 yield session
 
 

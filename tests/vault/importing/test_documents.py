@@ -231,3 +231,13 @@ def test_a_brief_puts_the_best_passage_first(cv, shop):
 def test_an_agents_transcript_is_pointed_to_its_own_flag(shop, cv):
     (shop / "rollout.jsonl").write_text('{"type": "session_meta", "payload": {}}\n')
     assert "cv import --agents" in cv("import", "rollout.jsonl", status=1).stderr
+
+
+def test_a_document_is_still_one_copy_after_its_project_was_merged(cv, shop, home):
+    (home / "api").mkdir()
+    write({"notes.md": "Prices are floats."})
+    cv("import", "notes.md")
+    cv("projects", "merge", "shop", home / "api")
+    write({"notes.md": "Prices are cents."})
+    cv("import", "notes.md")
+    assert [hit["text"] for hit in cv.json("search", "prices")] == ["Prices are cents."]
