@@ -12,4 +12,6 @@ def main() -> int:
     sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
     from cv_cli.dispatch import dispatch
 
-    return dispatch(sys.argv[1:])
+    status = dispatch(sys.argv[1:])
+    gc.freeze()  # spares the collection at exit, which frees only what the system is about to
+    return status
