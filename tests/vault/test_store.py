@@ -211,11 +211,3 @@ def test_show_opens_a_citation_and_never_presents_a_rewound_turn_as_current(shop
     assert [event["type"] for event in cv.json("show", "01a2-native")["events"]] == ["rewound", "rewind", "user"]
     assert cv.json("show")["id"] == session.id
     assert "No session or event" in cv("show", "zzzzzzz", status=1).stderr
-
-
-def test_claude_code_is_found_by_either_of_its_names(shop, cv):
-    store(("user", "plum"), source="claude")
-    store(("user", "plum"), source="claude-code", name="recorded")
-    store(("user", "plum"), name="other")
-    for name in ("claude", "Claude-Code"):
-        assert len(cv.json("list", "--source", name)) == len(cv.json("search", "plum", "--source", name)) == 2

@@ -39,8 +39,6 @@ class Filter:
         self.projects = projects
         self.types = types
         self.sources = [source.lower() for source in sources]
-        if {"claude", "claude-code"} & set(self.sources):  # our name for it, and ContextVault's
-            self.sources = sorted({*self.sources, "claude", "claude-code"})
         self.since = since
         self.until = until
         self.limit = limit
