@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 LINE_LENGTH = 360  # characters after which a new paragraph starts a new line
 
 _INVISIBLE = "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
-_ACTIVE = re.compile(r"(?<!`)(`++)(?:[^`]++|(?!\1(?!`))`++)++\1(?!`)|(\\*+)(`|<(?=[A-Za-z/!?])|(?<=!)\[)")
+_ACTIVE = re.compile(r"(?<!`)(`++)(?>(?:[^`]++|(?!\1(?!`))`++)+)\1(?!`)|(\\*+)(`|<(?=[A-Za-z/!?])|(?<=!)\[)")
 _CITATION = re.compile(r"(\[(?:[0-9a-hjkmnp-tv-z]{7}|memory\.md))\]")
 
 

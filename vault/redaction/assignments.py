@@ -34,8 +34,9 @@ _NAME_AND_JOINT = r"""(?x)
         (?::\ ?(?:str|string|String|&str))?[ \t]*+(?::=|=>|\?=|=(?![=~]))[ \t]*+
         | [ \t]?:(?![:=/])(?:\*\*\ )?[ \t]*+ | \ (?:is|was):?\ | \ )"""
 _VALUE = r"""(?x)
-    b?"(?P<double>(?:[^"\\\n]|\\.){0,4000}+)" | b?'(?P<single>[^'\n]{0,4000}+)' | \\"(?P<escaped>[^"\\\n]{0,4000}+)\\"
-    | `(?P<ticked>[^`\n]{0,4000}+)` | ["']?(?P<bare>(?:[^\s"'`\\]++|\\(?![rn"]))++)"""
+    b?"(?P<double>(?>(?:[^"\\\n]|\\.){0,4000}))" | b?'(?P<single>[^'\n]{0,4000}+)'
+    | \\"(?P<escaped>[^"\\\n]{0,4000}+)\\"
+    | `(?P<ticked>[^`\n]{0,4000}+)` | ["']?(?P<bare>(?>(?:[^\s"'`\\]++|\\(?![rn"]))+))"""
 
 # These match a name in snake case.
 _SUFFIX = r"(?:_?(?:\d+|base|prod|production|dev|test|staging|live|old|new|value))?"
@@ -51,8 +52,10 @@ _TYPE_OR_STATUS = r"""(?ix) (?:str|string|text|bytes|bool|boolean|int|integer|nu
     |varchar|unknown|await|new|lambda|not|yes|no|ok|set|unset|empty|hidden|missing|invalid|incorrect|denied
     |value|example|[01])\W*"""
 _KEY_TYPE = r"[A-Z][A-Za-z\d]*(?:Key|Token|Secret|Password)(?:Types?)?"
-_EXPRESSION = r"[&*!@$]?[A-Za-z_][\w:]*+(?:(?:\??\.|->)[A-Za-z_]\w*+)*+(?:[(\[<]|!\().*|[(\[{|>].*|[&*][A-Za-z_.]+\W*"
-_IDENTIFIER = r"[A-Za-z_]++(?:\d++[A-Za-z_]*+)?(?:(?:\??\.|::)[A-Za-z_]\w*+)++|[A-Za-z_]++"
+_EXPRESSION = (
+    r"[&*!@$]?[A-Za-z_][\w:]*+(?>(?:(?:\??\.|->)[A-Za-z_]\w*+)*)(?:[(\[<]|!\().*|[(\[{|>].*|[&*][A-Za-z_.]+\W*"
+)
+_IDENTIFIER = r"[A-Za-z_]++(?:\d++[A-Za-z_]*+)?(?>(?:(?:\??\.|::)[A-Za-z_]\w*+)+)|[A-Za-z_]++"
 
 
 def assigned_secrets(text: str, cues: bytes) -> Iterator[Span]:

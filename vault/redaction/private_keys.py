@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _LONGEST_KEY = 16_000
 _MARKER = r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # Lines of base 64 and what a listing puts between them. The pattern reads the same backwards.
-_BODY = r"(?s)(?:(?:(?!-----).){0,160}?[A-Za-z0-9+/=]{40,}+)++"
-_LAST_SHORT_LINE = r"(?:\\[rn]|\s)++[A-Za-z0-9+/=]++(?![^\s\\\"'])(?! \w)"
+_BODY = r"(?s)(?>(?:(?:(?!-----).){0,160}?[A-Za-z0-9+/=]{40,}+)+)"
+_LAST_SHORT_LINE = r"(?>(?:\\[rn]|\s)+)[A-Za-z0-9+/=]++(?![^\s\\\"'])(?! \w)"
 
 
 def private_keys(text: str, cues: bytes) -> Iterator[Span]:
@@ -41,7 +41,7 @@ def _end_of_key(text: str, start: int) -> int:
     closing = re.compile(_MARKER).search(text, end, end + 300)
     if closing and closing[1] == "END":
         # Code that only names the two markers has no key between them.
-        is_key = body or re.fullmatch(r"(?:\\[rn]|\s)++[A-Za-z0-9+/=\\\s]{8,}", text[start : closing.start()])
+        is_key = body or re.fullmatch(r"(?>(?:\\[rn]|\s)+)[A-Za-z0-9+/=\\\s]{8,}", text[start : closing.start()])
         return closing.end() if is_key else start
     last_line = re.compile(_LAST_SHORT_LINE).match(text, end) if body else None
     return last_line.end() if last_line else end

@@ -24,7 +24,7 @@ OWN_OUTPUT_STUB = "[output of cv, not kept]"
 TITLE_LENGTH = 80
 _CLIP_NOTE_LENGTH = 50
 
-_OWN_COMMAND = r"(?:^|[;&|(\n])\s*+(?:\w++=\S*+\s++)*+(?:[\w.~/-]*/)?cv\s++(?!run\b)[a-z]"
+_OWN_COMMAND = r"(?:^|[;&|(\n])\s*+(?>(?:\w++=\S*+\s++)*)(?:[\w.~/-]*/)?cv\s++(?!run\b)[a-z]"
 _OWN_TOOL = r"(?:mcp_+)?(?:cv|contextvault)[_.-]"
 _TERMINAL_ESCAPE = r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\))"
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_STRING = r""""(?>(?:[^"\\\n]|\\.)*)"|'(?>(?:[^'\\\n]|\\.)*)'|`(?>(?:[^`\\]|\\.)*)`"""
 _CALL = re.compile(rf"//[^\n]*|\b(?:const|let|var)\s++(\w++)\s*+=|\btools\.(\w++)\(|{_STRING}", re.DOTALL)
 _TOKEN = re.compile(rf"\s*+({_STRING}|[\w.$-]++|[\[\]{{}}:,])", re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", re.DOTALL)

@@ -119,7 +119,7 @@ FILL = "cat /dev/zero > $CV_HOME/filler 2>/dev/null || true"
 @pytest.mark.parametrize(
     ("before", "during", "mend", "message"),
     [
-        ("mount -o remount,ro $CV_HOME", "", "mount -o remount,rw $CV_HOME", "Read-only file system"),
+        ("mount -o remount,bind,ro $CV_HOME", "", "mount -o remount,bind,rw $CV_HOME", "Read-only file system"),
         (FILL, "", "rm $CV_HOME/filler", "No space left"),
         (":", f"os.system('{FILL}');", "rm $CV_HOME/filler", "No space left"),
     ],

@@ -1,0 +1,10 @@
+import re
+
+from tests.cv_cli.test_installed import PACKAGES
+from tests.support import REPOSITORY
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Before 3.11.5, as on Debian 12, Python matches those wrongly. An atomic group does the same job."""
+    sources = [path for package in PACKAGES for path in (REPOSITORY / package).rglob("*.py")]
+    assert [path for path in sources if re.search(r"\)(?:[+*?]|\{+[\d,]+\}+)\+", path.read_text())] == []
