@@ -83,7 +83,8 @@ def test_inside_the_real_codex_sandbox(tmp_path, monkeypatch, mode):
     try:
         options = ["--env", f"CV_HOME={data}", "--", "--sandbox", mode]
         rig.run("codex", "cv run", *options, script=script(tmp_path, agent_logs("Keep cents")))
-        found = rig.cv("history", "--type", "decision")
+        # On the rig, where the user's id is the one that the agent had.
+        found = json.loads(rig.shell("codex", f"CV_HOME={data} cv history --type decision --json").stdout)
     finally:
         for folder in (data, outbox.folder()):
             shutil.rmtree(folder, ignore_errors=True)
