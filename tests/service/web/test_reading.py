@@ -153,7 +153,7 @@ def test_search_follows_typing_and_opens_a_hit_in_its_conversation(told, app):
     app.page.keyboard.press("/")
     expect(app.main.get_by_role("searchbox")).to_be_focused()
     app.page.keyboard.type("concurr")
-    expect(app.main.locator("mark")).to_have_text(re.compile("concurr"))
+    expect(app.main.locator("mark")).to_have_text([re.compile("concurr")])  # a list waits out the earlier results
     app.page.wait_for_selector(".screen[aria-busy=false]")
     app.page.keyboard.press("ArrowDown")
     app.page.keyboard.press("Enter")
