@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 # How much text is held in memory before it is written.
 BATCH_BYTES = 16_000_000
-# Elsewhere the title repeats the first prompt, or says nothing.
-TITLED_KINDS = ("chat", "document", "recording")
 _TYPE_TAGS = {event_type: tag("type", event_type) for event_type in schema.VOICE_OF_TYPE}
 _ADD_SESSION = f"""INSERT INTO sessions (file, project, stamp, size, checksum, {", ".join(SESSION_COLUMNS)})
                    VALUES (?, ?, ?, ?, ?{", ?" * len(SESSION_COLUMNS)})"""
@@ -183,14 +181,13 @@ class _Labels:
         self.project = project
         sources = sorted({source.lower(), *["browser"] * (kind == "chat")})
         self._tags = " ".join([tag("project", project), *(tag("source", name) for name in sources)])
-        self._title = title if kind in TITLED_KINDS and not title.startswith("Untitled") else ""
+        self._kind, self._title = kind, title
 
     def indexed(self, position: int, event_type: str, text: str) -> str:
-        row = f"{words.searchable(text)} {self._tags} {_TYPE_TAGS[event_type]}"
+        searched = text if position else words.titled(text, self._kind, self._title)
+        row = f"{words.searchable(searched)} {self._tags} {_TYPE_TAGS[event_type]}"
         if event_type in MESSAGE_TYPES and (name := words.speaker(text)):
             row += " " + tag("speaker", name)
-        if self._title and not position and self._title.rstrip("…") not in text:
-            row += " " + words.searchable(self._title)
         return row
 
 

@@ -80,6 +80,11 @@ def exists(index: Connection, expression: str) -> bool:
     return bool(index.execute("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1", (expression,)).fetchone())
 
 
+def stems(index: Connection, start: str) -> Iterator[tuple[str, int]]:
+    """Those that start so, in all projects, each with its number of events."""
+    return index.execute("SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)", (start,))
+
+
 def events_between(index: Connection, wanted: Filter, first: int, last: int) -> int:
     """How many events the filter's projects have in the hours of these keys."""
     sql, values = "SELECT total(events) FROM hours WHERE hour BETWEEN ? AND ?", list[object]()

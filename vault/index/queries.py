@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from vault import paths
 from vault.errors import CvError
-from vault.index import matching
+from vault.index import matching, words
 from vault.index.database import healing
 from vault.model import REWOUND, Event, Session
 from vault.projects.registry import Project
@@ -201,6 +201,15 @@ def events_by_key(index: Connection, keys: Collection[int]) -> dict[int, Event]:
     """In the order of the keys, which hold for this snapshot alone."""
     found = _keyed_events(index, f"e.key IN {listed(keys)}", ())
     return {key: found[key] for key in keys}
+
+
+def searched_texts(index: Connection, keys: Iterable[int]) -> dict[int, str]:
+    """What the full-text index knows these events by."""
+    sql = f"""SELECT e.key, text, position, kind, title FROM events e CROSS JOIN sessions s ON s.key = session
+              CROSS JOIN bodies b ON b.key = e.key WHERE e.key IN {listed(keys)}"""
+    return {
+        key: text if position else words.titled(text, *session) for key, text, position, *session in index.execute(sql)
+    }
 
 
 def listed(keys: Iterable[int]) -> str:

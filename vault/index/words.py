@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 LONGEST_IDENTIFIER = 80
+# Elsewhere the title repeats the first prompt, or says nothing.
+TITLED_KINDS = ("chat", "document", "recording")
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, whose words are not set apart by spaces.
 _UNSPACED = (
     ("\u0e00", "\u0eff"),
@@ -51,6 +53,12 @@ def _is_mark(letter: str) -> bool:
 def searchable(text: str) -> str:
     """The text, followed by the parts of its camelCase words."""
     return GAP.join([spaced(text), *(" ".join(humps(name)) for name in _camel_case_words(text))])
+
+
+def titled(text: str, kind: str, title: str) -> str:
+    """The text of a session's first event, with the title if that adds to it."""
+    adds = kind in TITLED_KINDS and not title.startswith("Untitled") and title.rstrip("…") not in text
+    return f"{text}\n{title}" if adds else text
 
 
 def humps(word: str) -> list[str]:

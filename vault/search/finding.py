@@ -28,7 +28,7 @@ _TEXT = "(SELECT text FROM bodies WHERE key = e.key)"
 @healing
 def search(index: Connection, text: str, wanted: Filter) -> list[Hit]:
     """Logged entries, then messages, documents and output; close matches first, then the newest. Ended events last."""
-    query, found = Query(text), dict[int, float]()
+    query, found = _parsed(index, text, wanted), dict[int, float]()
     if not query.text:
         return []
     for rank, key in _ranked(index, query, wanted):
@@ -37,14 +37,15 @@ def search(index: Connection, text: str, wanted: Filter) -> list[Hit]:
             break
     spelled = [spelling for piece in (*query.words, *query.phrases) for spelling in (*parts(piece), *tokens(piece))]
     joined = ["".join(tokens(word)) for word in query.words]
-    starts = [word.rstrip("*") for word in query.words if is_start(word)]
-    return load_hits(index, found, Spotter([*spelled, *joined], [*query.symbols, *starts])) if found else []
+    completed = [parts(word)[-1] + ending for word, endings in query.endings.items() for ending in endings]
+    starts = [start for word in query.words if is_start(word) for start in (parts(word)[-1], "".join(tokens(word)))]
+    return load_hits(index, found, Spotter([*spelled, *joined, *completed], query.symbols, starts)) if found else []
 
 
 @healing
 def matching_events(index: Connection, text: str, wanted: Filter) -> list[Event]:
     """As `queries.events`, but only those that `search` would find."""
-    query = Query(text)
+    query = _parsed(index, text, wanted)
     if not query.text:
         return queries.events(index, wanted)
     keys = _newest(index, query, query.all_words(), wanted, "1")
@@ -54,15 +55,31 @@ def matching_events(index: Connection, text: str, wanted: Filter) -> list[Event]
 def text_filter(text: str) -> Callable[[str], bool]:
     """The test of `search`, for text that is not in the index."""
     query, scratch = Query(text), Scratch()
-    required, is_as_typed = query.all_words(), _exactness(query)
+    is_as_typed = _exactness(query)
 
     def passes(candidate: str) -> bool:
-        expression = query.without_excluded(required or "anything")
-        return scratch.matches(candidate if required else f"anything {candidate}", expression) and is_as_typed(
+        if query.starts:
+            from vault.search import starts
+
+            query.endings = {word: starts.endings(word, [candidate]) for word in query.starts}
+        required = query.all_words()
+        row = candidate if required else f"anything {candidate}"
+        return bool(scratch.matching({1: row}, query.without_excluded(required or "anything"))) and is_as_typed(
             candidate
         )
 
     return passes
+
+
+def _parsed(index: Connection, text: str, wanted: Filter) -> Query:
+    query = Query(text)
+    for word in query.starts:
+        from vault.search import starts
+
+        query.endings[word] = starts.endings(word, starts.texts_with_shorter_stems(index, word, wanted))
+        if starts.is_common(index, word):
+            query.common_starts.append(word)
+    return query
 
 
 def _ranked(index: Connection, query: Query, wanted: Filter) -> Iterator[tuple[int, int]]:
@@ -92,11 +109,18 @@ def _ranked(index: Connection, query: Query, wanted: Filter) -> Iterator[tuple[i
 def _newest(index: Connection, query: Query, expression: str, wanted: Filter, condition: str) -> Iterator[int]:
     expression = query.without_excluded(expression or matching.narrowed("", wanted))
     bare = [symbol for symbol in query.symbols if not has_words(symbol)]
-    keys = matching.newest(index, expression, wanted, condition + f" AND instr({_TEXT}, ?)" * len(bare), bare)
+    condition += f" AND instr({_TEXT}, ?)" * len(bare)
+    keys = matching.newest(index, expression, wanted, condition, bare)
+    if query.common_starts:
+        from vault.search import starts
+
+        common = " AND ".join(map(query.any_form, query.common_starts))
+        matches = matching.newest(index, f"({expression}) AND {common}", wanted, condition, bare)
+        keys = starts.holding(index, common, keys, matches)
     if not (query.phrases or query.symbols or query.excluded_symbols):
         return keys
-    is_as_typed, sql = _exactness(query), "SELECT text FROM bodies WHERE key = ?"
-    return (key for key in keys if is_as_typed(index.execute(sql, (key,)).fetchone()[0]))
+    is_as_typed = _exactness(query)
+    return (key for key in keys if is_as_typed(queries.searched_texts(index, [key])[key]))
 
 
 def _exactness(query: Query) -> Callable[[str], bool]:

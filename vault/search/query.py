@@ -30,8 +30,10 @@ def phrase(text: str) -> str:
 
 def any_casing(word: str) -> str:
     """Matches an identifier as `max_retries`, `maxRetries` or `MAX-RETRIES`, whichever was typed."""
-    spellings = dict.fromkeys(map(phrase, (word, " ".join(parts(word)), "".join(tokens(word)))))
-    return f"({' OR '.join(spelling + '*' * is_start(word) for spelling in spellings)})"
+    spellings = [word, " ".join(parts(word)), "".join(tokens(word))]
+    if word.lower().endswith("y*"):  # `key` is stemmed to `kei`, which `keyboard` does not start with
+        spellings += [spelling.rstrip("*") + "e" for spelling in spellings]
+    return f"({' OR '.join(dict.fromkeys(phrase(spelling) + '*' * is_start(word) for spelling in spellings))})"
 
 
 def is_start(word: str) -> bool:
@@ -81,9 +83,17 @@ class Query:
                 self.symbols.append(piece.rstrip(",.;:?!") or piece)
         if self.words or self.phrases:  # between words, a dash or an arrow is only punctuation
             self.symbols = [symbol for symbol in self.symbols if has_words(symbol) or _is_picture(symbol)]
+        self.starts = list(dict.fromkeys(word for word in self.words if word.endswith("*") and is_start(word)))
+        self.endings: dict[str, list[str]] = {}
+        self.common_starts: list[str] = []  # which `all_words` leaves out
 
     def all_words(self) -> str:
-        return " AND ".join([*map(any_casing, self.words), *map(phrase, self.phrases)])
+        indexed = [self.any_form(word) for word in self.words if word not in self.common_starts]
+        return " AND ".join([*indexed, *map(phrase, self.phrases)])
+
+    def any_form(self, word: str) -> str:
+        completed = [word.rstrip("*") + ending for ending in self.endings.get(word, ())]
+        return f"({' OR '.join(map(any_casing, [word, *completed]))})"
 
     def closeness(self) -> list[str]:
         """Ever looser ways to match: in a row, near each other, anywhere in the event."""

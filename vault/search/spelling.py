@@ -63,8 +63,7 @@ def _slips(word: str) -> set[str]:
 
 
 def _same_start(index: Connection, word: str) -> Iterator[str]:
-    sql = "SELECT term FROM vocabulary WHERE term >= ?1 AND term < ?1 || char(1114111)"
-    stems = [row[0] for row in index.execute(sql, (word[:3],))]
+    stems = [stem for stem, _ in matching.stems(index, word[:3])]
     yield from get_close_matches(Scratch().stem(word), stems, len(stems) + 1, 0.75)
     yield from (stem for stem in stems if stem.startswith(word))
 

@@ -11,6 +11,7 @@ from vault.index.schema import TOKENIZER
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
     Span = tuple[int, int]
 
@@ -18,7 +19,7 @@ MOST_SPANS = 40
 
 
 class Scratch:
-    """A full-text table of one row, to ask SQLite how it reads a text."""
+    """An empty full-text table, to ask SQLite how it reads a text."""
 
     def __init__(self) -> None:
         self._table = sqlite3.connect(":memory:", check_same_thread=False)
@@ -30,14 +31,16 @@ class Scratch:
 
     def stem(self, word: str) -> str:
         if word not in self._stems:
-            self._stems[word] = " ".join(self._ask(word, "SELECT term FROM stems ORDER BY offset"))
+            self._stems[word] = " ".join(self._ask({1: word}, "SELECT term FROM stems ORDER BY offset"))
         return self._stems[word]
 
-    def matches(self, text: str, expression: str) -> bool:
-        return bool(self._ask(words.searchable(text), "SELECT rowid FROM row WHERE row MATCH ?", expression))
+    def matching(self, texts: dict[int, str], expression: str) -> set[int]:
+        """The keys of those that match."""
+        rows = {key: words.searchable(texts[key]) for key in sorted(texts)}
+        return set(self._ask(rows, "SELECT rowid FROM row WHERE row MATCH ?", expression))
 
-    def _ask(self, text: str, sql: str, *values: str) -> list[str]:
-        self._table.execute("INSERT INTO row (rowid, text) VALUES (1, ?)", (text,))
+    def _ask(self, rows: dict[int, str], sql: str, *values: str) -> list[Any]:
+        self._table.executemany("INSERT INTO row (rowid, text) VALUES (?, ?)", rows.items())
         found = [row[0] for row in self._table.execute(sql, values)]
         self._table.rollback()
         return found
@@ -59,14 +62,15 @@ def folded(text: str) -> str:
 
 
 class Spotter:
-    """Finds `stemmed` words in any of their forms, and `literal` strings anywhere."""
+    """Finds `stemmed` words in any of their forms, `literal` strings anywhere, and `starts` where a word starts."""
 
-    def __init__(self, stemmed: Iterable[str], literal: Iterable[str] = ()) -> None:
+    def __init__(self, stemmed: Iterable[str], literal: Iterable[str] = (), starts: Iterable[str] = ()) -> None:
         self._scratch = Scratch()
+        self._starts = sorted(map(str.lower, starts))
         self._is_word = {
             term: term.isalnum() and not any(map(words.is_unspaced, term)) for term in map(str.lower, stemmed)
         }
-        self._is_word |= dict.fromkeys(literal, False)
+        self._is_word |= dict.fromkeys([*literal, *self._starts], False)
         self._openings: dict[str, tuple[str, str]] = {}
 
     def spans(self, text: str) -> dict[str, list[Span]]:
@@ -81,9 +85,9 @@ class Spotter:
         end = 0
         while len(found) < most and (start := plain.find(opening, end)) >= 0:
             end = start + len(opening)
+            if (stem or term in self._starts) and start and text[start - 1] != " " and not _is_edge(text, start):
+                continue
             if stem:
-                if start and text[start - 1] != " " and not _is_edge(text, start):
-                    continue
                 while end < len(text) and text[end] != " " and not _is_edge(text, end):
                     end += 1
                 if (word := plain[start:end]) != term and self._scratch.stem(word) != stem:

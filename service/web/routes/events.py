@@ -77,7 +77,7 @@ def hits(call: Call) -> object:
     wanted, query, ranked = call.filter(HITS), call.required("q"), call.text("mode") == "retrieve"
     found = (retrieve if ranked else search)(call.index, query, wanted)
     # The last word may be half typed.
-    if not found and not ranked and query[-1].isalnum() and len(query.split()[-1]) > 1:
+    if not found and not ranked and query[-1].isalnum():
         found = search(call.index, f"{query}*", wanted)
     length = EXCERPT_LENGTH * (2 if ranked else 1)
     return {

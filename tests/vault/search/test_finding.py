@@ -7,6 +7,7 @@ from vault import times
 from vault.index.database import open_index
 from vault.index.queries import Filter
 from vault.model import Event, rewind_event
+from vault.search import starts
 from vault.search.finding import matching_events, search, text_filter
 from vault.search.retrieval import retrieve
 from vault.search.spelling import near_spelling
@@ -43,6 +44,13 @@ def found(query, **filters):
         ("--force", "push --force", ["force"]),
         ("NOT OR", "not this or that", ["not", "or"]),
         ("migr*", "the migrations ran", ["migr"]),
+        ("connecti*", "the connections closed", ["connections"]),
+        ("runni*", "still running", ["running"]),
+        ("possibi*", "one possibility", ["possibility"]),
+        ("openConnecti*", "call open_connection", ["open", "connection"]),
+        ("con*", "a second config", ["con"]),
+        ("key*", "the keyboard", ["key"]),
+        ("deploy*", "a deployment", ["deploy"]),
         ("a1b2c3d", "commit a1b2c3d4e5f6", ["a1b2c3d"]),
     ],
 )
@@ -75,6 +83,32 @@ def test_phrases_and_exclusions_mean_the_same_in_and_out_of_the_index(shop, quer
     assert set(found(query)) == wanted
     assert {event.text for event in matching_events(open_index(), query, Filter())} == wanted
     assert set(filter(text_filter(query), texts)) == wanted
+
+
+@pytest.mark.parametrize(
+    "word", ["connection", "generalizations", "happiness", "using", "university", "stability", "keys", "agreed"]
+)
+def test_a_word_is_found_at_each_letter_that_is_typed(shop, word):
+    store(("user", f"about {word} then"))
+    for length in range(1, len(word) + 1):
+        assert found(f"{word[:length]}*") == [f"about {word} then"]
+        assert text_filter(f"{word[:length]}*")(f"about {word} then")
+
+
+def test_a_start_finds_no_shorter_word(shop):
+    store(("user", "the file is in"), ("agent", "the filename of init"))
+    assert found("filen*") == found("ini*") == ["the filename of init"]
+
+
+@pytest.mark.parametrize("query", ["con*", "pool con*", "con* -redis", "c* p*", "connecti*"])
+@pytest.mark.parametrize("most_tested", [2, 600])
+def test_a_common_start_finds_the_same_as_a_rare_one(shop, monkeypatch, query, most_tested):
+    texts = ["pool connection", "second pool", "redis config", "no match", "the poolConnect", "Cönsole"]
+    store(*((kind, text) for kind in ("user", "note", "tool") for text in texts))
+    by_index = [hit.event.id for hit in search(open_index(), query, Filter())]
+    for name, value in {"MANY_MATCHES": 0, "TESTED_AT_ONCE": 2, "MOST_TESTED": most_tested}.items():
+        monkeypatch.setattr(starts, name, value)
+    assert [hit.event.id for hit in search(open_index(), query, Filter())] == by_index != []
 
 
 def test_no_input_is_a_syntax_error(shop):
@@ -132,6 +166,7 @@ def test_filters_narrow_the_search(shop):
 
 def test_a_chat_is_found_by_its_title(shop):
     store(("user", "hello"), ("agent", "hi"), source="chatgpt", kind="chat", title="Sourdough plans")
+    assert found('"sourdough plans"') == ["hello"]
     assert found("sourdough", sources=["browser"]) == ["hello"]
 
 

@@ -1,0 +1,59 @@
+"""Words typed as a start, such as `migr*`, which an index of stems finds neither fully nor fast."""
+
+from __future__ import annotations
+
+import re
+from itertools import accumulate, islice
+
+from vault.index import matching, queries
+from vault.search.query import parts
+from vault.search.spotting import Scratch, folded
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from sqlite3 import Connection
+
+    from vault.index.queries import Filter
+
+SHORTEST_STEM, LONGEST_ENDING = 2, 12
+SAMPLE = 40
+# For a start, the index reads every match of every word, at each pass. Past this many, testing the text is faster.
+MANY_MATCHES = 15_000
+TESTED_AT_ONCE, MOST_TESTED = 50, 600
+
+
+def endings(word: str, texts: Iterable[str]) -> list[str]:
+    """What completes the words in these texts whose stems are shorter than the start: `on`, for `connecti*`."""
+    start, scratch = _last_part(word), Scratch()
+    found = {ending for text in texts for ending in re.findall(rf"{re.escape(start)}([a-z]+)", text.lower())}
+    return sorted(ending for ending in found if not scratch.stem(start + ending).startswith(start))
+
+
+def texts_with_shorter_stems(index: Connection, word: str, wanted: Filter) -> Iterator[str]:
+    start = _last_part(word)
+    for length in range(max(SHORTEST_STEM, len(start) - LONGEST_ENDING), len(start)):
+        # A query is stemmed too, and a final e shields the rest from that.
+        spellings = " OR ".join(f'"{start[:length]}{ending}"' for ending in ("", "e", "le"))
+        yield from queries.searched_texts(index, matching.newest_keys(index, spellings, wanted, SAMPLE)).values()
+
+
+def is_common(index: Connection, word: str) -> bool:
+    return any(
+        total > MANY_MATCHES for total in accumulate(uses for _, uses in matching.stems(index, _last_part(word)))
+    )
+
+
+def holding(index: Connection, expression: str, candidates: Iterator[int], matches: Iterator[int]) -> Iterator[int]:
+    """The keys of `matches`, which is not started while the first `candidates`, a superset in its order, suffice."""
+    scratch, tested = Scratch(), set[int]()
+    while keys := list(islice(candidates, TESTED_AT_ONCE)):
+        if len(tested) >= MOST_TESTED:
+            yield from (key for key in matches if key not in tested)
+            return
+        tested.update(keys)
+        yield from filter(scratch.matching(queries.searched_texts(index, keys), expression).__contains__, keys)
+
+
+def _last_part(word: str) -> str:
+    return folded(parts(word)[-1])
