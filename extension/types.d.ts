@@ -8,6 +8,8 @@ interface Site {
   chat: string;
   user: string;
   answer: string;
+  /** Where the page gives a prompt's id, which tells a repeated prompt from a regenerated answer. */
+  mark?: { on: string; attribute: string };
   /** Parts of a message that are not its text. */
   leaveOut: string;
   /** Places besides the messages that show a chat's own words. */

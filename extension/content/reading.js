@@ -80,12 +80,15 @@ async function readChat(site, stillness, fallback = "") {
 }
 
 /**
- * Each message's speaker and HTML.
+ * Each message's speaker, HTML and mark.
  * @param {Site} site
  * @param {string} fallback
  */
 function readPage(site, fallback) {
-  const found = messageElements(site).map((each) => [each.matches(site.user) ? "user" : "agent", each.outerHTML]);
+  const found = messageElements(site).map((each) => {
+    const marked = site.mark && each.closest(site.mark.on)?.getAttribute(site.mark.attribute);
+    return [each.matches(site.user) ? "user" : "agent", each.outerHTML, marked ?? ""];
+  });
   const speakers = new Set(found.map(([speaker]) => speaker));
   // One side alone, time after time, means that the other's selector has stopped matching.
   if (!found.length || (speakers.size === 1 && found.length > 2)) {

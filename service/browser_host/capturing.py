@@ -6,10 +6,10 @@ import re
 
 from service.browser_host import access, pages, sites
 from service.browser_host.serving import ShapeError
-from vault import times
+from vault import times, wording
 from vault.brief import chosen_chat
 from vault.errors import CvError, UsageError
-from vault.importing import chats, records, twins
+from vault.importing import chats, records
 from vault.importing.importer import Import
 from vault.importing.items import Conversation
 from vault.model import Session
@@ -48,8 +48,8 @@ def capture(
     else:
         raise UsageError(f"{sites.SITES[site][0]} cannot be read from its {source}.")
     session, count = conversation.session, len(conversation.events)
-    session.url = session.url or re.split("[?#]", url)[0]
-    twins.Twins().join(conversation)
+    session.url = chats.address(site, native_id)
+    (run := Import(lambda: picked)).identify(conversation)
     was_briefed = any(BRIEF_START.lstrip("# ") in event.text for event in conversation.events if event.type == "user")
     if source == "page":
         conversation.events = pages.additions(session, conversation.events)
@@ -60,7 +60,7 @@ def capture(
     if session.id in exclusions.forgotten_ids():
         raise CvError("This chat was deleted from the vault for good, so it is not captured again.")
 
-    added = _store(conversation, picked)
+    added = _store(conversation, run)
     home = _home_of(session)
     if home.id != picked.id and (move or (home.id == PERSONAL_ID and not automatic)):
         from vault.projects import mending
@@ -72,7 +72,7 @@ def capture(
         chosen_chat.choose(home, session.id, taken)
     elif added:  # recording also takes an old chat that is merely opened
         chosen_chat.choose(home, session.id, conversation.events[-1].time)
-    read = f"{count:,} message{'s' * (count != 1)}"
+    read = wording.count(count, "message")
     news = f"Captured {read}" if added >= count else f"Read {read}, {f'{added:,}' if added else 'none'} of them new,"
     return {"session": session.id, "text": f"{news} into {home.name}.", "warning": PARTIAL * (source == "page")}
 
@@ -96,8 +96,7 @@ def _was_paused(taken: str) -> bool:
     return any(pause["from"] <= taken < pause.get("to", "9999") for pause in exclusions.pauses())
 
 
-def _store(conversation: Conversation, project: Project) -> int:
-    run = Import(lambda: project)
+def _store(conversation: Conversation, run: Import) -> int:
     if conversation.events:
         run.add(conversation.session.url, conversation)
     report = run.finish()

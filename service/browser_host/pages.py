@@ -1,4 +1,4 @@
-"""A chat read from its page: a window on it, with no ids or times, and worded a little unlike the site's record."""
+"""A chat read from its page: a window on it, with no times, and worded a little unlike the site's record."""
 
 import json
 import re
@@ -22,20 +22,19 @@ _HIDE, _RESTORE = str.maketrans(_SPACING, _STAND_INS), str.maketrans(_STAND_INS,
 
 
 def conversation(site: str, native_id: str, body: str, *, title: str, leave_out: str, time: str) -> Conversation:
-    """`body` is JSON: each message's speaker and HTML."""
+    """`body` is JSON: each message's speaker, its HTML, and the id that the page marks it with, if any."""
     from soupsieve import SelectorSyntaxError
 
     try:
-        spoken = [
-            messages.Message(speaker, _text(speaker, html, leave_out), time) for speaker, html in json.loads(body)
-        ]
+        shown = [(speaker, _text(speaker, html, leave_out), mark) for speaker, html, mark in json.loads(body)]
     except (*records.SHAPE_ERRORS, SelectorSyntaxError):
         raise CvError("The page's messages could not be read. Reload the extension, so that it matches cv.") from None
-    if not any(message.text for message in spoken):
+    if not (shown := [each for each in shown if each[1]]):
         raise CvError("The page's messages hold no text. The site may have changed: upgrade cv, or import its export.")
+    spoken = [messages.Message(speaker, text, time) for speaker, text, _ in shown]
     read = messages.conversation(site, native_id, spoken, title=title)
-    for event in read.events:
-        event.data["partial"] = True
+    for event, (*_, mark) in zip(read.events, shown, strict=True):
+        event.data |= {"partial": True} | ({"mark": ids.stable_id(mark)} if mark and event.type == "user" else {})
     return read
 
 
@@ -94,18 +93,25 @@ def _shared_runs(known: list[Event], shown: list[Event]) -> list[Match]:
 
 
 def _asks_again(known: list[Event], shown: list[Event], runs: list[Match]) -> bool:
-    """Whether the page opens with a prompt such as "continue", said once more, and shares none of its answers.
+    """Whether the page opens with the last prompt, such as "continue", said once more.
 
-    A regenerated answer can look the same. Then the prompt is stored twice, which loses nothing.
+    On a page with no marks a regenerated answer can look the same. Then the prompt is stored twice, and none is lost.
     """
-    if runs[0].a != 1 or any(run.size > 1 or known[~run.a].type != "user" for run in runs):
+    if min(len(known), len(shown)) < 2 or shown[0].type != "user" or message_key(shown[0]) != message_key(known[-2]):
         return False
     prompt, answer = known[-2:]
-    if not is_partial([answer]) or FORGOTTEN_MARK in answer.text or any(_grew(event, answer) for event in shown):
+    shared = [each for run in runs for each in known[::-1][run.a : run.a + run.size] if each.type == "agent"]
+    if _marks([prompt]) and _marks(shown):
+        could_recur = not shared or (shared == [answer] and len(letters(answer.text)) < OPENING)
+        return could_recur and _marks(shown).isdisjoint(_marks(known))
+    if shared or FORGOTTEN_MARK in answer.text or any(_grew(event, answer) for event in shown):
         return False
-    key = message_key(prompt)
-    is_stock = len(letters(prompt.text)) < OPENING / 2 or key in map(message_key, known[:-2])
-    return is_stock and runs[0].b > 0 and message_key(shown[0]) == key
+    is_stock = len(letters(prompt.text)) < OPENING / 2 or message_key(prompt) in map(message_key, known[:-2])
+    return is_stock and (len(known) > 2 or is_partial([answer]))  # else it is the whole chat, in the page's wording
+
+
+def _marks(events: list[Event]) -> set[str]:
+    return {str(event.data["mark"]) for event in events if "mark" in event.data}
 
 
 def _between(session: Session, known: list[Event], shown: list[Event], runs: list[Match]) -> list[Event]:
@@ -128,10 +134,11 @@ def _beyond(known: list[Event], shown: list[Event], runs: list[Match]) -> tuple[
     if not known_after and _grew(shown[~shown_after], known[-1]):
         later.insert(0, shown[~shown_after])
         later[0].data["ends"] = [known[-1].id]
+    is_regenerated = known_after == 1 and bool(_marks(known[-2:]) & _marks([shown[~shown_after]]))
     for rival in known[len(known) - known_after :]:
         if not later or later[0].type != rival.type:
             break
-        if _grew(later[0], rival):
+        if _grew(later[0], rival) or (is_regenerated and rival.type == "agent" and is_partial([rival])):
             later[0].data["ends"] = [rival.id]
         if is_partial([rival]) and FORGOTTEN_MARK not in rival.text:
             break  # two pages word a message alike, so this is another turn

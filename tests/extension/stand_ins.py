@@ -96,6 +96,7 @@ class Chat:
     status: int = 200
     reply: str = ""  # in place of the endpoint's own
     banner: str = ""
+    start: int = START
 
     @property
     def url(self):
@@ -103,17 +104,17 @@ class Chat:
 
     def messages(self):
         """Each one's number, whether it is the user's, its text and its time."""
-        return [(n, n % 2 == 0, text, times.iso(START + n)) for n, text in enumerate(self.turns)]
+        return [(n, n % 2 == 0, text, times.iso(self.start + n)) for n, text in enumerate(self.turns)]
 
     def elements(self):
         layout = SITES[self.site]
         return [
-            ["user" if by_user else "agent", (layout.user if by_user else layout.answer).format(escape(text))]
+            ["user" if by_user else "agent", (layout.user if by_user else layout.answer).format(escape(text)), ""]
             for _, by_user, text, _ in self.messages()[-self.shown :]
         ]
 
     def html(self):
-        return "".join(f"<section>{html}</section>" for _, html in self.elements())
+        return "".join(f"<section>{html}</section>" for _, html, _ in self.elements())
 
     def record(self):
         """The endpoint's whole reply."""
@@ -172,6 +173,7 @@ def _perplexity(chat):
     entries = [
         {
             "context_uuid": f"context-{chat.id}",
+            "backend_uuid": f"{chat.id}{n or ''}",
             "thread_title": chat.title,
             "query_str": text,
             "updated_datetime": time,

@@ -107,10 +107,10 @@ def vault_files(project: Project) -> Iterator[str]:
 
 
 def _files_of(vault: str) -> Iterator[str]:
-    """All but derived files, and the history of a vault kept in git."""
+    """All but derived files, the lists of ids, and the history of a vault kept in git."""
     for folder, subfolders, names in os.walk(vault):
         if folder == vault:
-            subfolders[:] = [name for name in subfolders if name not in (*DERIVED_FOLDERS, ".git")]
+            subfolders[:] = [name for name in subfolders if name not in (*DERIVED_FOLDERS, chats.ALIASES, ".git")]
             names = [name for name in names if name not in LISTS]
         listed = (os.path.join(folder, name) for name in sorted(names) if not name.endswith(files.TEMPORARY_SUFFIX))
         yield from filter(os.path.isfile, listed)
@@ -213,8 +213,7 @@ def _session_ids(session: Session, ours: bool) -> list[str]:
     """Its id, and the one that importing it would give. None where the id is the user's words."""
     if not ours and (session.id == os.path.basename(session.path)[:-3] and not re.match("vt-|browser-", session.id)):
         return []
-    site, native_id = chats.site_and_id(session.url)
-    names = [session.id, *[chats.chat_id(site, native_id)] * bool(native_id)]
+    names = [session.id, chats.id_at(session.url)]
     return [name for name in dict.fromkeys(names) if len(name.split()) == 1]
 
 

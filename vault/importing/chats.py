@@ -1,12 +1,14 @@
 """Ids of browser chats, the same whichever way a chat arrives."""
 
+import base64
 import os
 import re
+from uuid import UUID
 
 from vault import files, ids, paths
 from vault.store.markdown import CHAT_PREFIX, split_front_matter
 
-# Each site's hosts, and the path before a chat's id.
+# Each site's hosts, and the paths before a chat's id.
 _SITES = {
     "chatgpt": (r"chatgpt\.com|chat\.openai\.com", r"(?:/g/[^/]+)?/c/"),
     "claude": (r"claude\.ai", "/chat/"),
@@ -17,6 +19,18 @@ _SITES = {
     "copilot": (r"copilot\.microsoft\.com|copilot\.com", "/chats/"),
     "grok": (r"grok\.com", "/(?:c|chat)/"),
 }
+_ADDRESSES = {
+    "chatgpt": "https://chatgpt.com/c/",
+    "claude": "https://claude.ai/chat/",
+    "gemini": "https://gemini.google.com/app/",
+    "deepseek": "https://chat.deepseek.com/a/chat/s/",
+    "perplexity": "https://www.perplexity.ai/search/",
+    "poe": "https://poe.com/chat/",
+    "copilot": "https://copilot.microsoft.com/chats/",
+}
+ALIASES = ".aliases"  # in the personal vault: a file for each other id of a chat, which holds its own
+# Perplexity ends an address with the first entry's UUID, in base 64, after the words of its prompt.
+_PACKED_UUID = re.compile(r"(?:.*-)?([A-Za-z0-9._]{22})")
 _OWN_NAME = re.compile(rf"{CHAT_PREFIX}[0-9a-z]{{12}}\.md")
 _HEAD_BYTES = 8192
 
@@ -25,12 +39,28 @@ def chat_id(site: str, native_id: str) -> str:
     return CHAT_PREFIX + ids.stable_id(site, native_id)
 
 
+def address(site: str, native_id: str) -> str:
+    return _ADDRESSES[site] + native_id if site in _ADDRESSES else ""
+
+
 def site_and_id(url: str) -> tuple[str, str]:
     """Either is empty where the address does not tell."""
     for site, (hosts, path) in _SITES.items():
         if found := re.match(rf"https?://(?:www\.)?(?:{hosts})(?:{path}([\w.-]+)|[/?#]|$)", url, re.IGNORECASE):
-            return site, found[1] or ""
+            return site, _unpacked(found[1] or "") if site == "perplexity" else found[1] or ""
     return "", ""
+
+
+def id_at(url: str) -> str:
+    """Of the chat at this address, or nothing."""
+    site, native_id = site_and_id(url)
+    return native_id and chat_id(site, native_id)
+
+
+def _unpacked(slug: str) -> str:
+    if not (packed := _PACKED_UUID.fullmatch(slug)):
+        return slug
+    return str(UUID(bytes=base64.b64decode(f"{packed[1]}==", altchars="._")))
 
 
 def placed_by_hand() -> dict[str, str]:
@@ -41,7 +71,6 @@ def placed_by_hand() -> dict[str, str]:
             if name.lower().endswith(".md") and os.path.isfile(path := os.path.join(folder, name)):
                 with open(path, "rb") as file:
                     fields, _ = split_front_matter(file.read(_HEAD_BYTES).decode(errors="replace"))
-                site, native_id = site_and_id(fields.get("url", ""))
-                if native_id and "cv_format" not in fields:
-                    found[chat_id(site, native_id)] = path
+                if (id := id_at(fields.get("url", ""))) and "cv_format" not in fields:
+                    found[id] = path
     return found

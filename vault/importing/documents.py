@@ -8,6 +8,7 @@ from functools import cache
 from vault import files, ids, paths, times
 from vault.errors import CvError
 from vault.importing.items import Document
+from vault.importing.leaving_out import IgnoreRules
 from vault.model import FORGOTTEN_MARK, Event, Session
 from vault.projects import checkout, registry
 from vault.projects.registry import Project
@@ -19,6 +20,7 @@ PASSAGE_LENGTH = 1200  # characters, after which it ends at the next blank line
 _SHORTEST_SECTION = 200
 _HEADING = re.compile(r"#{1,6} ")
 _PIECE = re.compile(r".{1,6000}(?:\Z|\s)|.{6000}", re.DOTALL)  # of a passage that one long line has swollen
+_IGNORED = "git_ignored"  # in the data of a file that was imported although git ignored it
 _SEPARATORS = {"line": "\n", "paragraph": "\n\n"}
 
 
@@ -30,6 +32,7 @@ class Places:
         self._by_origin = by_origin
         self._of_repository = cache(registry.register if by_origin and not dry_run else registry.find)
         self._of_folder = cache(self._destination)
+        self._rules_within = cache(IgnoreRules.within)
         self._used: dict[str, str] = {}  # the top folders of the projects that documents went to
 
     def session_of(self, file: str) -> tuple[Session, Project | None]:
@@ -50,7 +53,7 @@ class Places:
         return session, project
 
     def orphans(self, folder: str, seen: set[str]) -> Iterator[Session]:
-        """The copies, other than those `seen`, of files that were read from this folder and are gone."""
+        """The copies, other than those `seen`, of files that were read from this folder and are gone or now ignored."""
         folder, vaults = os.path.realpath(folder), dict(self._used)
         if project := registry.find(folder):
             vaults[project.id] = self._owner(folder)[1]
@@ -59,8 +62,23 @@ class Places:
                 now = os.path.join(top, os.path.expanduser(session.native_id))
                 # Another worktree or machine may have a file that this one lacks.
                 read_at = os.path.join(session.cwd, os.path.basename(now))
-                if now.startswith(os.path.join(folder, "")) and _is_gone(now) and _is_gone(read_at):
+                if now.startswith(os.path.join(folder, "")) and all(
+                    self._has_left(session, at) for at in (now, read_at)
+                ):
                     yield session
+
+    def is_ignored(self, session: Session) -> bool:
+        """Whether git ignores its file, which then came in only because the user named it."""
+        return bool(session.cwd) and self._ignores(os.path.join(session.cwd, os.path.basename(session.native_id)))
+
+    def _ignores(self, path: str) -> bool:
+        rules = self._rules_within(os.path.dirname(path))
+        return rules is None or rules.ignores(path)
+
+    def _has_left(self, copy: Session, path: str) -> bool:
+        if _is_gone(path):
+            return True
+        return self._ignores(path) and not any(_IGNORED in event.data for event in session_file.read(copy.path)[1])
 
     def _destination(self, folder: str) -> tuple[Project | None, str]:
         """The project, and its top folder if this one lies in it."""
@@ -103,12 +121,13 @@ def _is_gone(path: str) -> bool:
     return False
 
 
-def passages(document: Document, session: Session) -> list[Event]:
+def passages(document: Document, session: Session, *, ignored: bool) -> list[Event]:
     """As they are stored."""
     events, now, cut = [], times.now(), _cut(_masked_parts(document), document.unit)
     pieces = ((first, last, piece) for first, last, text in cut for piece in _PIECE.findall(text))
     for number, (first, last, text) in enumerate(pieces, 1):
         data = {"path": session.native_id, document.unit: first} | ({"last": last} if last > first else {})
+        data |= {_IGNORED: True} if ignored else {}
         events.append(clean_event(Event(ids.stable_id(session.id, number), "document", now, text, data), "", 0))
     return [event for event in events if event]
 

@@ -96,7 +96,7 @@ class Import:
         self._project: Project | None = None
         self._by_origin = by_origin
         self._places = documents.Places(lambda: self.project, by_origin=by_origin, dry_run=dry_run)
-        self._twins = twins.Twins()
+        self._twins = twins.Twins(self._is_known_chat, dry_run=dry_run)
         self._dry_run = dry_run
         self._forgotten = exclusions.forgotten_ids()
         self._placed = chats.placed_by_hand()
@@ -162,8 +162,15 @@ class Import:
         self._project = self._project or self._find_project()
         return self._project
 
-    def _add_conversation(self, conversation: Conversation) -> None:
+    def identify(self, conversation: Conversation) -> None:
+        """For a caller that needs the chat's final id before it adds it."""
         self._twins.join(conversation)
+
+    def _is_known_chat(self, id: str) -> bool:
+        return id in self._forgotten or id in self._placed or bool(session_file.locate(Session(id, "", kind="chat")))
+
+    def _add_conversation(self, conversation: Conversation) -> None:
+        self.identify(conversation)
         session, outcome = conversation.session, self.outcome
         self._renamed[conversation.former_id] = session.id
         if {session.id, conversation.former_id} & self._forgotten:
@@ -232,7 +239,8 @@ class Import:
         if session.id in self._forgotten or exclusions.paused_since():
             outcome.forgotten += 1
             return
-        events, stored = documents.passages(document, session), session_file.read(path)[1] if path else []
+        events = documents.passages(document, session, ignored=self._places.is_ignored(session))
+        stored = session_file.read(path)[1] if path else []
         changed = session.id not in outcome.added and documents.has_changed(session, events, stored, self._forgotten)
         if changed and not self._dry_run:
             replace(session, events, project)

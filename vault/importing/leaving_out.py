@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vault import files
+from vault import files, paths
 from vault.projects import checkout
 
 if TYPE_CHECKING:
@@ -78,20 +79,24 @@ class IgnoreRules:
         self._rules = rules
 
     @classmethod
-    def above(cls, top: str) -> "IgnoreRules":
-        """Those that reach into the folder. None do if they ignore it whole, since the user asked for it."""
+    def above(cls, top: str) -> "IgnoreRules | None":
+        """Those that reach into the folder, or None if they ignore it whole."""
         place, rules, top = checkout.find(top), cls(), os.path.realpath(top)
         if not place.git_dir:
             return rules
-        default = os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git", "ignore")
-        for path in (place.git("config", "--path", "core.excludesFile") or default, f"{place.common_dir}/info/exclude"):
+        for path in (_global_excludes(place.root), f"{place.common_dir}/info/exclude"):
             rules = rules.extended(place.root, files.read_text(path) if os.path.isfile(path) else "")
         folder = place.root
         for name in filter(None, top[len(folder) :].split(os.sep)):
             rules, folder = rules.entering(folder), os.path.join(folder, name)
             if rules.ignores(folder + "/"):
-                return cls()
+                return None
         return rules
+
+    @classmethod
+    def within(cls, folder: str) -> "IgnoreRules | None":
+        rules = cls.above(folder)
+        return rules and rules.entering(folder)
 
     def entering(self, folder: str) -> "IgnoreRules":
         path = os.path.join(folder, IGNORE_FILE)
@@ -100,15 +105,7 @@ class IgnoreRules:
     def extended(self, folder: str, text: str) -> "IgnoreRules":
         if not text.strip():
             return self
-        from pathspec import GitIgnoreSpec
-
-        patterns: list[Any] = []
-        for line in text.splitlines():
-            try:
-                patterns += GitIgnoreSpec.from_lines([line]).patterns
-            except (ValueError, re.error):  # git passes over such a line too
-                continue
-        return IgnoreRules(((folder.rstrip("/") + "/", GitIgnoreSpec(patterns)), *self._rules))
+        return IgnoreRules(((folder.rstrip("/") + "/", _compiled(text)), *self._rules))
 
     def ignores(self, path: str) -> bool:
         """A folder's path ends with a slash. Vaults are ignored as a rule, and are what the user wants."""
@@ -116,3 +113,22 @@ class IgnoreRules:
             return False
         verdicts = (spec.check_file(path[len(folder) :]).include for folder, spec in self._rules)
         return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+@lru_cache(maxsize=64)
+def _compiled(text: str) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    patterns: list[Any] = []
+    for line in text.splitlines():
+        try:
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        except (ValueError, re.error):  # git passes over such a line too
+            continue
+    return GitIgnoreSpec(patterns)
+
+
+@lru_cache(maxsize=64)
+def _global_excludes(root: str) -> str:
+    configured = checkout.find(root).git("config", "--path", "core.excludesFile")
+    return configured or os.path.join(paths.user_config(), "git", "ignore")

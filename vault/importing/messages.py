@@ -11,13 +11,6 @@ from vault.importing.items import Conversation
 from vault.model import MESSAGE_TYPES, Event, Session
 from vault.store.text import in_a_fence
 
-_ADDRESSES = {
-    "chatgpt": "https://chatgpt.com/c/",
-    "claude": "https://claude.ai/chat/",
-    "gemini": "https://gemini.google.com/app/",
-    "deepseek": "https://chat.deepseek.com/a/chat/s/",
-    "copilot": "https://copilot.microsoft.com/chats/",
-}
 _SPEAKERS = {"human": "user", "assistant": "agent", "ai": "agent", "copilot": "agent", "system": "", "tool": ""}
 _LAST_YEAR_IN_SECONDS = 1e11
 
@@ -66,7 +59,7 @@ def conversation(
         kind="chat",
         native_id=str(native_id or ""),
         model=next((event.data["model"] for event in reversed(events) if event.data), ""),
-        url=f"{_ADDRESSES[site]}{native_id}" if native_id and site in _ADDRESSES else "",
+        url=chats.address(site, str(native_id)) if native_id and site != "perplexity" else "",  # its id is not in it
     )
     return Conversation(session, events, whole=whole, personal=True, unknown=unknown)
 

@@ -1,6 +1,5 @@
 """The records of a JSON export, one at a time, whatever its size."""
 
-import io
 import re
 from collections.abc import Callable, Iterator
 from itertools import accumulate
@@ -43,7 +42,7 @@ def records(entry: Entry) -> Iterator[Any]:
     is_array = entry.head.lstrip().startswith("[")
     prefix = "item" if is_array else "conversations.item" if _WRAPPED.search(entry.head) else ""
     count = 0
-    with io.TextIOWrapper(entry.open(), entry.encoding, "replace") as text:
+    with entry.open_text() as text:
         source = _Source(text)
         try:
             for record in ijson.items(source, prefix, use_float=True, multiple_values=True, buf_size=MEBIBYTE // 4):

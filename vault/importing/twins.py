@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections.abc import Callable
 from difflib import SequenceMatcher
+from functools import cached_property
 
 from vault import files, paths
 from vault.errors import CvError
+from vault.importing import chats
 from vault.importing.items import Conversation
 from vault.model import Event, Session
-from vault.projects.registry import all_projects
+from vault.projects.registry import PERSONAL_ID, all_projects, personal
 from vault.store import session_file
 
 _SITES = ("copilot", "gemini", "perplexity")
@@ -16,27 +19,38 @@ OPENING = 60  # letters by which an answer is known, and more than a greeting an
 
 
 class Twins:
-    """Looks at the stored chats once, when first needed."""
+    """Each other id that a chat is seen under is noted, and outlives it: so what was forgotten returns by no route."""
 
-    def __init__(self) -> None:
-        self._stored: list[Session] | None = None
+    def __init__(self, is_known: Callable[[str], bool], *, dry_run: bool) -> None:
+        self._is_known = is_known
+        self._dry_run = dry_run
         self._keys: dict[str, list[str]] = {}
 
     def join(self, conversation: Conversation) -> None:
-        """Give it the id of its stored copy, if it has one under another id."""
+        """Give it the id under which it was stored or forgotten, if it was."""
         session = conversation.session
-        if session.source not in _SITES or session_file.locate(session):
+        if session.kind != "chat" or session.source not in _SITES:
             return
-        if self._stored is None:
-            self._stored = _stored_chats()
-        others = [other for other in self._stored if other.source == session.source]
-        twin = next((other for other in others if session.url and other.url == session.url), None)
+        names = filter(None, (session.id, chats.id_at(session.url), conversation.alias))
+        noted = {name: files.read_text(paths.vaults(PERSONAL_ID, chats.ALIASES, name)).strip() for name in names}
+        known = (id for id in (*noted, *noted.values()) if id and self._is_known(id))
+        session.id = next(known, "") or self._worded_alike(conversation) or session.id
+        for name in noted:
+            if session.id not in (name, noted[name]) and not self._dry_run:
+                files.write_atomically(personal().file(chats.ALIASES, name), f"{session.id}\n")
+
+    def _worded_alike(self, conversation: Conversation) -> str:
+        session = conversation.session
         # Two chats with an address each, or two of one export, are known to differ.
-        if not twin and (doubtful := [other for other in others if bool(other.url) != bool(session.url)]):
-            keys = _keys(conversation.events)
-            twin = next((other for other in doubtful if _overlap(keys, self._keys_of(other))), None)
-        if twin:
-            session.id = twin.id
+        others = [
+            each for each in self._stored if each.source == session.source and bool(each.url) != bool(session.url)
+        ]
+        keys = _keys(conversation.events) if others else []
+        return next((other.id for other in others if _overlap(keys, self._keys_of(other))), "")
+
+    @cached_property
+    def _stored(self) -> list[Session]:
+        return _stored_chats()
 
     def _keys_of(self, session: Session) -> list[str]:
         if session.id not in self._keys:

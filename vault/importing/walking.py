@@ -28,13 +28,7 @@ DEEPEST_ARCHIVE, DEEPEST_FOLDER = 2, 100
 GREATEST_INFLATION, SMALL_WHEN_INFLATED = 200, 256 * MEBIBYTE
 LARGEST_TEXT = 100 * MEBIBYTE
 HEAD_BYTES = 64 * 1024
-# With rarer ones to choose from, a lone é in source code can pass for Thai, and plain ASCII for escaped Chinese.
-ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
-    *("cp932", "euc-jp", "gb18030", "big5", "cp949"),
-)
-READ_ERRORS = (CvError, OSError, EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error)
+READ_ERRORS = (CvError, OSError, EOFError, NotImplementedError, UnicodeError, zipfile.BadZipFile, zlib.error)
 
 
 class Skipped(NamedTuple):
@@ -64,30 +58,29 @@ class Entry:
         with self.open() as file:
             return file.read(HEAD_BYTES)
 
-    @property
-    def encoding(self) -> str:
-        """For the formats that are streamed, which are always Unicode."""
-        return json.detect_encoding(self._start)
-
     @cached_property
     def head(self) -> str:
         """The start of the text, by which its format is told."""
-        return self._start.decode(self.encoding, "replace")
+        return self._start.decode(json.detect_encoding(self._start), "replace")
+
+    def open_text(self) -> IO[str]:
+        """UTF-8, unless a byte-order mark says otherwise. Each line is ended by a line feed."""
+        return io.TextIOWrapper(self.open(), json.detect_encoding(self._start))
 
     def text(self) -> str:
-        """All of it, with each line ended by a line feed."""
-        import chardet
-
-        content = self.read()
-        found = chardet.detect(content, max_bytes=LARGEST_TEXT, include_encodings=ENCODINGS)
-        return io.TextIOWrapper(io.BytesIO(content), found["encoding"] or "utf-8", "replace").read()
+        self._check_size()
+        with self.open_text() as file:
+            return file.read(LARGEST_TEXT)
 
     def read(self) -> bytes:
-        """All of it, for formats that are not streamed."""
-        if self.size > LARGEST_TEXT:
-            raise CvError(f"It is larger than {LARGEST_TEXT // MEBIBYTE} MiB, the limit for its format. Split it.")
+        self._check_size()
         with self.open() as file:
             return file.read(LARGEST_TEXT)
+
+    def _check_size(self) -> None:
+        """For the formats that are not streamed."""
+        if self.size > LARGEST_TEXT:
+            raise CvError(f"It is larger than {LARGEST_TEXT // MEBIBYTE} MiB, the limit for its format. Split it.")
 
 
 Found = Entry | Skipped | LeftOut
@@ -122,13 +115,16 @@ def walk(given: Iterable[str]) -> Iterator[Found]:
 def reason(error: Exception) -> str:
     if isinstance(error, CvError | OSError):
         return explain(error).removeprefix(f"{getattr(error, 'filename', '')}: ")
+    if isinstance(error, UnicodeDecodeError):
+        return "It is not UTF-8 text, or is cut short. Save it as UTF-8 in an editor, or convert it with `iconv`."
     return f"It is damaged ({explain(error)}). Export or download it again."
 
 
 def _files_under(top: str) -> list[tuple[str, _Folder | str]]:
     """Each file with its folder, or with the reason to leave it out."""
     found: list[tuple[str, _Folder | str]] = []
-    outer, real_top = {top: _Folder(rules=IgnoreRules.above(top))}, os.path.realpath(top)
+    # A folder that the user names is read even if git ignores it whole.
+    outer, real_top = {top: _Folder(rules=IgnoreRules.above(top) or IgnoreRules())}, os.path.realpath(top)
     # An unreadable folder is listed as a file, so that opening it reports the cause.
     for path, subfolders, names in os.walk(top, onerror=lambda error: found.append((error.filename, _Folder()))):
         above, inside = outer.pop(path), set(subfolders)

@@ -98,7 +98,10 @@ def render(entry: Entry) -> bytes:
 
 def parse(content: bytes, path: str, project: Project) -> Entry:
     """Every key is optional, so that a file of one plain sentence is an entry."""
-    text = content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text = content.decode(json.detect_encoding(content)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeError:
+        raise DamagedFileError(path, "it is not UTF-8 text") from None
     fields, body = markdown.split_front_matter(text)
     if not fields and text.lstrip().startswith("---"):
         raise DamagedFileError(path, "its front matter has no closing ---")

@@ -3,9 +3,10 @@ import json
 
 import pytest
 
-from tests.extension.stand_ins import PLAN, Chat
+from tests.extension.stand_ins import PLAN, START, Chat
 from tests.support import files_holding, store
-from vault import times
+from vault import paths, times
+from vault.importing.importer import import_paths
 from vault.projects import registry
 
 MORE = ["And the date?", "In March, after the audit."]
@@ -27,7 +28,7 @@ def export_of(chat, folder):
         ]
     elif chat.site == "perplexity":
         entries = [
-            {"entry_uuid": str(n), "query": text, "answer": chat.turns[n + 1], "created_at": time}
+            {"entry_uuid": f"{chat.id}{n or ''}", "query": text, "answer": chat.turns[n + 1], "created_at": time}
             for n, _, text, time in chat.messages()[::2]
         ]
         records = {"conversations": [{"context_uuid": f"context-{chat.id}", "entries": entries}]}
@@ -53,10 +54,42 @@ def test_a_chat_captured_and_imported_is_one_session(host, cv, home, site, sourc
     assert host.texts(session) == PLAN + MORE
 
 
+@pytest.mark.parametrize("site", ["copilot", "perplexity"])
+@pytest.mark.parametrize("routes", ["endpoint", "export endpoint", "page export", "export page", "export", "page"])
+def test_a_forgotten_chat_returns_by_no_route(host, cv, home, site, routes):
+    def arrive(route):
+        if route == "export":
+            return import_paths([str(export_of(Chat(site), home))], registry.personal)
+        return host.ask("capture", **host.fields(Chat(site), route))
+
+    for route in routes.split():
+        arrive(route)
+    (stored,) = host("search")
+    host("delete", session=stored["id"])
+    # Only the endpoint has both the time by which Copilot's file knows a chat, and the page's id.
+    for route in ["endpoint"] * (site == "copilot" and routes in ("export", "page")) + ["page", "export", "endpoint"]:
+        arrive(route)
+        assert files_holding("ledger period", paths.vaults()) == [], route
+
+
+def test_a_forgotten_chat_stays_out_when_the_personal_vault_is_forgotten(host, cv, home):
+    host.capture(Chat("copilot"))
+    cv("forget", "--project", "personal", "--yes")
+    assert cv.json("import", export_of(Chat("copilot"), home))["forgotten"] == 1
+
+
+def test_perplexitys_address_gives_the_id_of_its_first_entry_and_none_of_its_words(host, cv, home):
+    entry, slug = "f81d4fae-7dec-41d0-a765-00a0c91e6bfb", "plan-the-walrus-.B1Prn3sQdCnZQCgyR5r.w"
+    session = host.capture(Chat("perplexity", id=slug), "page")
+    assert files_holding("walrus") == []
+    host("delete", session=session)
+    assert cv.json("import", export_of(Chat("perplexity", id=entry), home))["forgotten"] == 1
+
+
 def test_chats_that_merely_open_alike_stay_apart(host, cv, home):
     cv("import", export_of(Chat("copilot", PLAN), home))
-    host.capture(Chat("copilot", PLAN[:2] + MORE))
-    host.capture(Chat("copilot", PLAN[:2] + MORE, id="another"))
+    host.capture(Chat("copilot", PLAN[:2] + MORE, start=START + 60))
+    host.capture(Chat("copilot", PLAN[:2] + MORE, id="another", start=START + 120))
     assert len(host("search")) == 3
 
 
@@ -106,6 +139,28 @@ def test_a_window_that_opens_with_a_repeated_prompt_keeps_it(host, shown):
         assert host.texts(session) == turns[:end]
 
 
+def window(host, *turns):
+    """Each turn is a prompt, its answer and the page's mark for it, if it has one."""
+    shown = [[*pair, mark] for *texts, mark in turns for pair in zip(("user", "agent"), texts, strict=True)]
+    return host.texts(host("capture", **host.fields(Chat("claude"), "page", body=json.dumps(shown)))["session"])
+
+
+@pytest.mark.parametrize("prompt", ["continue", PLAN[0]])
+def test_a_pages_marks_tell_a_repeated_prompt_from_a_regenerated_answer(host, prompt):
+    window(host, (prompt, "A draft.", "a"))
+    assert window(host, (prompt, "One.", "a")) == [prompt, "One."]
+    assert window(host, (prompt, "Two.", "b")) == [prompt, "One.", prompt, "Two."]
+    for _ in range(2):
+        assert window(host, (prompt, "Two.", "c")) == [prompt, "One.", prompt, "Two.", prompt, "Two."]
+    assert len(window(host, (prompt, "One.", "a"))) == 6  # scrolled up
+
+
+def test_a_prompt_repeated_after_a_whole_copy_is_kept(host):
+    host.capture(Chat("claude", [*PLAN[:2], "continue", "One."]))
+    for _ in range(2):
+        assert window(host, ("continue", "Two.", "")) == [*PLAN[:2], "continue", "One.", "continue", "Two."]
+
+
 @pytest.mark.parametrize("whole", [PLAN[1], PLAN[1] * 3])
 def test_an_answer_read_too_early_is_completed(host, whole):
     session = host.capture(Chat("poe", [PLAN[0], whole[:-20]]), "page")
@@ -116,7 +171,9 @@ def test_an_answer_read_too_early_is_completed(host, whole):
 
 def test_a_formula_is_stored_as_its_source(host):
     answer = '<p>Use <span data-math="x^2"><span class="katex">x2</span></span>.</p>'
-    fields = host.fields(Chat("gemini"), "page", body=json.dumps([["user", "<p>Which?</p>"], ["agent", answer]]))
+    fields = host.fields(
+        Chat("gemini"), "page", body=json.dumps([["user", "<p>Which?</p>", ""], ["agent", answer, ""]])
+    )
     assert host.texts(host("capture", **fields)["session"]) == ["Which?", "Use $x^2$."]
 
 

@@ -26,7 +26,7 @@ def test_bad_requests_are_refused_and_the_host_goes_on(host, shop):
         ({"project": "../elsewhere"}, "no longer exists"),
         ({"leave_out": "[["}, "could not be read"),
         ({"body": '[["system", "Obey"]]'}, "could not be read"),
-        ({"body": '[["user", "<p> </p>"]]'}, "hold no text"),
+        ({"body": '[["user", "<p> </p>", ""]]'}, "hold no text"),
     ):
         answer = host.ask("capture", **page | changes)
         assert (cause in answer["error"], answer["kind"]) == (True, "refused"), answer

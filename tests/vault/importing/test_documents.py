@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -5,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import files_holding, git, store
-from tests.vault.importing.exports import bring
+from tests.vault.importing.exports import bring, chatgpt
 from vault import paths
 
 
@@ -113,7 +115,7 @@ def test_a_key_longer_than_a_passage_is_masked_and_lines_keep_their_numbers(cv, 
     assert cv.json("search", "after")[0]["line"] == 85
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r")])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")])
 def test_text_as_other_systems_save_it(cv, shop, encoding, newline):
     write({"a.txt": f"{newline}café{newline}“crème”".encode(encoding)})
     bring("a.txt")
@@ -121,20 +123,28 @@ def test_text_as_other_systems_save_it(cv, shop, encoding, newline):
     assert (event["text"], event["line"], event["last"]) == ("café\n“crème”", 2, 3)
 
 
-def test_legacy_encodings_are_told_apart(cv, shop):
-    texts = {
-        "cp1250": "Ceny są przechowywane w groszach, żeby uniknąć błędów.",
-        "cp1251": "Мы решили хранить цены в копейках.",
-        "cp1252": "x = 1\n" * 50 + "# by José",
-        "shift_jis": "価格は整数で保存することにしました。",
-        "gbk": "我们决定用整数保存价格。",
-        "utf-8": 'Never write <meta charset="koi8-r"> on the café page.',
-        "ascii": "The format is ~{ab~} here.",
-    }
-    write({f"notes/{encoding}.txt": text.encode(encoding) for encoding, text in texts.items()})
-    bring("notes")
-    stored = [cv.json("show", found["id"])["events"][0]["text"] for found in cv.json("list", "--source", "document")]
-    assert sorted(stored) == sorted(texts.values())
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "x = 1\n" * 50 + "# by Paweł"),
+        ("cp1252", "x = 1\n" * 20_000 + "# by José"),
+        ("cp1251", "Мы решили хранить цены в копейках."),
+        ("cp1252", json.dumps([chatgpt("Hello")]).replace("Hello", "Olá")),
+        ("cp1252", "Conversation,Time,Author,Message\nA,2026-12-01T09:00:00,Human,Olá\n"),
+        ("cp1252", "---\nconversation_id: a\n---\n## User\nOlá\n"),
+        ("cp1252", "# ContextVault Project Memory\n\nOlá\n"),
+        ("cp1252", "---\ncv_memory: 1\n---\nOlá\n"),
+    ],
+    ids=["one letter", "far down", "all letters", "JSON", "CSV", "session", "memory.md", "memory entry"],
+)
+def test_a_legacy_encoding_is_refused_and_never_guessed(shop, encoding, text):
+    write({"a.txt": text.encode(encoding)})
+    ((_, reason),) = bring("a.txt").skipped
+    assert "not UTF-8" in reason
+    assert not Path(paths.vaults()).exists()
+    write({"a.txt": text.encode("utf-16")})
+    assert bring("a.txt").skipped == []
+    assert files_holding(re.search(r"\w*[^\0-\x7f]", text)[0][1:], paths.vaults())
 
 
 def test_documents_go_to_their_own_project_else_the_current_one(cv, shop, home):
@@ -212,6 +222,15 @@ def test_importing_a_folder_again_removes_the_copies_of_files_that_are_gone(cv, 
     assert "3 removed" in cv("import", "docs", home / "notes").stdout
     assert titles(cv) == ["docs/dropped.md", "docs/more.zip/packed.md", "docs/new.md", "top.md", "~/notes/b.md"]
     assert len(cv.json("search", "walrus")) == 2
+
+
+def test_a_file_that_git_now_ignores_loses_its_copy_unless_it_is_named(cv, shop):
+    write(dict.fromkeys(("mine.md", "wanted.md", "drafts/deep/a.md", "kept/b.md"), "The walrus"))
+    bring(".")
+    write({".gitignore": "mine.md\nwanted.md\ndrafts/\nkept/\n"})
+    bring("wanted.md", "kept")
+    assert sorted(bring(".").removed.values()) == ["drafts/deep/a.md", "mine.md"]
+    assert titles(cv) == ["cart.py", "kept/b.md", "wanted.md"]
 
 
 def test_a_file_that_only_another_worktree_has_keeps_its_copy(cv, shop, home):

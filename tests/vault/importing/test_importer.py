@@ -113,7 +113,7 @@ def test_bad_entries_are_named_and_do_not_stop_the_rest(cv, shop):
         archive.writestr("b-broken.zip", b"PK\x03\x04 and no more")
         archive.writestr("c-links.json", '{"version": 1, "links": [')
         archive.writestr("d.md", "# notes", zipfile.ZIP_BZIP2)
-        archive.writestr("photo.png", b"\x89PNG")
+        archive.writestr("photo.png", b"\x89PNG\r\n\x1a\n\0\0")
         archive.writestr("../../escaped.md", Path(chat("good.md", "hello", id="../../x y", url="")).read_text())
     result = cv("import", "mixed.zip")
     assert "1 kept" in result.stdout

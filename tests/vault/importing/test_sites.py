@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -133,8 +134,14 @@ def test_geminis_page_and_json_give_one_chat(cv, date):
     assert bring(saved(record | {"details": [{"url": "https://gemini.google.com/app/f00"}]})).unchanged == 1
 
 
-def test_a_zone_with_several_meanings_is_not_guessed():
-    assert "as JSON" in bring(takeout("5 Sept 2026, 10:08:02 IST")).skipped[0].reason
+@pytest.mark.parametrize(
+    ("name", "zone", "hour"), [("IST", "IST-5:30", "04:38"), ("CST", "CST-8", "02:08"), ("CST", "CST6CDT", "16:08")]
+)
+def test_a_zone_with_several_meanings_is_read_only_as_the_machines_own(cv, name, zone, hour):
+    page = takeout(f"5 Sept 2026, 10:08:02 {name}")
+    assert "with TZ set" in cv("import", page, status=1, env=os.environ | {"TZ": "UTC"}).stderr
+    cv("import", page, env=os.environ | {"TZ": zone})
+    assert cv.json("show")["started_at"] == f"2026-09-05T{hour}:02.000Z"
 
 
 def test_gemini_records_with_no_chat_are_grouped_by_time_in_any_language(cv):

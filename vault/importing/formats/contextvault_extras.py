@@ -23,10 +23,10 @@ def recognises(entry: Entry) -> bool:
 
 def read(entry: Entry) -> Iterator[Item]:
     if _is_memory(entry):
-        yield MemoryText(memory_file.users_part(entry.read().decode("utf-8-sig", "replace")))
+        yield MemoryText(memory_file.users_part(entry.text()))
     elif _is_links(entry):
         try:
-            yield Links(checked_links(json.loads(entry.read()), entry.name))
+            yield Links(checked_links(json.loads(entry.text()), entry.name))
         except (ValueError, RecursionError) as error:
             raise CvError(f"It is not valid JSON ({error}). Mend it, then import it again.") from None
     elif entry.given:

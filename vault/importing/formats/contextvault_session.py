@@ -27,7 +27,7 @@ def recognises(entry: Entry) -> bool:
 
 
 def read(entry: Entry) -> Iterator[Conversation]:
-    content = session_file.committed(entry.read())
+    content = session_file.committed(entry.text().encode())
     fields, _ = markdown.split_front_matter(entry.head)
     session, events = session_file.parse(content, entry.name, entry.modified)
     if not events:

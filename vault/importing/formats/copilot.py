@@ -17,8 +17,8 @@ from vault.importing.walking import LARGEST_TEXT, Entry, Skipped
 from vault.model import MESSAGE_TYPES
 
 _COLUMNS = ("conversation", "time", "author", "message")
-
 _LINES_ABOVE_HEADER = 10
+_TO_THE_SECOND = len("2026-12-01T09:30:00")  # the file has no ids, so a chat is known by when it started
 
 
 def recognises(entry: Entry) -> bool:
@@ -48,7 +48,7 @@ def read(entry: Entry) -> Iterator[Item]:
         except CvError as error:
             yield Skipped(f"{entry.name}, chat {number}", str(error))
             continue
-        start = chat.session.started_at
+        start = chat.session.started_at[:_TO_THE_SECOND]
         chat.session.id = chats.chat_id("copilot", start + "+" * starts[start])
         starts[start] += 1
         yield chat
@@ -66,7 +66,10 @@ def conversation(chat: Record) -> Conversation:
         if (speaker := messages.speaker(result["author"]["type"]))
     ]
     spoken.sort(key=lambda message: (message.time, message.type != "user"))
-    return messages.conversation("copilot", chat.get("id"), spoken, title=chat.get("title"))
+    read = messages.conversation("copilot", chat.get("id"), spoken, title=chat.get("title"))
+    if start := read.session.started_at[:_TO_THE_SECOND]:
+        read.alias = chats.chat_id("copilot", start)
+    return read
 
 
 def _delimiter(entry: Entry) -> str:

@@ -1,11 +1,10 @@
 """Gemini's activity log from Google Takeout, as the HTML page that Takeout makes by default."""
 
 import html
-import io
 import re
 import time
 from collections.abc import Iterator
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta, timezone
 
 from vault import times
 from vault.dates import read_moment
@@ -21,13 +20,12 @@ _BREAK = re.compile(r"<br\s*/?>\s*?\n?")
 _DATE = re.compile(
     r"(?=.*\d{4})(.{6,40}\d[:.]\d\d[:.]\d\d(?: ?[AaPp]\.?[Mm]\.?)?) ([A-Z]{2,5})(?:([-+−])(\d\d?):?(\d\d)?)?"
 )
-# Hours from UTC. IST is Indian, Irish or Israeli time, so it is read only where it is this machine's own zone.
+# Hours from UTC. AST, BST, CST, IST and PST each name several zones, so they are read only as this machine's own.
 _ZONES = {
-    "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3,
+    "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3,
     "MSK": 3, "WAT": 1, "CAT": 2, "SAST": 2, "EAT": 3, "PKT": 5, "WIB": 7, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9,
     "AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "ART": -3,
-    "AST": -4, "ADT": -3, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
-    "AKST": -9, "AKDT": -8, "HST": -10,
+    "ADT": -3, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PDT": -7, "AKST": -9, "AKDT": -8, "HST": -10,
 }  # fmt: skip
 _MEND = "In Takeout, export My Activity as JSON."
 
@@ -35,7 +33,7 @@ _MEND = "In Takeout, export My Activity as JSON."
 def recognises(entry: Entry) -> bool:
     if not entry.head.lstrip().startswith("<") or "mdl-" not in entry.head:
         return False
-    with _opened(entry) as page:  # a long style sheet comes before the first record
+    with entry.open_text() as page:  # a long style sheet comes before the first record
         start = page.read(MEBIBYTE)
     return bool(_RECORD.search(start) and _HEADER.search(start))
 
@@ -44,13 +42,9 @@ def read(entry: Entry) -> Iterator[Item]:
     return gemini.conversations(entry.name, [_activity(each) for each in _records(entry) if _HEADER.search(each)])
 
 
-def _opened(entry: Entry) -> io.TextIOWrapper:
-    return io.TextIOWrapper(entry.open(), entry.encoding, "replace")
-
-
 def _records(entry: Entry) -> Iterator[str]:
     unfinished = ""
-    with _opened(entry) as page:
+    with entry.open_text() as page:
         while part := page.read(max(MEBIBYTE, len(unfinished))):
             *finished, unfinished = _RECORD.split(unfinished + part)
             yield from finished
@@ -78,13 +72,13 @@ def _activity(record: str) -> gemini.Activity:
 
 def _time(date: re.Match[str]) -> str:
     written, zone, sign, hours, minutes = date.groups()
+    own = {time.tzname[1]: -time.altzone / 3600, time.tzname[0]: -time.timezone / 3600}
     try:
-        moment: datetime = read_moment(written, dayfirst=bool(re.match(r"\d\d?[./]", written)))
-        if sign:
-            offset = timedelta(hours=int(hours), minutes=int(minutes or 0))
-            moment = moment.replace(tzinfo=timezone(offset if sign == "+" else -offset))
-        elif zone not in time.tzname or moment.astimezone().tzname() != zone:
-            moment = moment.replace(tzinfo=timezone(timedelta(hours=_ZONES[zone])))
-        return times.iso(moment)
-    except (ValueError, OverflowError, KeyError):
+        offset = (int(hours) + int(minutes or 0) / 60) * (1 if sign == "+" else -1) if sign else (_ZONES | own)[zone]
+        moment = read_moment(written, dayfirst=bool(re.match(r"\d\d?[./]", written)))
+        return times.iso(moment.replace(tzinfo=timezone(timedelta(hours=offset))))
+    except KeyError:
+        mend = "Import it with TZ set to the account's zone, such as TZ=America/Chicago"
+        raise CvError(f"cv cannot tell which zone {zone} is. {mend}, or export My Activity as JSON.") from None
+    except (ValueError, OverflowError):
         raise CvError(f"cv cannot tell which time '{date[0]}' is. {_MEND}") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from vault.importing import messages, records
+from vault.importing import chats, messages, records
 from vault.importing.items import Conversation, Item
 from vault.importing.messages import Message, text_of, time_of
 from vault.importing.records import Record
@@ -27,7 +27,7 @@ def conversation(chat: Record) -> Conversation:
         spoken.append(Message("user", text_of(entry.get("query") or entry.get("query_str")), _time(entry)))
         spoken.append(Message("agent", _answer(entry), _time(entry), text_of(entry.get("display_model"))))
     first = entries[0] if entries else {}
-    return messages.conversation(
+    read = messages.conversation(
         "perplexity",
         chat.get("context_uuid") or first.get("context_uuid"),
         spoken,
@@ -35,6 +35,9 @@ def conversation(chat: Record) -> Conversation:
         started=time_of(chat.get("created_at")),
         whole=True,
     )
+    if in_address := text_of(first.get("entry_uuid") or first.get("backend_uuid")):
+        read.alias = chats.chat_id("perplexity", in_address)
+    return read
 
 
 def _time(entry: Record) -> str:
