@@ -1,8 +1,6 @@
 """The actions of `cv backup` other than `now`: their questions and what they print."""
 
-import getpass
 import shlex
-import sys
 from argparse import Namespace
 from dataclasses import asdict
 
@@ -10,7 +8,8 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import archive, destination, initialising, inspecting, keys, pruning, state
 from backup.archive import Archive
-from cv_cli import output
+from cv_cli import output, standard_input
+from shellhooks import loaders, rc_files
 from vault import ids, times
 from vault.errors import CvError, UsageError
 
@@ -116,16 +115,27 @@ def verify(args: Namespace) -> int:
 
 def restore(args: Namespace) -> int:
     with archive.opened(args.source) as found:
-        status = _restore(found, _key(found, args), args)
-    if not (args.to or state.target()):
+        key = _key(found, args)
+        status = _restore(found, key, args)
+        if not (args.to or state.target()):
+            _offer_to_join(found, key, args)
+    return status
+
+
+def _offer_to_join(found: Archive, key: X25519PrivateKey, args: Namespace) -> None:
+    """While the key is at hand, so that the recovery code is typed only once."""
+    question = "Go on backing up there, with the key in this machine's keyring?"
+    if not args.json and (args.yes or output.can_ask()) and output.confirm(question, yes=args.yes, default=True):
+        _print_initialised(initialising.join(found, key, use_keyring=True), as_json=False)
+    else:
         command = f"cv backup init {shlex.quote(found.place.address)}"
         output.notice(f"This machine makes no backups yet. `{command}` turns them on.")
-    return status
+    if not rc_files.marked():
+        output.notice("Hotkeys, the service and following belong to each machine. `cv setup` installs them here.")
 
 
 def _restore(found: Archive, key: X25519PrivateKey, args: Namespace, *, quiet: bool = False) -> int:
     from backup import restoring
-    from shellhooks import loaders
 
     restored = restoring.restore(
         found, key, snapshot=args.snapshot, project=args.project, to=args.to, progress=output.progress
@@ -154,7 +164,7 @@ def prune(args: Namespace) -> int:
     if (args.forgotten or args.drop) and not args.dry_run:
         state.required_target()
         what = "the snapshots from before the last `cv forget`" if args.forgotten else " ".join(args.drop)
-        if output.can_ask() and not output.confirm(f"Drop {what} for good?", yes=args.yes):
+        if not output.confirm(f"Drop {what} for good?", yes=args.yes):
             return 1
     pruned = pruning.prune(forgotten=args.forgotten, drop=args.drop, dry_run=args.dry_run)
     for notice in pruned.notices:
@@ -184,17 +194,9 @@ def _key(found: Archive, args: Namespace) -> X25519PrivateKey:
             if not output.can_ask():
                 raise CvError(f"{error} Give the recovery code on standard input with `--recovery-code -`.") from None
             output.notice(str(error))
-    try:
-        typed = getpass.getpass("Recovery code: ") if sys.stdin.isatty() else _piped()
-    except EOFError:
-        raise KeyboardInterrupt from None
-    key = keys.from_recovery_code(typed)
+    key = keys.from_recovery_code(standard_input.secret("Recovery code: "))
     found.check_key(key)
     return key
-
-
-def _piped() -> str:
-    return sys.stdin.buffer.read(4096).decode(errors="replace")
 
 
 def _report(problems: list[str]) -> int:

@@ -88,11 +88,17 @@ def _run(arguments: list[str]) -> int:
         output.say(f"cv {__version__}")
         return 0
     if name not in NAMES:
-        from difflib import get_close_matches
-
-        guess = "".join(f" Did you mean `cv {near}`?" for near in get_close_matches(name.lower(), NAMES, n=1))
-        raise UsageError(f"There is no command '{name}'.{guess} `cv --help` lists them.")
+        raise UsageError(f"There is no command '{name}'. {_advice_for(name.lower())}")
     return load(name).run(parse(parser_for(name), rest)) or 0
+
+
+def _advice_for(name: str) -> str:
+    from difflib import get_close_matches
+
+    if name in ("upgrade", "update"):
+        return "To upgrade, run `git pull && scripts/install` in your clone."
+    meant = [f"backup {name}"] if name in ("restore", "verify", "prune") else get_close_matches(name, NAMES, n=1)
+    return "".join(f"Did you mean `cv {command}`? " for command in meant) + "`cv --help` lists them."
 
 
 def parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:

@@ -9,8 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
 
-    from vault.model import Event
-
 PAGE = 100
 
 
@@ -41,17 +39,11 @@ def show(args: Namespace, entry_type: str = "") -> None:
         output.print_json(events)
         return
     for event in events:
-        event_view.print_event(_with_command(event), project=args.all)
+        event_view.print_event(event, project=args.all)
     if paged and len(events) == PAGE:
         output.notice(f"Stopped at {PAGE}. Add --limit 0 for all.")
     elif not events and wanted.projects != []:
         words = f" with the words '{query}'" if query else ""
-        hint = f" `cv log {entry_type} TEXT` logs one." if entry_type and not query else ""
-        output.notice(f"Found no {entry_type or 'event'}s{words}.{hint}")
-
-
-def _with_command(event: Event) -> Event:
-    """A problem logged by hotkey knows the command that failed."""
-    if event.type == "problem" and event.data.get("command"):
-        event.text += f"\n$ {event.data['command']}"
-    return event
+        narrowed = " within those filters" * lookup.is_narrowed(wanted)
+        hint = f" `cv log {entry_type} TEXT` logs one." if entry_type and not (query or narrowed) else ""
+        output.notice(f"Found no {entry_type or 'event'}s{words}{narrowed}.{hint}")

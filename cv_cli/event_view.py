@@ -34,4 +34,7 @@ def heading(event: Event, *, origin: bool = True, project: bool = False) -> Styl
 def print_event(event: Event, *, origin: bool = True, project: bool = False) -> None:
     """The text is indented, so that it cannot pass for a heading of ours."""
     output.say(heading(event, origin=origin, project=project))
-    output.say("    " + event.text.strip("\n").replace("\n", "\n    "), "\n")
+    text = event.text.strip("\n")
+    if event.type == "problem" and event.data.get("command"):  # one logged by hotkey knows the command that failed
+        text += f"\n$ {event.data['command']}"
+    output.say("    " + text.replace("\n", "\n    "), "\n")

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
     from vault.projects.registry import Project
 
+HOW_TO_CAPTURE = "`cv run codex` captures a session, and `cv import --agents` brings in past ones."
+
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -53,9 +55,26 @@ def begin(args: Namespace) -> tuple[Connection, Filter]:
     """The up-to-date index, and the filter that the flags of `add_filters` describe."""
     store_waiting()
     wanted = filter_from(args)
+    index = open_checked(wanted.projects)
     if wanted.projects == []:
-        output.notice("Nothing has been captured in this folder yet. Add --all for every project.")
-    return open_checked(wanted.projects), wanted
+        elsewhere = "Add --all for every project." if registry.all_projects() else HOW_TO_CAPTURE
+        output.notice(f"Nothing has been captured in this folder yet. {elsewhere}")
+    else:
+        _name_missing_sources(index, wanted)
+    return index, wanted
+
+
+def _name_missing_sources(index: Connection, wanted: Filter) -> None:
+    """Any word can be a source, so a mistyped one shows only by having no session."""
+    for name in wanted.sources:
+        if not queries.sessions(index, Filter(wanted.projects, sources=[name], limit=1)):
+            known = sorted({session.source.lower() for session in queries.sessions(index, Filter(wanted.projects))})
+            here, choice = " here" * bool(wanted.projects), f" Choose from {', '.join(known)}." * bool(known)
+            output.notice(f"No session{here} has the source '{name}'.{choice}")
+
+
+def is_narrowed(wanted: Filter) -> bool:
+    return bool(wanted.types or wanted.sources or wanted.since or wanted.until)
 
 
 def store_waiting() -> None:

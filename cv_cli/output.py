@@ -6,6 +6,7 @@ import os
 import sys
 
 from vault.errors import UsageError
+from vault.wording import count as count
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -70,12 +71,8 @@ def one_line(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def size(count: int) -> str:
-    return f"{count / 1e6:,.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"
+def size(length: int) -> str:
+    return f"{length / 1e6:,.1f} MB" if length >= 1e6 else f"{length / 1e3:.1f} kB"
 
 
 def can_ask() -> bool:
@@ -94,6 +91,7 @@ def confirm(question: str, *, yes: bool, default: bool = False) -> bool:
     """`yes` is the `--yes` flag, which is the only way to agree without a terminal."""
     if yes:
         return True
+    sys.stdout.flush()  # what the question is about comes first, also in a pipe
     if not can_ask():
         raise UsageError(f"{question} There is no terminal to ask on: add --yes to agree.")
     answer = ask(f"{question} [{'Y/n' if default else 'y/N'}]").lower()

@@ -3,7 +3,7 @@
 Example:
   cv backup init /media/disk/cv-backup      # or an rclone remote: drive:cv-backup
   cv backup now
-  cv backup restore --from /media/disk/cv-backup --recovery-code -
+  cv backup restore --from /media/disk/cv-backup     # on a new machine
 """
 
 from __future__ import annotations
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 
 def configure(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    actions = parser.add_subparsers(dest="action", metavar="ACTION")
+    parser.set_defaults(action="list", source=None, json=False)
 
     def action(name: str, summary: str, *, reads: bool = False, needs_key: bool = False) -> ArgumentParser:
         added = actions.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
@@ -33,14 +34,14 @@ def configure(parser: ArgumentParser) -> None:
     add("--yes", "-y", action="store_true", help="restore first from a destination in use; start anew on an empty one")
 
     action("now", "make a snapshot, if anything has changed")
-    action("list", "list the snapshots", reads=True)
+    action("list", "list the snapshots (the default)", reads=True)
     action("verify", "decrypt and check every snapshot", reads=True, needs_key=True)
 
     add = action("restore", "merge a backup into this machine's vaults", reads=True, needs_key=True).add_argument
     add("--snapshot", metavar="ID", help="this snapshot, not each machine's newest")
     add("--project", metavar="NAME|PATH", help="only this project")
     add("--to", metavar="DIR", help="write to this empty folder, and leave the vaults alone")
-    add("--yes", "-y", action="store_true", help="changes nothing: a restore overwrites nothing, so it never asks")
+    add("--yes", "-y", action="store_true", help="on a machine without backups, go on backing up there")
 
     add = action("prune", "drop this machine's snapshots that the retention rules do not keep").add_argument
     add("--forgotten", action="store_true", help="make a clean snapshot, and drop those from before `cv forget`")

@@ -13,7 +13,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from cv_cli import lookup, memory_view, output
+from cv_cli import import_view, lookup, memory_view, output, standard_input
 from vault.brief import scope
 from vault.errors import CvError, UsageError
 from vault.model import Session
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
 def _standard_input() -> str:
     if sys.stdin.isatty():
         output.notice("Paste the text, then press Ctrl-D.")
-    return sys.stdin.buffer.read(distilling.LONGEST_PASTE * 4 + 4).decode("utf-8-sig", "replace")
+    return standard_input.text(distilling.LONGEST_PASTE * 4 + 4)
 
 
 def _sessions(args: Namespace) -> list[Session]:
@@ -74,9 +74,8 @@ def _sessions(args: Namespace) -> list[Session]:
         from vault.importing.importer import import_paths
 
         outcome = import_paths(paths, lambda: lookup.project_to_write(args))
-        skipped = [f"{name} was skipped. {reason}" for name, reason in outcome.skipped]
+        import_view.print_notices(outcome)
         if not outcome.added:
-            raise CvError(" ".join(skipped) or "Those files hold no conversation or document.")
-        output.notices(skipped)
+            raise CvError("Those files hold no conversation or document that can be read.")
         sessions += scope.sessions_called(lookup.open_checked(None), list(outcome.added))
     return list({session.id: session for session in sessions}.values())

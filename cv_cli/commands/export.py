@@ -37,9 +37,11 @@ def run(args: Namespace) -> None:
         chosen.append(session)
     if wanted.projects == [] and not chosen:
         raise CvError("There is nothing to export.")
-    if format == "markdown" and args.limit is None:
+    if capped := format == "markdown" and args.limit is None:
         wanted.limit = exporting.MARKDOWN_SESSIONS
     export = exporting.Export(index, wanted, chosen[::-1])
+    if capped and not chosen and len(export.sessions) >= exporting.MARKDOWN_SESSIONS:
+        output.notice(f"Stopped at the latest {exporting.MARKDOWN_SESSIONS} sessions. Add --limit 0 for all.")
     if args.output == "-" or (args.json and not args.output):
         if format == "zip" and sys.stdout.isatty():
             raise UsageError("A ZIP archive is not for a terminal. Give -o a file's name.")

@@ -8,11 +8,10 @@ Example:
   cv forget --text           asks for a leaked password, which so stays out of your shell's history
 """
 
-import getpass
 import sys
 from argparse import ArgumentParser, Namespace
 
-from cv_cli import event_view, lookup, memory_view, output
+from cv_cli import event_view, lookup, memory_view, output, standard_input
 from service import forgetting
 from vault import paths, times
 from vault.errors import CvError, UsageError
@@ -73,13 +72,8 @@ def _target(args: Namespace) -> Target:
 
 
 def _read_text() -> str:
-    if sys.stdin.isatty():
-        try:
-            return getpass.getpass("Text to forget (not shown): ")
-        except EOFError:
-            raise KeyboardInterrupt from None
-    text = sys.stdin.buffer.read(LONGEST_TEXT * 5).decode("utf-8-sig", "replace")
-    if sys.stderr.isatty():  # the pipe is used up, and the question needs an answer
+    text = standard_input.secret("Text to forget (not shown): ", LONGEST_TEXT * 5)
+    if sys.stderr.isatty() and not sys.stdin.isatty():  # the pipe is used up, and the question needs an answer
         sys.stdin = open(f"/dev/fd/{sys.stderr.fileno()}", encoding="utf-8")  # noqa: SIM115
     return text
 
@@ -103,9 +97,12 @@ def _show_change(change: Change) -> None:
     if not (session := change.session):
         output.say(f"  {change.path.removeprefix(paths.vaults() + '/')}")
         return
-    whole = "" if change.events or change.content else f", all {output.count(session.event_count, 'event')}"
-    place = f"{session.source}, {times.local(session.started_at)}{whole}"
-    output.say(f"  {'In session' if not whole else 'Session'} {session.id} ({place}): {session.title}")
+    place = f"{session.source}, {times.local(session.started_at)}"
+    if change.events or change.content:  # its title is already the one that it will have afterwards
+        output.say(f"  In session {session.id} ({place})")
+    else:
+        events = output.count(session.event_count, "event")
+        output.say(f"  Session {session.id} ({place}, all {events}): {session.title}")
     for event in change.events[:SHOWN]:
         start = max(event.text.find(FORGOTTEN_MARK) - EXCERPT // 3, 0)
         output.say("    ", event_view.heading(event, origin=False), " ", output.one_line(event.text[start:], EXCERPT))

@@ -47,8 +47,19 @@ def run(args: Namespace) -> None:
             "Found nothing to import. `cv import --help` lists the formats. "
             "Coding agents' transcripts come in with `cv import --agents`."
         )
-    if not args.json:
+    if args.agents and not (report.added or report.skipped):
+        output.notice(_why_no_transcript(args))
+    elif not args.json:
         import_view.print_counts(report, dry_run=args.dry_run)
+
+
+def _why_no_transcript(args: Namespace) -> str:
+    agent = " or ".join(lookup.listed(args.source)) or "any agent"
+    when = f" active since {args.since}" if args.since else ""
+    if args.project:
+        mend = "Without --project, each goes to the project where it ran, and `cv move` moves it."
+        return f"No session of {agent}{when} ran in a folder of {args.project}. {mend}"
+    return f"Found no session of {agent}{when}. `cv doctor` says where it looks."
 
 
 def _import_agents(args: Namespace) -> ImportReport:

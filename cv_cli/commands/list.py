@@ -37,4 +37,4 @@ def run(args: Namespace) -> None:
             rows.append([session.id, times.local(session.ended_at), *place, str(session.event_count), title])
         output.table(rows)
     elif wanted.projects != []:
-        output.notice("No sessions. `cv run codex` captures one, and `cv import --agents` brings in past ones.")
+        output.notice("No session matches." if lookup.is_narrowed(wanted) else f"No sessions. {lookup.HOW_TO_CAPTURE}")

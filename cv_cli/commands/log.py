@@ -16,7 +16,7 @@ import os
 import sys
 
 from agent import authorship
-from cv_cli import lookup, output
+from cv_cli import lookup, output, standard_input
 from vault import entries, ids, paths
 from vault.errors import CvError, UsageError
 from vault.model import ENTRY_TYPES
@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
         _switch_command_log(args)
         return
     piped = args.words == ["-"] or (not args.words and not sys.stdin.isatty())
-    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace").rstrip("\r\n") if piped else " ".join(args.words)
+    text = standard_input.text().rstrip("\r\n") if piped else " ".join(args.words)
     data = {"by": authorship.author(None if piped else sys.argv[1:]), "during": authorship.enclosing_session()}
     if paths.is_read_only() and not args.replaces:
         event = _leave_for_later(args, entries.new_entry(os.getcwd(), args.type, text, **data))

@@ -11,11 +11,9 @@ Example:
   cv models off                    all of them, or one kind; a key is deleted
 """
 
-import getpass
-import sys
 from argparse import ArgumentParser, Namespace
 
-from cv_cli import lookup, output
+from cv_cli import lookup, output, standard_input
 from vault.errors import UsageError
 from vault.models import NO_MODEL, choosing
 from vault.settings import settings
@@ -66,12 +64,7 @@ def _change(args: Namespace) -> None:
 
 
 def _read_key() -> str:
-    if not sys.stdin.isatty():
-        return sys.stdin.buffer.read(4096).decode("utf-8-sig", "replace")
-    try:
-        return getpass.getpass("API key (not shown; Enter keeps a stored one): ")
-    except EOFError:
-        raise KeyboardInterrupt from None
+    return standard_input.secret("API key (not shown; Enter keeps a stored one): ")
 
 
 def _test(*, as_json: bool) -> int:

@@ -14,7 +14,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from agent import authorship
-from cv_cli import lookup, output
+from cv_cli import lookup, output, standard_input
 from vault.curating.recording import HELP, Recorder
 
 CHUNK_BYTES = 4 * 1024**2
@@ -61,7 +61,7 @@ def _read_piped(recorder: Recorder) -> None:
         chunk = os.read(sys.stdin.fileno(), CHUNK_BYTES)
         whole, _, rest = (rest + chunk).rpartition(b"\n") if chunk else (rest, b"", b"")
         if whole or chunk.startswith(b"\n"):
-            _take(recorder, [line.decode("utf-8-sig", "replace") for line in (whole + b"\n").splitlines()])
+            _take(recorder, [standard_input.decoded(line) for line in (whole + b"\n").splitlines()])
         if not chunk:
             return
 

@@ -26,9 +26,16 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", default="status", choices=ACTIONS, metavar="ACTION", help="see above")
     parser.add_argument("-n", "--lines", type=int, default=50, metavar="N", help="logs: the last N lines (0 for all)")
     parser.add_argument("-f", "--follow", action="store_true", help="logs: keep printing new lines")
+    parser.add_argument("--json", action="store_true", help="status: print JSON")
 
 
 def run(args: Namespace) -> None:
+    if args.json:
+        if args.action != "status":
+            raise UsageError("--json goes with `cv service status`.")
+        from service.parts.daemon import condition
+
+        return output.print_json(condition().data)
     if args.action == "run":
         from service.daemon.main import main
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
     from sqlite3 import Connection
 
-NEIGHBOUR_LENGTH = 160
+NEIGHBOUR_LENGTH, NEIGHBOUR_LINES = 160, 3
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -49,9 +49,15 @@ def run(args: Namespace) -> None:
         return None
     for event in queries.events_around(index, found, max(args.context, 0)):
         if event.id != found.id:
-            event.text = output.one_line(event.text, NEIGHBOUR_LENGTH)
+            event.text = _beginning(event.text)
         event_view.print_event(event, origin=False)
     return None
+
+
+def _beginning(text: str) -> str:
+    """Its lines stay apart, or a command's output would read as its arguments."""
+    start = "\n".join(text.strip()[:NEIGHBOUR_LENGTH].split("\n")[:NEIGHBOUR_LINES])
+    return start if start == text.strip() else f"{start}…"
 
 
 def _print_header(index: Connection, session: Session) -> None:

@@ -4,6 +4,7 @@ Example:
   cv uninstall
 """
 
+import os
 from argparse import ArgumentParser, Namespace
 
 from cv_cli import output
@@ -28,5 +29,7 @@ def run(args: Namespace) -> None:
         for step in pending:
             attempts.run(step.undo)
         output.say(f"Your vaults stay in {paths.vaults()}.")
+        folders = dict.fromkeys([paths.data(), os.path.dirname(paths.config_file())])
+        output.say(f"To erase them and all else that cv keeps, delete {' and '.join(folders)}.")
         output.say("To remove cv itself: `uv tool uninstall contextvault-agent`, or the same with pipx.")
     attempts.raise_failures()

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from backup import destination, state
 from service import notifications
-from service.daemon import instance
+from service.daemon import instance, units
 from service.parts import Check, Job, Line
 from vault import times
 from vault.errors import CvError, explain
 from vault.settings import settings
+from vault.wording import count
 
 FAILURES_BEFORE_NOTICE = 3
 DAY_SECONDS = 24 * 3600
@@ -40,7 +41,7 @@ def status() -> Iterator[Line]:
 
 def checks() -> Iterator[Check]:
     if not (target := state.target()):
-        yield Check("Backup", "off, so the vaults are the only copy", "Run `cv backup init DEST`.", optional=True)
+        yield Check("Backup", "Off, so the vaults are the only copy.", "Run `cv backup init DEST`.", optional=True)
     elif not isinstance(destination.parse(target.destination), destination.Folder) and not shutil.which("rclone"):
         yield Check("Backup", f"{target.destination} needs rclone, which is not on the PATH", "Install rclone.")
     elif trouble := _trouble():
@@ -57,7 +58,8 @@ def schedule_advice() -> str:
     every = "every hour" if minutes == 60 else f"every {minutes} minutes"
     if instance.running_pid():
         return f"The service backs up {every} when something has changed. `cv backup now` does so at once."
-    return f"The service backs up {every}, but is not running: `cv service install` starts it. Or run `cv backup now`."
+    start = "cv service install" if units.manager() else "cv service run"
+    return f"The service backs up {every}, but is not running: `{start}` starts it. Or run `cv backup now`."
 
 
 def _back_up() -> None:
@@ -84,7 +86,7 @@ def _last_good(target: state.Target) -> str:
 def _trouble() -> str:
     record = state.load("status")
     if failures := record.get("failures"):
-        return f"the last {'run' if failures == 1 else f'{failures:,} runs'} failed: {record.get('error')}"
+        return f"{count(failures, 'failed run')} in a row: {record.get('error')}"
     return "`cv backup verify` found damage; the next backup will be a full one" if record.get("damaged") else ""
 
 

@@ -28,7 +28,7 @@ def condition() -> Line:
         if process.status() == psutil.STATUS_STOPPED:
             return Line("Service", f"suspended. `kill -CONT {pid}` wakes it.", data, problem=True)
         return Line(
-            "Service", f"running since {times.local(times.iso(started))} (process {pid}, {memory >> 20} MB).", data
+            "Service", f"running (since {times.local(times.iso(started))}, process {pid}, {memory >> 20} MB).", data
         )
     if manager.serves_this_data():
         return Line("Service", "installed, but not running. `cv service start` starts it.", data, problem=True)

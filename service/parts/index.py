@@ -15,6 +15,7 @@ from vault.index.queries import Filter
 from vault.projects import registry
 from vault.projects.overview import overview
 from vault.settings import settings
+from vault.wording import count
 
 DAY = 86400
 
@@ -49,10 +50,10 @@ def status() -> Iterator[Line]:
         damaged = queries.damaged_files(index)
     total = sum(counts.values())
     data = {"path": paths.vaults(), "projects": len(counts), "sessions": total}
-    yield Line("Vaults", f"{paths.vaults()} (projects: {len(counts):,}, sessions: {total:,})", data)
+    yield Line("Vaults", f"{paths.vaults()} ({count(len(counts), 'project')}, {count(total, 'session')})", data)
     if here and os.path.isdir(here.path):
         data = {"name": here.name, "path": here.path, "sessions": counts.get(here.id, 0)}
-        yield Line("Project", f"{here.name}, in {here.path} (sessions: {data['sessions']:,})", data)
+        yield Line("Project", f"{here.name}, in {here.path} ({count(counts.get(here.id, 0), 'session')})", data)
     if newest and newest[0]:
         event = max(reversed(newest[0]), key=lambda event: event.time)
         data = {name: getattr(event, name) for name in ("id", "session", "project", "type", "source", "time")}

@@ -159,7 +159,8 @@ def test_what_was_forgotten_stays_out(disk, shop, cv, move_to, tmp_path, what):
     assert bool(files_holding("add a discount")) == (what in ("event", "text"))
 
     move_to("home")
-    cv("backup", "prune", "--forgotten")
+    assert "add --yes" in cv("backup", "prune", "--forgotten", status=2).stderr
+    cv("backup", "prune", "--forgotten", "--yes")
     assert old not in disk.ids()
     assert len(disk.files("packs")) == 1
 

@@ -58,7 +58,7 @@ def test_from_the_schedule_to_an_empty_home(cv, shop, lock_keyring, move_to, tmp
     store(("user", "first"), ("agent", "while locked"))
     second = scheduled_run()["snapshot"]
     assert cv.json("status")["backup"][0]["snapshot"] == second != first
-    assert cv.json("backup", "prune", "--drop", first)["dropped"] == [first]
+    assert cv.json("backup", "prune", "--drop", first, "--yes")["dropped"] == [first]
     assert "locked" in cv("backup", "verify", status=1).stderr
 
     expected = tree()
@@ -103,7 +103,7 @@ def test_repeated_failure_is_shown_and_notified_once(disk, cv, home, monkeypatch
             job.run()
         assert files.read_text(str(home / "notified")).count("failing") == (failures >= 3)
     assert "last good" in (shown := cv("status").stdout)
-    assert "the last 5 runs failed" in shown
+    assert "5 failed runs in a row" in shown
     assert [check.state for check in part.checks()] == ["failed"]
     unplugged.rename(disk.folder)
     job.run()

@@ -123,7 +123,7 @@ def test_a_stopped_or_suspended_service_is_a_fault(cv, service):
         files.write_atomically(path, units.native().content())
     assert "cv service start" in findings(cv, "failed", status=1)
     service.start()
-    assert "running since" in findings(cv, "ok")
+    assert "running (since" in findings(cv, "ok")
     service.process.send_signal(signal.SIGSTOP)
     assert "suspended" in cv("status").stdout
     assert "cv service restart" in findings(cv, "failed", status=1)

@@ -25,9 +25,11 @@ def entry_named(index: Connection, found: Session | Event, types: tuple[str, ...
             if entry.id == found.id and entry.type in types:
                 entry.state, entry.project = found.state, found.project
                 return entry
-    what = "a session" if isinstance(found, Session) else f"an event of type {found.type}"
+    what = f"{found.id} is a session"
+    if isinstance(found, Event):
+        what = f"[{ids.citation(found.id)}] is an event of type {found.type}"
     lists = " and ".join(f"`cv {name}s`" for name in types if name != "note") or "`cv history --type note`"
-    raise CvError(f"{found.id} is {what}, not a {' or '.join(types)}. Take the id from {lists}.")
+    raise CvError(f"{what}, not a {' or '.join(types)}. Take the id from {lists}.")
 
 
 def close(entry: Event, folder: str, note: str = "", **data: Any) -> Event | None:

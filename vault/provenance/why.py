@@ -87,7 +87,7 @@ def _of_file(index: Connection, subject: Subject, wanted: Filter, _: Answer) -> 
 def _of_lines(index: Connection, subject: Subject, wanted: Filter, answer: Answer) -> tuple[list[Event], list[Write]]:
     lines, asked, place = _read(subject), subject.lines or range(0), subject.place
     if not asked or asked[0] < 1 or asked[0] > len(lines):
-        raise UsageError(f"{subject.path} has lines 1 to {len(lines)}. Name one of them, or a range such as 3-8.")
+        raise UsageError(f"{subject.path} has lines 1 to {len(lines)}. Name one of them, or a range as FIRST-LAST.")
     asked = range(asked[0], min(asked[-1], len(lines)) + 1)
     origins = repository.blame(place, subject.path, asked[0], asked[-1])
     names = {origin.path: origin.commit.until for origin in origins.values() if origin.commit}

@@ -19,7 +19,7 @@ class Aliases(Step):
         added = _wanting()
         config_file.save({"shell.aliases": [*settings().shell.aliases, *added]})
         loaders.refresh()
-        return [f"`command {name}` starts it without capture." for name in added[:1]]
+        return [f"In a new terminal, `command {name}` starts {name} without `cv run`." for name in added[:1]]
 
     def removals(self) -> list[str]:
         return [f"Remove the alias `{name}`" for name in settings().shell.aliases]

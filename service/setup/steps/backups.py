@@ -32,6 +32,8 @@ class Backups(Step):
         # It has questions of its own, and the recovery code goes straight to the terminal.
         if subprocess.run([paths.cv_script(), "backup", "init", "--", address]).returncode:
             raise CvError("Backups were not turned on. Try again with `cv backup init DEST`.")
+        if subprocess.run([paths.cv_script(), "backup", "now"]).returncode:
+            raise CvError("The first backup failed. Mend that, then run `cv backup now`.")
         return []
 
     def removals(self) -> list[str]:

@@ -5,6 +5,7 @@ from agent import agents, cursors
 from service.setup.step import Step
 from vault.errors import CvError
 from vault.store import exclusions
+from vault.wording import count
 
 
 class History(Step):
@@ -14,15 +15,15 @@ class History(Step):
     question = "Import them into your vaults?"
 
     def changes(self) -> list[str]:
-        return [f"Import {title}'s past sessions (transcripts: {number:,})" for title, number in _waiting().items()]
+        return [f"Import {title}'s past sessions, from {count(n, 'transcript')}" for title, n in _waiting().items()]
 
     def apply(self) -> list[str]:
         from agent.backfill import import_history
 
         report = import_history()
-        lines = [f"Sessions imported: {report.kept:,}. `cv list --all` shows them."]
+        lines = [f"Imported {count(report.kept, 'session')}. `cv list --all` shows them."]
         if report.skipped:
-            lines.append(f"Transcripts skipped: {len(report.skipped):,}. `cv import --agents` says why.")
+            lines.append(f"Skipped {count(len(report.skipped), 'transcript')}. `cv import --agents` says why.")
         return lines
 
 

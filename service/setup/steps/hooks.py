@@ -2,10 +2,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from service.setup.step import Step
-from shellhooks import loaders, rc_files, spool
+from shellhooks import command_log, loaders, rc_files, spool
 from vault.errors import CvError, explain
 from vault.model import ENTRY_TYPES
-from vault.settings import settings
+from vault.settings import config_file, settings
 
 
 class Hooks(Step):
@@ -30,11 +30,18 @@ class Hooks(Step):
 
     def removals(self) -> list[str]:
         lines = [f"Remove cv's line from {rc}" for rc in rc_files.marked()]
-        return lines or (["Remove the files that your shells load"] if loaders.is_installed() else [])
+        lines = lines or (["Remove the files that your shells load"] if loaders.is_installed() else [])
+        return lines + [f"Stop logging shell commands in {project.name}" for project in command_log.logged_projects()]
 
     def undo(self) -> None:
         removals = [partial(rc_files.remove, rc) for rc in rc_files.marked()]
-        _for_each([loaders.uninstall, *removals, spool.drain])
+        _for_each([loaders.uninstall, *removals, spool.drain, _stop_logging])
+
+
+def _stop_logging() -> None:
+    """Or a later `cv setup` would take it up again unasked."""
+    if settings().shell.log_commands:
+        config_file.save({"shell.log_commands": None})
 
 
 def _for_each(actions: Iterable[Callable[[], object]]) -> None:

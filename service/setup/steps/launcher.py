@@ -42,12 +42,18 @@ class Launcher(Step):
         if _entry().is_dir():
             shutil.rmtree(_entry())
         files.remove(str(_entry()))
+        files.remove(str(_icon()))
 
 
 def _entry() -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Applications" / "ContextVault.app"
     return Path(paths.user_data(), "applications", "contextvault.desktop")
+
+
+def _icon() -> Path:
+    """A copy, since the installed one moves when an upgrade changes Python's version."""
+    return Path(paths.state("icon.svg"))
 
 
 def _contents() -> dict[Path, bytes]:
@@ -71,12 +77,12 @@ def _contents() -> dict[Path, bytes]:
         "Name": "ContextVault",
         "Comment": "Read, search and hand off your coding agents' sessions",
         "Exec": " ".join(map(_quoted, command)),
-        "Icon": str(ICON),
+        "Icon": str(_icon()),
         "Categories": "Development;",
         "Terminal": "false",
     }
     lines = [f"{name}={value}".replace("\\", "\\\\").replace("\n", "\\n") for name, value in fields.items()]
-    return {_entry(): os.fsencode("\n".join(["[Desktop Entry]", *lines, ""]))}
+    return {_entry(): os.fsencode("\n".join(["[Desktop Entry]", *lines, ""])), _icon(): ICON.read_bytes()}
 
 
 def _quoted(argument: str) -> str:
