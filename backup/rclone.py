@@ -19,6 +19,8 @@ _FLAGS = ("--ask-password=false", "--contimeout=20s", "--low-level-retries=3", "
 
 
 class Remote(Destination):
+    transfers = 1  # each is an rclone process, which takes as much memory as the rest of a backup
+
     def create(self) -> None:
         self._run("mkdir", self.address)
 
