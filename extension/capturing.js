@@ -2,9 +2,11 @@
 
 import { askTab, describe, host } from "./messaging.js";
 import { stored } from "./storage.js";
-import { deliver, isTemporary, keep } from "./waiting.js";
+import { deliver, isTemporary, keep, settle } from "./waiting.js";
 
 const UNKNOWN_SHAPE = "The site's reply is not laid out as cv expects.";
+const WAITS = "The chat waits until this browser closes.";
+const TOO_LARGE = "The chat is too large to wait in this browser: capture it again later.";
 
 /**
  * @param {number} tabId
@@ -35,11 +37,12 @@ async function store({ fallback, ...reading }, details) {
     await deliver(); // earlier readings of a page must arrive first
     /** @type {Captured} */
     const captured = await host.call("capture", capture);
+    await settle(capture.url);
     return { ...captured, warning: `${fallback} ${captured.warning}`.trim() };
   } catch (error) {
     if (!isTemporary(error)) throw error;
-    await keep(capture);
-    return { session: "", text: "The chat waits in this browser.", warning: describe(error).error };
+    const text = (await keep(capture)) ? WAITS : TOO_LARGE;
+    return { session: "", text, warning: describe(error).error };
   }
 }
 

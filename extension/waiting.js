@@ -1,16 +1,22 @@
 // Captures that wait in the browser until `cv` can take them.
+// Only `cv` can mask secrets, so their text stays in memory. The disk holds just the address, to capture it again.
 
 import { describe, host } from "./messaging.js";
 import { placeOf } from "./sites.js";
 import { stored } from "./storage.js";
 
-const PREFIX = "waiting:";
+/** @typedef {{key: string, url: string, refusal: string}} Waiting */
 
-/** @typedef {{key: string, title: string, chat: string, refusal: string}} Waiting */
-
-/** Oldest first. @returns {Promise<Waiting[]>} */
-export function waitingCaptures() {
-  return stored("waiting", []);
+/**
+ * Oldest first. `title` is null where the text has gone, as it does when the browser closes.
+ * @returns {Promise<(Waiting & {title: string | null})[]>}
+ */
+export async function waitingCaptures() {
+  const withTitle = async (/** @type {Waiting} */ each) => ({
+    ...each,
+    title: await stored(titleKey(each.key), null, "session"),
+  });
+  return Promise.all((await listed()).map(withTitle));
 }
 
 /** Whether trying again later can help. @param {unknown} error */
@@ -18,34 +24,47 @@ export function isTemporary(error) {
   return ["absent", "failed"].includes(describe(error).kind);
 }
 
-/** @param {Capture} capture */
+/** Returns whether the browser had room for its text. @param {Capture} capture */
 export function keep(capture) {
   return exclusively(async () => {
-    const { site, chat: id } = placeOf(capture.url);
-    const chat = `${site?.name}/${id}`;
-    const kept = await waitingCaptures();
-    const previous = kept.findLast((each) => each.chat === chat);
+    const previous = (await listed()).findLast(({ url }) => isSameChat(url, capture.url));
     const earlier = previous && (await load(previous.key));
-    if (earlier?.body === capture.body && capture.automatic) return;
-    const entry = { key: PREFIX + crypto.randomUUID(), title: capture.title, chat, refusal: "" };
-    await chrome.storage.local.set({ [entry.key]: capture, waiting: [...kept, entry] });
-    if (previous && earlier && covers(capture, earlier)) await remove(previous.key);
+    if (earlier?.body === capture.body && capture.automatic) return true;
+    const key = `waiting:${crypto.randomUUID()}`;
+    const isHeld = await chrome.storage.session.set({ [key]: capture, [titleKey(key)]: capture.title }).then(
+      () => true,
+      () => false,
+    );
+    await save([...(await listed()), { key, url: capture.url, refusal: "" }]);
+    if (previous && (!earlier || (isHeld && covers(capture, earlier)))) await remove(previous.key);
+    return isHeld;
   });
 }
 
 /** Hand over all that waits. A capture that `cv` refuses stays, with the reason, until the user discards it. */
 export function deliver() {
   return exclusively(async () => {
-    for (const { key } of await waitingCaptures()) {
+    await showBadge();
+    for (const { key } of await listed()) {
+      const capture = await load(key);
+      if (!capture) continue;
       try {
-        await host.call("capture", await load(key));
+        await host.call("capture", capture);
         await remove(key);
       } catch (error) {
-        if (describe(error).kind === "absent") return;
-        const refusal = describe(error).error;
-        const waiting = (await waitingCaptures()).map((each) => (each.key === key ? { ...each, refusal } : each));
-        await chrome.storage.local.set({ waiting });
+        const { kind, error: refusal } = describe(error);
+        if (kind === "absent") return;
+        await save((await listed()).map((each) => (each.key === key ? { ...each, refusal } : each)));
       }
+    }
+  });
+}
+
+/** The chat is stored, so it need not be captured again. @param {string} url */
+export function settle(url) {
+  return exclusively(async () => {
+    for (const each of await waitingCaptures()) {
+      if (each.title === null && isSameChat(each.url, url)) await remove(each.key);
     }
   });
 }
@@ -69,18 +88,48 @@ function covers(later, earlier) {
     : later.body.length >= earlier.body.length;
 }
 
-/** @param {string} key */
-async function load(key) {
-  return /** @type {Capture} */ ((await chrome.storage.local.get(key))[key]);
+/** @param {string} url @param {string} other */
+function isSameChat(url, other) {
+  const [one, two] = [placeOf(url), placeOf(other)];
+  return one.site === two.site && one.chat === two.chat;
+}
+
+/** The title is kept apart, so that listing does not load each text. @param {string} key */
+function titleKey(key) {
+  return `${key}:title`;
+}
+
+/** @param {string} key @returns {Promise<Capture | null>} */
+function load(key) {
+  return stored(key, null, "session");
 }
 
 /** @param {string} key */
 async function remove(key) {
-  await chrome.storage.local.set({ waiting: (await waitingCaptures()).filter((each) => each.key !== key) });
-  await chrome.storage.local.remove(key);
+  await save((await listed()).filter((each) => each.key !== key));
+  await chrome.storage.session.remove([key, titleKey(key)]);
 }
 
-/** The panel and the service worker share the list. @param {() => Promise<void>} change */
+/** @returns {Promise<Waiting[]>} */
+function listed() {
+  return stored("waiting", []);
+}
+
+/** @param {Waiting[]} waiting */
+async function save(waiting) {
+  await chrome.storage.local.set({ waiting });
+  await showBadge();
+}
+
+async function showBadge() {
+  await chrome.action.setBadgeText({ text: (await listed()).length ? "!" : "" });
+}
+
+/**
+ * The panel and the service worker share the list.
+ * @template Result
+ * @param {() => Promise<Result>} change
+ */
 function exclusively(change) {
   return navigator.locks.request("waiting", change);
 }

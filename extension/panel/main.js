@@ -1,9 +1,10 @@
-// The side panel: it follows the active tab, and says what keeps captures from the vault.
+// The side panel: it draws its parts again as the active tab and the vault change.
 
 import { describe, host } from "../messaging.js";
 import { stored } from "../storage.js";
-import { deliver, discard, waitingCaptures } from "../waiting.js";
-import { attempt, button, fill, make, part, worded } from "./dom.js";
+import { deliver } from "../waiting.js";
+import { showAlerts } from "./alerts.js";
+import { attempt, part } from "./dom.js";
 import { showLibrary } from "./library.js";
 import { showTab } from "./tab.js";
 
@@ -27,40 +28,8 @@ async function askHost() {
 function draw() {
   return navigator.locks.request("draw", async () => {
     await showTab(await stored("projects", []));
-    await showAlerts();
+    await showAlerts(problem, paused);
   });
-}
-
-let alerted = "";
-
-async function showAlerts() {
-  const waiting = await waitingCaptures();
-  if (alerted === (alerted = JSON.stringify([problem, paused, waiting]))) return;
-  const count = waiting.length === 1 ? "1 capture waits" : `${waiting.length} captures wait`;
-  const rows = waiting.map(({ key, title, refusal }) =>
-    make(
-      "li",
-      {},
-      make("span", {}, title || "Untitled chat", refusal && make("small", {}, ...worded(refusal))),
-      button("Discard", () => discard(key), "plain"),
-    ),
-  );
-  const kept = waiting.length ? `${count} in this browser until cv takes ${waiting.length > 1 ? "them" : "it"}:` : "";
-  fill(
-    part("alerts"),
-    paused &&
-      make("div", { className: "alert" }, make("p", {}, ...worded("Capture is paused. `cv resume` ends the pause."))),
-    (problem || kept) &&
-      make(
-        "div",
-        { className: "alert", role: "alert" },
-        problem && make("h1", {}, "Not connected to cv"),
-        problem && make("p", {}, ...worded(problem)),
-        make("p", {}, kept || "Chats that you capture meanwhile wait in this browser."),
-        rows.length > 0 && make("ul", {}, ...rows),
-        button("Try again", askHost),
-      ),
-  );
 }
 
 let typing = 0;

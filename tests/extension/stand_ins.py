@@ -114,7 +114,10 @@ class Chat:
         ]
 
     def html(self):
-        return "".join(f"<section>{html}</section>" for _, html, _ in self.elements())
+        shown = enumerate(self.elements(), max(len(self.turns) - self.shown, 0))
+        return "".join(
+            f'<section class="conversation-container" id="m{n}">{html}</section>' for n, (_, html, _) in shown
+        )
 
     def record(self):
         """The endpoint's whole reply."""

@@ -88,29 +88,66 @@ def test_a_page_is_read_only_when_streaming_has_ended(browser):
     assert browser.until(stored) == {chat.url: PLAN[:2]}
 
 
-def test_captures_wait_for_a_missing_host_even_through_a_restart(browser, cv, home):
+def without_a_host(browser):
     registration.unregister()
     browser.close()
     browser.start()
     browser.allow("chatgpt", "poe")
     browser.panel.get_by_text("This browser cannot find cv").wait_for()
+
+
+def test_captures_wait_for_a_missing_host(browser):
+    without_a_host(browser)
     whole, paged = Chat("chatgpt", PLAN[:2]), Chat("poe", PLAN[:2], shown=3, title="On the page")
     for chat in (whole, paged):
         page = browser.open(chat)
-        assert "waits in this browser" in browser.outcome("Capture")
+        assert "waits until this browser closes" in browser.outcome("Capture")
         chat.turns = PLAN
         show(page, chat)
         assert "Run cv setup" in browser.outcome("Capture")
     browser.panel.get_by_text("3 captures wait").wait_for()
-    assert TOKEN not in json.dumps(browser.panel.evaluate("chrome.storage.local.get()"))
-    browser.close()
-    browser.start()
-    browser.panel.get_by_text("3 captures wait").wait_for()
+    assert TOKEN not in json.dumps(browser.panel.evaluate("chrome.storage.session.get()"))
     registration.register()
     browser.click("Try again")
     browser.panel.get_by_role("button", name=paged.title).wait_for()
     assert stored() == {whole.url: PLAN, paged.url: PLAN}
-    assert PLAN[0] not in json.dumps(browser.panel.evaluate("chrome.storage.local.get()"))
+    assert PLAN[0] not in json.dumps(browser.panel.evaluate("chrome.storage.session.get()"))
+
+
+def test_a_waiting_capture_never_reaches_the_disk_and_is_asked_for_after_a_restart(browser, home):
+    without_a_host(browser)
+    secret = "ghp_" + "a1" * 18
+    chat, huge = Chat("chatgpt", [f"My key is {secret}", "Revoke it."]), Chat("chatgpt", id="huge", title="Huge")
+    huge.reply = json.dumps("x" * 11 * 2**20)
+    browser.open(chat)
+    browser.outcome("Capture")
+    browser.open(huge)
+    assert "too large to wait" in browser.outcome("Capture")
+    browser.close()
+    settings = home / ".config/chromium/Default/Local Extension Settings"
+    assert files_holding(chat.url, settings)
+    assert files_holding(secret, settings) == files_holding(chat.title, settings) == []
+    registration.register()
+    browser.start()
+    browser.allow("chatgpt")
+    rows = browser.panel.get_by_role("alert").filter(has_text="Capture these again").get_by_role("listitem")
+    browser.until(lambda: rows.count() == 2 and browser.panel.evaluate("chrome.action.getBadgeText({})") == "!")
+    rows.filter(has_text="huge").get_by_role("button", name="Discard").click()
+    browser.open(chat)
+    assert browser.outcome("Capture") == "Captured 2 messages into personal."
+    browser.until(lambda: not rows.count() and not browser.panel.evaluate("chrome.action.getBadgeText({})"))
+
+
+def test_the_same_exchange_twice_is_told_apart_by_the_pages_own_ids(browser):
+    browser.allow("gemini")
+    chat = Chat("gemini", ["continue", "Done."], shown=2)
+    page = browser.open(chat)
+    browser.outcome("Capture")
+    chat.turns *= 2
+    show(page, chat)
+    for _ in range(2):
+        browser.outcome("Capture")
+    assert stored() == {chat.url: chat.turns}
 
 
 @pytest.mark.parametrize("site", ["claude", "gemini"])
