@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import count
 
 from vault import files, ids, paths, times
 from vault.errors import CvError
@@ -43,10 +44,7 @@ class Places:
             top, folder = uploads, ""
         home = os.path.realpath(os.path.expanduser("~")) + os.sep
         name = os.path.relpath(path, top) if top else "~/" + path[len(home) :] if path.startswith(home) else path
-        known = _identities(project, name)
-        stored = (each for each in known if project and os.path.exists(project.file(paths.DOCUMENTS, f"{each}.md")))
-        identity = next(stored, known[0])
-        session = Session(identity, "document", title=name, kind="document", native_id=name, interactive=False)
+        session = _copy_called(name, project)
         session.cwd = folder
         if project:
             self._used[project.id] = top if folder and top else self._used.get(project.id, "")
@@ -94,6 +92,28 @@ class Places:
         plain = {top: project for project in registry.all_projects() for top in project.known("folders")}
         top = max((top for top in plain if f"{folder}/".startswith(f"{top}/")), key=len, default="")
         return plain.get(top), top
+
+
+def dropped_copy(document: Document, project: Project | None, forgotten: set[str]) -> Session:
+    """A browser tells no path, so a name does not show which file it is. Another text is kept beside the first."""
+    stem, suffix = os.path.splitext(document.name)
+    for number in count(1):
+        session = _copy_called(document.name if number == 1 else f"{stem} ({number}){suffix}", project)
+        if session.id in forgotten:
+            raise CvError(
+                "A dropped file of this name was forgotten, and this could be it. Drop it under another name."
+            )
+        if not (path := session_file.locate(session)):
+            break
+        if not has_changed(session, passages(document, session, ignored=False), session_file.read(path)[1], forgotten):
+            break
+    return session
+
+
+def _copy_called(name: str, project: Project | None) -> Session:
+    known = _identities(project, name)
+    stored = (each for each in known if project and os.path.exists(project.file(paths.DOCUMENTS, f"{each}.md")))
+    return Session(next(stored, known[0]), "document", title=name, kind="document", native_id=name, interactive=False)
 
 
 def _identities(project: Project | None, name: str) -> list[str]:

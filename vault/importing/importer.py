@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from typing import IO
 
 from vault import files, ids, times
 from vault.errors import CvError
@@ -24,6 +25,8 @@ from vault.store import exclusions, links, session_file
 from vault.store.capture import capture, replace
 from vault.store.cleaning import clean_text, clean_title
 
+Items = Iterable[tuple[str, Item]]  # each with the name of its file
+
 _DRY_RUN_MEMORY = 1000  # sessions in which a dry run notices a second copy
 _REFUSALS = {
     leaving_out.DATA: "It is data in no chat format that cv reads. `cv import --help` lists them.",
@@ -38,30 +41,40 @@ def import_paths(
     *,
     by_origin: bool = False,
     dry_run: bool = False,
-    progress: Callable[[Iterable[tuple[str, Item]]], Iterable[tuple[str, Item]]] = iter,
+    progress: Callable[[Items], Items] = iter,
 ) -> ImportReport:
     """`project` is asked for only once there is something to store, and may be None in a dry run."""
     if missing := [path for path in given if not os.path.exists(path)]:
         raise CvError(f"{missing[0]} does not exist. Check the path.")
     run = Import(project, by_origin=by_origin, dry_run=dry_run)
-
-    def written() -> Iterator[str]:
-        for name, item in progress(_items(given)):
-            if isinstance(item, LeftOut) and name in given:
-                item = _refusal(item)
-            run.add(name, item)
-            yield from run.outcome.written
-            run.outcome.written.clear()
-
-    if first := next(paths := written(), None):  # so that an import which stores nothing makes no index
-        maintenance.index_files(chain([first], paths))
+    _store(progress(_items(walking.walk(given))), run, given)
     for folder in filter(os.path.isdir, given):
         run.remove_orphans(folder)
     return run.finish()
 
 
-def _items(given: list[str]) -> Iterator[tuple[str, Item]]:
-    for entry in walking.walk(given):
+def import_dropped(
+    packed: IO[bytes], project: Callable[[], Project], *, progress: Callable[[Items], Items] = iter
+) -> ImportReport:
+    """The files that were dropped on the app, as a ZIP archive."""
+    run = Import(project, dropped=True)
+    _store(progress(_items(walking.walk_dropped(packed))), run, [])
+    return run.finish()
+
+
+def _store(items: Items, run: "Import", given: list[str]) -> None:
+    def written() -> Iterator[str]:
+        for name, item in items:
+            run.add(name, _refusal(item) if isinstance(item, LeftOut) and name in given else item)
+            yield from run.outcome.written
+            run.outcome.written.clear()
+
+    if first := next(paths := written(), None):  # so that an import which stores nothing makes no index
+        maintenance.index_files(chain([first], paths))
+
+
+def _items(found: Iterable[walking.Found]) -> Items:
+    for entry in found:
         if isinstance(entry, Skipped | LeftOut):
             yield entry.name, entry
             continue
@@ -89,7 +102,12 @@ class Import:
     """
 
     def __init__(
-        self, project: Callable[[], Project | None], *, by_origin: bool = False, dry_run: bool = False
+        self,
+        project: Callable[[], Project | None],
+        *,
+        by_origin: bool = False,
+        dry_run: bool = False,
+        dropped: bool = False,
     ) -> None:
         self.outcome = ImportReport()
         self._find_project = project
@@ -98,6 +116,7 @@ class Import:
         self._places = documents.Places(lambda: self.project, by_origin=by_origin, dry_run=dry_run)
         self._twins = twins.Twins(self._is_known_chat, dry_run=dry_run)
         self._dry_run = dry_run
+        self._dropped = dropped
         self._forgotten = exclusions.forgotten_ids()
         self._placed = chats.placed_by_hand()
         self._vaults: set[str] = set()
@@ -231,7 +250,10 @@ class Import:
     def _add_document(self, document: Document) -> None:
         if document.is_blank and not registry.all_projects():  # it has no copy to remove, and must not make a project
             return
-        session, project = self._places.session_of(document.name)
+        if self._dropped:
+            session, project = documents.dropped_copy(document, self.project, self._forgotten), self.project
+        else:
+            session, project = self._places.session_of(document.name)
         path, outcome = session_file.locate(session), self.outcome
         if document.is_blank and not path:
             return

@@ -9,10 +9,11 @@ import json
 import os
 import shutil
 import tempfile
+import time
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import IO, NamedTuple
 
@@ -28,6 +29,7 @@ DEEPEST_ARCHIVE, DEEPEST_FOLDER = 2, 100
 GREATEST_INFLATION, SMALL_WHEN_INFLATED = 200, 256 * MEBIBYTE
 LARGEST_TEXT = 100 * MEBIBYTE
 HEAD_BYTES = 64 * 1024
+DROPPED = "dropped"  # what stands for the folder of the files that are dropped on the app
 READ_ERRORS = (CvError, OSError, EOFError, NotImplementedError, UnicodeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -112,6 +114,15 @@ def walk(given: Iterable[str]) -> Iterator[Found]:
                 yield Skipped(name, reason(error))
 
 
+def walk_dropped(packed: IO[bytes]) -> Iterator[Found]:
+    """The files that were dropped on the app, which gathers them in an archive."""
+    with zipfile.ZipFile(packed) as archive:
+        for found in _unpacked(Entry(DROPPED, 0, time.time(), lambda: packed), archive, 0, None):
+            if isinstance(found, Entry):
+                found.given = os.path.dirname(found.name) == DROPPED
+            yield found
+
+
 def reason(error: Exception) -> str:
     if isinstance(error, CvError | OSError):
         return explain(error).removeprefix(f"{getattr(error, 'filename', '')}: ")
@@ -176,42 +187,35 @@ def _expand(entry: Entry, depth: int, allowance: list[int] | None = None) -> Ite
     if depth == DEEPEST_ARCHIVE:
         raise CvError(f"Archives are opened {DEEPEST_ARCHIVE} deep. Unpack the outer one first.")
     allowance = allowance or [max(entry.size * GREATEST_INFLATION, SMALL_WHEN_INFLATED)]
-    with _seekable(entry, depth) as file, zipfile.ZipFile(file) as archive:
+    with _seekable(entry) as file, zipfile.ZipFile(file) as archive:
         if "[Content_Types].xml" in archive.NameToInfo:  # an office document
             yield entry
             return
-        members = [member for member in archive.infolist() if not member.filename.endswith("/")]
-        allowance[0] -= sum(member.file_size for member in members)
-        if len(members) > MOST_FILES or allowance[0] < 0:
+        allowance[0] -= sum(member.file_size for member in archive.infolist())
+        if len(archive.infolist()) > MOST_FILES or allowance[0] < 0:
             raise CvError(
                 f"It holds over {MOST_FILES:,} files or unpacks to over {GREATEST_INFLATION} times its size. "
                 "If you trust it, unpack it and import the folder."
             )
-        for name, member, folder in _members(entry, archive, members):
-            if isinstance(folder, str):
-                yield LeftOut(name, folder)
-                continue
-            unpack = partial(_unpack, archive, member)
-            inner = Entry(
-                name,
-                member.file_size,
-                entry.modified,
-                unpack,
-                folder.names,
-                False,
-                folder.in_export,
-                entry.in_repository,
-            )
-            try:
-                yield from _expand(inner, depth + 1, allowance)
-            except READ_ERRORS as error:
-                yield Skipped(name, reason(error))
+        yield from _unpacked(entry, archive, depth + 1, allowance)
 
 
-def _members(
-    entry: Entry, archive: zipfile.ZipFile, members: list[zipfile.ZipInfo]
-) -> Iterator[tuple[str, zipfile.ZipInfo, _Folder | str]]:
+def _unpacked(entry: Entry, archive: zipfile.ZipFile, depth: int, allowance: list[int] | None) -> Iterator[Found]:
+    for name, member, folder in _members(entry, archive):
+        if isinstance(folder, str):
+            yield LeftOut(name, folder)
+            continue
+        inner = replace(entry, name=name, size=member.file_size, open=partial(_unpack, archive, member), given=False)
+        inner.neighbours, inner.in_export = folder.names, folder.in_export
+        try:
+            yield from _expand(inner, depth, allowance)
+        except READ_ERRORS as error:
+            yield Skipped(name, reason(error))
+
+
+def _members(entry: Entry, archive: zipfile.ZipFile) -> Iterator[tuple[str, zipfile.ZipInfo, _Folder | str]]:
     """As `_files_under`, for an archive."""
+    members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     listings = _folder_listings(entry.name, (member.filename for member in members))
     entered: dict[str, _Folder] = {}
 
@@ -235,13 +239,13 @@ def _members(
         yield f"{entry.name}/{member.filename}", member, cause or folder
 
 
-def _seekable(entry: Entry, depth: int) -> IO[bytes]:
-    if not depth:
-        return entry.open()
+def _seekable(entry: Entry) -> IO[bytes]:
+    if not isinstance(file := entry.open(), zipfile.ZipExtFile):
+        return file
     # Seeking inside a packed entry unpacks it again from its start. The copy has no name, so it cannot be left behind.
     copy = tempfile.TemporaryFile(dir=files.make_folder(paths.cache()))  # noqa: SIM115
-    with entry.open() as packed:
-        shutil.copyfileobj(packed, copy)
+    with file:
+        shutil.copyfileobj(file, copy)
     return copy
 
 

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shutil
@@ -9,6 +10,8 @@ import pytest
 from tests.support import files_holding, git, store
 from tests.vault.importing.exports import bring, chatgpt
 from vault import paths
+from vault.importing.importer import import_dropped
+from vault.projects import registry
 
 
 def write(files):
@@ -38,6 +41,13 @@ def docx(path, body):
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("[Content_Types].xml", "<Types/>")
         archive.writestr("word/document.xml", f'<document xmlns="{namespace}"><body>{body}</body></document>')
+
+
+def drop(files):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return import_dropped(packed, lambda: registry.register("."))
 
 
 def titles(cv, *options):
@@ -209,10 +219,11 @@ def test_one_very_long_line_becomes_several_passages_with_nothing_lost(cv, shop)
 
 def test_importing_a_folder_again_removes_the_copies_of_files_that_are_gone(cv, shop, home):
     write(dict.fromkeys(("docs/old.md", "docs/gone.md", "top.md", home / "notes/a.md"), "The walrus"))
-    write({home / "notes/b.md": "Stays", paths.cache("uploads", "docs", "dropped.md"): "Dropped on the app"})
+    write({home / "notes/b.md": "Stays"})
+    drop({"docs/a.md": "Dropped on the app"})
     with zipfile.ZipFile("docs/more.zip", "w") as archive:
         archive.writestr("packed.md", "Packed")
-    bring("docs", "top.md", home / "notes", paths.cache("uploads", "docs", "dropped.md"))
+    bring("docs", "top.md", home / "notes")
     before = titles(cv)
     Path("docs/old.md").rename("docs/new.md")
     for name in ("docs/gone.md", "top.md", home / "notes/a.md"):
@@ -220,8 +231,17 @@ def test_importing_a_folder_again_removes_the_copies_of_files_that_are_gone(cv, 
     gone = ["docs/gone.md", "docs/old.md", "~/notes/a.md"]
     assert (cv.json("import", "docs", home / "notes", "--dry-run")["removed"], titles(cv)) == (gone, before)
     assert "3 removed" in cv("import", "docs", home / "notes").stdout
-    assert titles(cv) == ["docs/dropped.md", "docs/more.zip/packed.md", "docs/new.md", "top.md", "~/notes/b.md"]
+    assert titles(cv) == ["docs/more.zip/packed.md", "docs/new.md", "dropped/docs/a.md", "top.md", "~/notes/b.md"]
     assert len(cv.json("search", "walrus")) == 2
+
+
+def test_a_dropped_file_never_replaces_another_of_its_name(cv, shop):
+    texts = ("The walrus", "The narwhal", "The walrus", "", "The narwhal")
+    assert [drop({"notes.md": text}).kept for text in texts] == [1, 1, 0, 0, 0]
+    found = {hit["path"]: hit for word in ("walrus", "narwhal") for hit in cv.json("search", word)}
+    assert list(found) == ["dropped/notes.md", "dropped/notes (2).md"]
+    cv("forget", found["dropped/notes.md"]["session"], "--yes")
+    assert "under another name" in drop({"notes.md": "The walrus"}).skipped[0].reason
 
 
 def test_a_file_that_git_now_ignores_loses_its_copy_unless_it_is_named(cv, shop):
