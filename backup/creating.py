@@ -29,6 +29,10 @@ class Outcome(NamedTuple):
     notices: list[str]
 
 
+class _OvertakenError(Exception):
+    """A forget ran while the files were read. What it erased would look lost, and so be kept."""
+
+
 def back_up() -> Outcome:
     """Snapshot the vaults if they changed, record how it went, and prune once a day."""
     target = state.required_target()
@@ -57,7 +61,7 @@ def back_up() -> Outcome:
 
 def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
     place, public_key = destination.parse(target.destination), bytes.fromhex(target.public_key)
-    # Before any file is read, so that a forget during the run counts as later than the snapshot.
+    # Before any file is read, so that a forget during the run shows.
     machine, era, began = ids.machine_id(), forgetting.era(), times.now()
     layout.require_marker(place, sealing.key_id(public_key))
     present = place.sizes(layout.machine_folder(machine))
@@ -100,9 +104,14 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
             "last_copies": _last_copies(place, last, snapshots, _lost(changes, last.get("era") != era), notices),
             "packs": {pack: known[pack] for pack in sorted(used)},
         }
-        _commit(place, machine, public_key, catalogue, snapshots)
-    elif changes.reread:
-        _save(catalogue)
+    try:
+        if created:
+            _commit(place, machine, public_key, catalogue, snapshots)
+        elif changes.reread:
+            _save(catalogue)
+    except _OvertakenError:
+        packer.abandon()
+        return _back_up(target, damaged=damaged)
     if changes.unreadable:
         raise CvError(
             f"The backup holds all but {len(changes.unreadable)} of the files or folders. "
@@ -139,9 +148,10 @@ def _commit(place: Destination, machine: str, public_key: bytes, catalogue: dict
 
 
 def _save(catalogue: dict[str, Any]) -> None:
-    state.save("catalogue", catalogue)
-    if forgetting.era() != catalogue["era"]:  # a file's old digest would let someone test guesses at forgotten text
-        state.save("catalogue", catalogue | {"seen": {}})
+    with forgetting.lock():
+        if forgetting.era() != catalogue["era"]:
+            raise _OvertakenError
+        state.save("catalogue", catalogue)
 
 
 def _last_copies(

@@ -4,15 +4,20 @@ import os
 from collections.abc import Iterable
 
 from backup import sources, state
-from vault import ids, paths, times
+from vault import files, ids, paths, times
 
 DROP_COMMAND = "cv backup prune --forgotten"
 
 
-def start_fresh_base(erased: Iterable[str] = ()) -> None:
-    """Make the next snapshot share nothing with earlier ones. Call it once the vault has been rewritten.
+def lock() -> files.Lock:
+    """Held for the whole of a forget, and by a backup while it makes sure that none has overtaken it."""
+    return files.Lock(paths.state("locks", "forget"))
 
-    `erased` are the paths that were rewritten or removed. What else is missing counts as lost, and keeps a snapshot.
+
+def start_fresh_base(erased: Iterable[str] = ()) -> None:
+    """Make the next snapshot share nothing with earlier ones. Call it under `lock`.
+
+    `erased` are the paths that are rewritten or removed. What else is missing counts as lost, and keeps a snapshot.
     """
     if not os.path.exists(state.target_file()):
         return

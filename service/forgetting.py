@@ -37,12 +37,14 @@ def preview(target: Target) -> list[Change]:
 
 def forget(target: Target) -> list[str]:
     """Erase it, and return what the user should know about copies that cv cannot reach."""
-    with _one_at_a_time():
+    with backups.lock():
         with files.Lock(paths.vaults()):
             changes = erasing.plan(target)  # again: more may have been captured while the user was asked
             sessions = [change.session.id for change in changes if change.session and target.project]
             journal = {"sessions": target.sessions + sessions, "events": target.events, "project": target.project}
             files.write_json(paths.state(JOURNAL), journal | {"text": bool(target.mask)})
+            # Also beforehand, so that a kill does not leave what was erased looking like a loss.
+            backups.start_fresh_base(change.path for change in changes)
             erasing.apply(target, changes)
             _clear_copies(target.mask)
         _finish(changes)
@@ -59,7 +61,7 @@ def forget(target: Target) -> list[str]:
 
 def finish_interrupted() -> list[str]:
     """Complete a forget that was killed. A text is never written down, so the user must give that again."""
-    with _one_at_a_time():
+    with backups.lock():  # or the journal could belong to a forget that is still at work
         if not (journal := files.read_json(paths.state(JOURNAL), {})):
             return []
         with files.Lock(paths.vaults()):
@@ -76,11 +78,6 @@ def finish_interrupted() -> list[str]:
     if journal["text"]:
         return ["`cv forget --text` was interrupted, and some of the text may remain. Run it again."]
     return ["Finished a `cv forget` that was interrupted."]
-
-
-def _one_at_a_time() -> files.Lock:
-    """While it is held, the journal belongs to a forget that is still at work."""
-    return files.Lock(paths.state("locks", "forget"))
 
 
 def _finish(changes: list[Change]) -> None:

@@ -9,6 +9,7 @@ import pytest
 from backup import creating, forgetting, packing, sources, state
 from backup.creating import back_up
 from backup.destination import Folder
+from backup.pruning import prune
 from tests.backup.helpers import noise, put, tree
 from tests.support import files_holding, store
 from vault import files, paths
@@ -182,4 +183,22 @@ def test_a_fresh_base_shares_nothing(disk, monkeypatch, cause):
     assert back_up().full
     for pack in old:
         pack.unlink()
+    assert disk.contents() == tree()
+
+
+def test_a_forget_during_a_backup_is_not_taken_for_a_loss(disk, shop, cv, monkeypatch):
+    store(("user", "The VPN lets you in with Zebra-Quartz-88-and-more"))
+    back_up()
+    scan = sources.scan
+
+    def forget_first():
+        monkeypatch.setattr(sources, "scan", scan)
+        cv("forget", "--text", "Zebra-Quartz-88-and-more", "--yes")
+        return scan()
+
+    monkeypatch.setattr(sources, "scan", forget_first)
+    overtaken = back_up()
+    assert (overtaken.full, overtaken.notices) == (True, [])
+    assert prune(forgotten=True).notices == []
+    assert disk.ids() == [overtaken.snapshot]
     assert disk.contents() == tree()
