@@ -74,6 +74,14 @@ def cv_script() -> str:
     return os.path.abspath(shutil.which("cv") or sys.argv[0])
 
 
+def installation() -> int:
+    """Changes each time that cv is installed, on whichever Python. It is 0 half-way through."""
+    try:
+        return os.stat(cv_script()).st_mtime_ns
+    except OSError:
+        return 0
+
+
 def _cv_home() -> str:
     home = os.environ.get("CV_HOME", "")
     return home and os.path.abspath(os.path.expanduser(home))
