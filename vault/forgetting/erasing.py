@@ -61,6 +61,8 @@ def plan(target: Target) -> list[Change]:
                 if not target.mask or target.mask.may_be_in(content) or target.mask.may_be_in(os.fsencode(path)):
                     changes.append(_change(target, project, folder, path, content))
     made = [change for change in changes if change]
+    if not (target.mask or target.project) and (others := _other_ids(target, made)):
+        return plan(Target([*target.sessions, *others], [*target.events, *others]))
     return made + _entry_changes(target, list(entries.values()), made)
 
 
@@ -104,6 +106,12 @@ def with_sub_agents(sessions: list[str]) -> list[str]:
 
 def vault_files(project: Project) -> Iterator[str]:
     return _files_of(project.path)
+
+
+def _other_ids(target: Target, changes: list[Change]) -> set[str]:
+    """Those under which a chat that was placed by hand, or its messages, may also have been imported."""
+    forgotten = {line for change in changes for line in change.forgotten if "@" not in line}
+    return forgotten - {*target.sessions, *target.events}
 
 
 def _files_of(vault: str) -> Iterator[str]:
