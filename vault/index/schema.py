@@ -3,7 +3,7 @@
 from vault.model import ENTRY_TYPES, EVENT_TYPES, MESSAGE_TYPES
 
 # Raise it whenever the tables, or what goes into them, change: the index is then built anew.
-VERSION = 4
+VERSION = 5
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 IS_MESSAGE = "type IN ('user', 'agent')"
 SCHEMA = f"""
