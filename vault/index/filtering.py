@@ -31,6 +31,8 @@ def typed_filter(
 
         wanted.since = parse_date(since) if since else ""
         wanted.until = parse_date(until, end=True) if until else ""
+        if until and wanted.since > wanted.until:
+            raise UsageError(f"'{since}' is later than '{until}', so nothing lies between them. Swap the two.")
     return wanted
 
 
