@@ -28,7 +28,7 @@ def prune(*, forgotten: bool = False, drop: Sequence[str] = (), dry_run: bool = 
         names = [name for name in found.names if layout.machine_of(name) == machine]
         chosen = {archive.find(found.names, reference) for reference in drop}
         if not chosen <= set(names):
-            raise CvError("That snapshot is another machine's. Each machine prunes only its own.")
+            raise CvError("That snapshot is another machine's. Prune it there, or see `cv backup retire --help`.")
         whole = list(found.snapshots(names, key_id))
         if whole and whole[-1].name in chosen:
             raise CvError(f"Snapshot {whole[-1].id} is the newest good one, so it stays. Make a newer one first.")
@@ -46,6 +46,11 @@ def prune(*, forgotten: bool = False, drop: Sequence[str] = (), dry_run: bool = 
                 f"Snapshot {snapshot.id} may hold forgotten text, but also the last copy of data that the vault lost. "
                 f"Restore from it, or let it go with `cv backup prune --drop {snapshot.id}`."
                 for snapshot in precious
+            ]
+            notices += [
+                f"The snapshots of machine {other} may hold forgotten text too. If that machine is gone, "
+                f"`cv backup retire {other}` drops them."
+                for other in sorted(set(map(layout.machine_of, found.names)) - {machine})
             ]
         needed = {pack for snapshot in whole if snapshot.name in keep for pack in snapshot.pack_names()}
         _require_newest_whole(found, whole[-1:], dropping=len(keep | damaged) < len(names))

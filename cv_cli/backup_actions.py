@@ -180,6 +180,28 @@ def prune(args: Namespace) -> int:
     return 0
 
 
+def retire(args: Namespace) -> int:
+    from backup import retiring
+
+    state.required_target()
+    with archive.opened(None) as found:
+        machine = retiring.other_machine(found, args.machine)
+        key = _key(found, args)
+        question = f"Merge what machine {machine} backed up into this one's vaults, then drop its snapshots for good?"
+        if not output.confirm(question, yes=args.yes):
+            return 1
+        retired = retiring.retire(found, key, machine)
+    output.notices(retired.notices)
+    if args.json:
+        output.print_json(asdict(retired))
+    else:
+        output.say(
+            f"Restored {output.count(retired.files_restored, 'file')}, then dropped "
+            f"{output.count(len(retired.dropped), 'snapshot')} ({output.size(retired.bytes_freed)})."
+        )
+    return 0
+
+
 def _key(found: Archive, args: Namespace) -> X25519PrivateKey:
     found.require_backup()
     if args.recovery_code not in (None, "-"):
@@ -205,4 +227,4 @@ def _report(problems: list[str]) -> int:
     return int(bool(problems))
 
 
-ACTIONS = {"init": init, "list": list_snapshots, "verify": verify, "restore": restore, "prune": prune}
+ACTIONS = {"init": init, "list": list_snapshots, "verify": verify, "restore": restore, "prune": prune, "retire": retire}

@@ -49,6 +49,10 @@ def configure(parser: ArgumentParser) -> None:
     add("--dry-run", action="store_true", help="only say what would go")
     add("--yes", "-y", action="store_true", help="do not ask")
 
+    add = action("retire", "take over a lost machine's data, and drop its snapshots", needs_key=True).add_argument
+    add("machine", metavar="MACHINE", help="its id in `cv backup list`")
+    add("--yes", "-y", action="store_true", help="do not ask")
+
 
 def run(args: Namespace) -> int:
     if args.action == "now":  # every hour, so it is spared what the others import

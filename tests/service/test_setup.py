@@ -163,3 +163,12 @@ def test_a_moved_data_folder_updates_the_line(cv, home, monkeypatch):
     cv(*SETUP, "--yes")
     [line] = Path(home / ".bashrc").read_text().splitlines()
     assert "moved" in line
+
+
+def test_turning_backups_on_makes_the_first_snapshot(cv, shop, tmp_path):
+    cv("log", "note", "Worth keeping")
+    terminal = pexpect.spawn(CV, [*SETUP, "--yes", "--backup"], encoding="utf-8", timeout=60)
+    terminal.expect_exact("(NAME:PATH)? ")
+    terminal.sendline(str(tmp_path / "disk"))
+    assert "Recovery code" in terminal.read()
+    assert len(cv.json("backup", "list")) == 1
