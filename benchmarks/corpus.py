@@ -29,6 +29,7 @@ class Turn(NamedTuple):
     command: str
     result: str
     reply: str
+    edited: str = ""  # a file that Claude Code fills with the result, in place of running the command
 
 
 class Writer:
@@ -62,9 +63,12 @@ def claude(writer: Writer, session: str, cwd: str, start: datetime, turns: list[
     envelope = {"isSidechain": False, "userType": "external", "cwd": cwd, "sessionId": session, "version": "2.1.100"}
     for turn in turns:
         call = f"toolu_{writer.id()[:8]}"
+        use = {"name": "Bash", "input": {"command": turn.command}}
+        if turn.edited:
+            use = {"name": "Write", "input": {"file_path": f"{cwd}/{turn.edited}", "content": turn.result}}
         for role, content in [
             ("user", turn.prompt),
-            ("assistant", [{"type": "tool_use", "id": call, "name": "Bash", "input": {"command": turn.command}}]),
+            ("assistant", [{"type": "tool_use", "id": call, **use}]),
             ("user", [{"type": "tool_result", "tool_use_id": call, "content": turn.result, "is_error": False}]),
             ("assistant", [{"type": "text", "text": turn.reply}]),
         ]:
@@ -112,12 +116,23 @@ def codex(writer: Writer, session: str, cwd: str, start: datetime, turns: list[T
         )
 
 
-def write(home: Path, sessions: int, seed: int = 7, projects: int = 10, root: str = "/home/dev") -> None:
+def write(
+    home: Path,
+    sessions: int,
+    seed: int = 7,
+    projects: int = 10,
+    root: str = "/home/dev",
+    length: int = 10,
+    edits: bool = False,
+) -> None:
+    """`length` is a session's number of turns. With `edits`, every other turn of Claude Code writes one of 50 files."""
     writer = Writer(seed)
     for number in range(sessions):
         session, cwd = writer.id(), f"{root}/proj{number // 2 % projects}"
         start = datetime(2026, 12, 1) + timedelta(minutes=number * 40_000 // sessions)
-        turns = [writer.turn() for _ in range(10)]
+        turns = [writer.turn() for _ in range(length)]
+        if edits:
+            turns[::2] = [turn._replace(edited=f"part{n * 7 % 50}.py") for n, turn in enumerate(turns[::2], number)]
         if number % 25 == 0:
             turns[4] = turns[4]._replace(reply=f"{turns[4].reply} {PHRASE}")
         if number % 2:
@@ -127,7 +142,8 @@ def write(home: Path, sessions: int, seed: int = 7, projects: int = 10, root: st
         path = home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         records = agent(writer, session, cwd, start, turns)
-        path.write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records))
+        with path.open("w") as file:
+            file.writelines(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
 
 
 if __name__ == "__main__":

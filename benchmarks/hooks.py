@@ -48,8 +48,7 @@ def contenders(folder: Path, shell: str, bash_preexec: str) -> dict[str, dict[st
 
 
 class Session:
-    def __init__(self, shell: str, environment: dict[str, str]) -> None:
-        folder = Path(environment["HOME"], "shop/src/cart")
+    def __init__(self, shell: str, environment: dict[str, str], folder: Path) -> None:
         self.child = pexpect.spawn(shutil.which(shell), [*FLAGS[shell], "-i"], env=environment, cwd=folder)
         self.child.delaybeforesend = self.child.delayafterread = None
         self.until("ready>")
@@ -94,7 +93,7 @@ def measure(folder: Path, shell: str, bash_preexec: str) -> None:
     command = [shutil.which(shell) or shell, *FLAGS[shell], "-i", "-c", "true"]
     starts = {name: partial(once, command, env=home, **quiet) for name, home in homes.items()}
     report_added(f"{shell}: added to start-up", side_by_side(starts, rounds=30))
-    sessions = {name: Session(shell, home) for name, home in homes.items()}
+    sessions = {name: Session(shell, home, Path(home["HOME"], "shop/src/cart")) for name, home in homes.items()}
     report_added(f"{shell}: added to a command", side_by_side({n: s.commands for n, s in sessions.items()}, rounds=5))
     python = partial(once, BARE_PYTHON, env=homes["cv"])
     report(side_by_side({"python -c pass": python, f"{shell}: prompt": sessions["cv"].hotkey}), "python -c pass")
