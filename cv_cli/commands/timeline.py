@@ -7,7 +7,6 @@ Example:
 from __future__ import annotations
 
 from cv_cli import event_view, lookup, output
-from vault import files
 from vault.curating import exporting, listing
 from vault.errors import explain
 
@@ -32,7 +31,7 @@ def run(args: Namespace) -> None:
     for project in wanted.projects or []:
         path = project.file("exports", exporting.TIMELINE_FILE)
         try:
-            files.write_atomically(path, exporting.timeline(index, events, project), durable=False)
+            exporting.write_timeline(index, events, project, path)
             output.notice(f"Wrote {path}")
         except OSError as error:
             output.notice(f"The timeline was not saved: {explain(error)}")

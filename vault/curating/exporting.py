@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+from functools import cache
 
-from vault import ids, paths, times
+from vault import files, ids, paths, times
 from vault.brief.page import inert
 from vault.curating import generated_memory, listing
 from vault.index import queries
@@ -103,18 +104,23 @@ class Export:
                 archive.writestr(name, content)
 
 
-def timeline(index: Connection, events: list[Event], project: Project) -> str:
-    titles = listing.titles(index, events)
-    parts = [f"# ContextVault Timeline\n\nGenerated at: {times.now()}"]
+def write_timeline(index: Connection, events: list[Event], project: Project, path: str) -> None:
+    parts = _timeline(index, events, project)
+    files.write_streamed(
+        path, lambda file: file.writelines(f"{part}\n".encode(errors="replace") for part in parts), durable=False
+    )
+
+
+def _timeline(index: Connection, events: list[Event], project: Project) -> Iterator[str]:
+    titles, repeated = listing.titles(index, events), cache(inert)
+    yield f"# ContextVault Timeline\n\nGenerated at: {times.now()}"
     for event in events:
-        facts = {"session": event.session, "source": event.source, "type": event.type, "id": event.id}
-        facts |= {"state": event.state} if event.state else {}
-        listed = "\n".join(f"- {name}: {inert(value)}" for name, value in facts.items())
-        parts.append(f"## {event.time} - {inert(titles[event.session])}\n\n{listed}\n\n{_body(event)}")
+        facts = f"- session: {repeated(event.session)}\n- source: {repeated(event.source)}\n- type: {event.type}"
+        facts += f"\n- id: {inert(event.id)}" + f"\n- state: {event.state}" * bool(event.state)
+        yield f"\n## {event.time} - {repeated(titles[event.session])}\n\n{facts}\n\n{_body(event)}"
     if linked := links.read_links(project):
-        lines = (inert(f"{link['from']} → {link['to']} ({link['relationship']})") for link in linked)
-        parts.append("## Session Links\n\n" + "\n".join(f"- {line}" for line in lines))
-    return "\n\n".join(parts) + "\n"
+        yield "\n## Session Links\n"
+        yield from ("- " + inert(f"{link['from']} → {link['to']} ({link['relationship']})") for link in linked)
 
 
 def _label(event: Event) -> str:

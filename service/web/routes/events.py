@@ -48,12 +48,12 @@ def infer(call: Call) -> object:
 
 def export(call: Call) -> object:
     found, path = _chosen(call, not call.flag("logged")), uploads.scratch_file()
-    if call.text("format") == "json":
-        content, suffix = json.dumps([event.as_json() for event in found], indent=2), "json"
+    suffix = "json" if call.text("format") == "json" else "md"
+    if suffix == "json":
+        files.write_atomically(path, json.dumps([event.as_json() for event in found], indent=2), durable=False)
     else:
         project = (call.projects or [registry.Project(registry.PERSONAL_ID)])[0]
-        content, suffix = exporting.timeline(call.index, found[::-1], project), "md"
-    files.write_atomically(path, content, durable=False)
+        exporting.write_timeline(call.index, found[::-1], project, path)
     return Download(
         path, f"contextvault-{_entry_type(call, 'list') + 's' if call.text('list') else 'history'}.{suffix}"
     )
