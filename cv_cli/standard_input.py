@@ -1,19 +1,48 @@
 """Text that the user pipes in, or types unseen."""
 
+from __future__ import annotations
+
+import os
 import sys
 
+from cv_cli import output
 
-def decoded(content: bytes) -> str:
-    return content.decode("utf-8-sig", "replace")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+CHUNK_BYTES = 1 << 20
 
 
-def text(most_bytes: int = -1) -> str:
-    return decoded(sys.stdin.buffer.read(most_bytes))
+def as_it_arrives() -> Iterator[str]:
+    """UTF-8, or the UTF-16 that Windows' programs write."""
+    import codecs
+    import json
+    from functools import partial
+    from itertools import chain
+
+    chunks = iter(partial(os.read, sys.stdin.fileno(), CHUNK_BYTES), b"")
+    first, warned = next(chunks, b""), False
+    for piece in codecs.iterdecode(chain([first], chunks), json.detect_encoding(first), "replace"):
+        if "\ufffd" in piece and not warned:
+            output.notice("Some of the input is not UTF-8, and reads as \ufffd. `iconv` converts other encodings.")
+            warned = True
+        yield piece
 
 
-def secret(prompt: str, most_bytes: int = 4096) -> str:
+def text(longest: int = sys.maxsize) -> str:
+    """It stops reading once it has more than `longest` characters, for the caller to refuse."""
+    pieces, length = [], 0
+    for piece in as_it_arrives():
+        pieces.append(piece)
+        if (length := length + len(piece)) > longest:
+            break
+    return "".join(pieces)
+
+
+def secret(prompt: str, longest: int = 4096) -> str:
     if not sys.stdin.isatty():
-        return text(most_bytes)
+        return text(longest)
     import getpass
 
     try:

@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
 def _standard_input() -> str:
     if sys.stdin.isatty():
         output.notice("Paste the text, then press Ctrl-D.")
-    return standard_input.text(distilling.LONGEST_PASTE * 4 + 4)
+    return standard_input.text(distilling.LONGEST_PASTE)
 
 
 def _sessions(args: Namespace) -> list[Session]:

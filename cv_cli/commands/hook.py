@@ -12,7 +12,6 @@ from __future__ import annotations
 import argparse
 import sys
 
-from cv_cli import standard_input
 from vault.model import ENTRY_TYPES
 
 
@@ -28,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     if args.ask:
         from shellhooks import hotkey
 
-        hotkey.ask(args.ask, standard_input.text(), args.status)
+        hotkey.ask(args.ask, sys.stdin.buffer.read().decode(errors="replace"), args.status)
     elif args.complete is not None:
         from cv_cli import completion, output
 

@@ -9,6 +9,7 @@ Example:
 """
 
 import os
+import re
 import signal
 import sys
 from argparse import ArgumentParser, Namespace
@@ -17,7 +18,7 @@ from agent import authorship
 from cv_cli import lookup, output, standard_input
 from vault.curating.recording import HELP, Recorder
 
-CHUNK_BYTES = 4 * 1024**2
+LINE_END = re.compile(r"\r\n?|\n")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -56,14 +57,15 @@ def _read_typed(recorder: Recorder) -> None:
 
 def _read_piped(recorder: Recorder) -> None:
     """Saves whatever has arrived: a slow pipe line by line, and a file in a few large writes."""
-    rest = b""
-    while not recorder.ended:
-        chunk = os.read(sys.stdin.fileno(), CHUNK_BYTES)
-        whole, _, rest = (rest + chunk).rpartition(b"\n") if chunk else (rest, b"", b"")
-        if whole or chunk.startswith(b"\n"):
-            _take(recorder, [standard_input.decoded(line) for line in (whole + b"\n").splitlines()])
-        if not chunk:
+    rest = ""
+    for piece in standard_input.as_it_arrives():
+        whole, newline, rest = (rest + piece).rpartition("\n")
+        if newline:
+            _take(recorder, LINE_END.split(whole.removesuffix("\r")))
+        if recorder.ended:
             return
+    if rest:
+        _take(recorder, LINE_END.split(rest.removesuffix("\r")))
 
 
 def _take(recorder: Recorder, lines: list[str]) -> None:

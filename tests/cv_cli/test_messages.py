@@ -1,10 +1,11 @@
 """What commands say when they find nothing, stop short, or are asked in the wrong way."""
 
 import shutil
+import subprocess
 
 import pytest
 
-from tests.support import SAMPLES, store
+from tests.support import CV, SAMPLES, store
 from vault import ids
 
 
@@ -91,3 +92,13 @@ def test_commands_with_actions_report_when_given_none(cv, shop, tmp_path):
     assert snapshot in cv("backup").stdout
     assert cv.json("service") == {"running": False, "unit": None}
     assert "(1 project, 1 session)" in cv("status").stdout
+
+
+@pytest.mark.parametrize("command", [["log", "note", "-"], ["record"]])
+@pytest.mark.parametrize(
+    ("encoding", "stored"), [("utf-8-sig", "Café"), ("utf-16", "Café"), ("utf-16-le", "Café"), ("latin-1", "Caf\ufffd")]
+)
+def test_piped_text_is_read_as_it_was_saved_or_the_loss_is_named(cv, shop, command, encoding, stored):
+    piped = subprocess.run([CV, *command], input="Café\r\n".encode(encoding), capture_output=True, check=True)
+    assert [event["text"] for event in cv.json("history")] == [stored]
+    assert (b"not UTF-8" in piped.stderr) == (stored != "Café")
