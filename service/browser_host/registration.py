@@ -10,8 +10,9 @@ from vault import files, paths
 NAME = "local.contextvault.cv"
 EXTENSION_ID = "ncolnbdagigaibpopcacjeepineakgcc"  # follows from the `key` in the extension's manifest
 ORIGIN = f"chrome-extension://{EXTENSION_ID}/"
-_PACKAGES = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-EXTENSION_FOLDER = os.path.join(_PACKAGES, "extension")
+_IN_CHECKOUT = os.path.normpath(os.path.join(os.path.dirname(__file__), "..", "..", "extension"))
+_INSTALLED = os.path.join(sys.prefix, "share", "contextvault", "extension")
+EXTENSION_FOLDER = _IN_CHECKOUT if os.path.isdir(_IN_CHECKOUT) else _INSTALLED
 HOW_TO_LOAD = f"Open chrome://extensions, turn on Developer mode, and choose Load unpacked: {EXTENSION_FOLDER}"
 
 # Each browser's user data folder on Linux and on macOS.
@@ -70,7 +71,7 @@ def _script_text() -> str:
     """A manifest takes no arguments, and a browser has not read the user's shell start-up files."""
     from service.daemon import units
 
-    variables = units.environment() | {"PYTHONPATH": _PACKAGES}
+    variables = units.environment()
     del variables["PATH"]  # it differs from shell to shell, and the host runs no program of the user's
     exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
-    return f'#!/bin/sh\n{exports}exec {shlex.quote(sys.executable)} -P -m {__package__} "$@"\n'
+    return f'#!/bin/sh\n{exports}exec {shlex.quote(sys.executable)} -I -m {__package__} "$@"\n'

@@ -236,7 +236,7 @@ def _stamp(path: str) -> tuple[int, ...]:
 
 def _identity() -> tuple[object, ...]:
     """Changes when cv is installed again, or its lock is deleted along with the data folder."""
-    return os.path.exists(sys.executable) and _stamp(vault.__file__), _stamp(instance.lock_file())[:1]
+    return paths.installation(), _stamp(vault.__file__), _stamp(instance.lock_file())[:1]
 
 
 def _start_logging() -> None:

@@ -18,6 +18,7 @@ from service.web.application import application
 from service.web.instance import HOST, USUAL_PORT, Server
 from service.web.presence import Presence
 from service.web.watching import Watcher
+from vault import paths
 from vault.errors import CvError
 from vault.settings import keep_last_good
 
@@ -57,7 +58,7 @@ def _listen(port: int | None) -> socket.socket:
 
 
 async def _run(listener: socket.socket, server: Server, idle_seconds: float, ready: Callable[[Server], None]) -> None:
-    watcher, presence = Watcher(), Presence()
+    watcher, presence, installation = Watcher(), Presence(), paths.installation()
     config = uvicorn.Config(
         application(server, watcher, presence),
         http="h11",
@@ -79,7 +80,8 @@ async def _run(listener: socket.socket, server: Server, idle_seconds: float, rea
     await in_lane(rendering.warm_up)
     while not (http.should_exit or serving.done()):
         await asyncio.sleep(0.2)
-        if not multiprocessing.active_children() and 0 < idle_seconds < presence.idle_seconds():
+        is_outdated = paths.installation() != installation  # the next `cv ui` starts the new one
+        if not multiprocessing.active_children() and (is_outdated or 0 < idle_seconds < presence.idle_seconds()):
             http.should_exit = True
     instance.withdraw()
     watching.cancel()

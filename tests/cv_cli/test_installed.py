@@ -25,8 +25,8 @@ def built_wheel(folder):
 
 def test_the_wheel_holds_every_file_of_the_product(tmp_path):
     tracked = git(REPOSITORY, "ls-files", *PACKAGES, "extension").splitlines()
-    needed = {file for file in tracked if not file.endswith(("tsconfig.json", ".d.ts"))}
-    assert needed - set(zipfile.ZipFile(built_wheel(tmp_path)).namelist()) == set()
+    packed = {name.rpartition("/share/contextvault/")[2] for name in zipfile.ZipFile(built_wheel(tmp_path)).namelist()}
+    assert set(tracked) - packed == set()
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

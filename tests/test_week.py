@@ -1,0 +1,229 @@
+"""A new user's week, from installing `cv` to removing it: an installed copy, real agents, shells and a keyring."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pexpect
+import pytest
+
+from service.daemon import instance
+from tests.daemons import lock_keyring  # noqa: F401
+from tests.rig.harness import OWN_ENVIRONMENT, Rig
+from tests.service.running import service  # noqa: F401
+from tests.support import REPOSITORY, SAMPLES, files_holding, git, require, wait_for
+from vault import paths
+
+BASHRC = "PS1='ready> '\n"
+ZSHRC = "PROMPT='ready> '\n"
+PASSWORD = "Zebra-Quartz-88"
+REMOTE = "https://example.org/dev/shop.git"
+
+
+class User:
+    """Someone with a clone of cv, on a machine whose home folder is the rig's."""
+
+    def __init__(self, folder, monkeypatch):
+        self.folder, self._monkeypatch = folder, monkeypatch
+        self.clone, self.disk, self.program = folder / "clone", folder / "disk", str(folder / "bin/cv")
+        for name in git(REPOSITORY, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
+            if not name.startswith("tests/") and (REPOSITORY / name).is_file():
+                (self.clone / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(REPOSITORY / name, self.clone / name)
+        monkeypatch.setenv("PATH", str(folder / "bin"), prepend=os.pathsep)
+
+    def move_to(self, machine):
+        self.rig = Rig(self.folder / machine, self.program)
+        self.home, self.shop = self.rig.home, self.rig.project
+        self.home.mkdir(parents=True)
+        self._monkeypatch.setenv("HOME", str(self.home))
+        self._monkeypatch.chdir(self.home)
+
+    def install(self, python):
+        places = {"UV_TOOL_DIR": str(self.folder / "tools"), "UV_TOOL_BIN_DIR": str(self.folder / "bin")}
+        path = f"{OWN_ENVIRONMENT['PATH']}:{REPOSITORY / '.tools/bin'}"
+        environment = OWN_ENVIRONMENT | places | {"UV_PYTHON": python, "PATH": path}
+        subprocess.run([self.clone / "scripts/install"], env=environment, check=True)
+
+    def cv(self, *arguments, at=None, input=""):
+        result = subprocess.run(
+            [self.program, *arguments], cwd=at or self.shop, input=input, capture_output=True, text=True, timeout=120
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def texts(self, *arguments, at=None):
+        return [event["text"] for event in json.loads(self.cv(*arguments, "--json", at=at))]
+
+    def converse(self, command, *exchanges):
+        """At a terminal, wait for each text and type its reply. Returns all that was shown."""
+        terminal = pexpect.spawn(command, cwd=self.shop, encoding="utf-8", timeout=60, dimensions=(40, 200))
+        shown = ""
+        for awaited, reply in exchanges:
+            terminal.expect_exact(awaited)
+            shown += terminal.before + awaited
+            terminal.send(reply)
+        shown += terminal.read()
+        terminal.close()
+        assert terminal.exitstatus == 0, shown
+        return shown
+
+
+def another_python():
+    """Of another minor version, where uv finds one, since that moves every installed file."""
+    for minor in {11, 12, 13, 14} - {sys.version_info.minor}:
+        command = [REPOSITORY / "scripts/uv", "python", "find", "--no-project", f"3.{minor}"]
+        environment = OWN_ENVIRONMENT | {"PYENV_VERSION": f"3.{minor}"}  # or pyenv's shims hide it
+        if found := subprocess.run(command, env=environment, capture_output=True, text=True).stdout.strip():
+            return found
+    return sys.executable
+
+
+@pytest.mark.usefixtures("lock_keyring")
+def test_a_week(tmp_path, monkeypatch, service):  # noqa: F811
+    require("zsh")
+    user = User(tmp_path.resolve(), monkeypatch)
+    user.move_to("laptop")
+    user.install(sys.executable)
+    extension = set_up(user)
+    service.start([user.program])
+    hit_a_limit_and_switch(user)
+    work_elsewhere(user)
+    use_the_hotkeys(user, "first")
+    ask_why(user, user.shop)
+    code = back_up_and_forget_a_password(user)
+    upgrade(user, service, extension)
+    uninstall(user)
+    lose_the_machine_and_restore(user, code)
+
+
+def set_up(user):
+    """Returns the folder from which the browser loads the extension."""
+    (user.home / ".bashrc").write_text(BASHRC)
+    (user.home / ".zshrc").write_text(ZSHRC)
+    (user.home / ".config/chromium").mkdir(parents=True)
+    shutil.copytree(SAMPLES / "codex/resume/home", user.home, dirs_exist_ok=True)
+    setup = "DISPLAY=:0 cv setup --yes --no-service --aliases --mcp --follow-all --import-history"
+    shown = user.rig.shell("codex,claude", setup).stdout
+    assert "Imported 1 session." in shown
+    git(user.shop, "add", ".")
+    git(user.shop, "commit", "-m", "Add the cart")
+    git(user.shop, "remote", "add", "origin", REMOTE)
+    return Path(shown.partition("Load unpacked: ")[2].splitlines()[0])
+
+
+def hit_a_limit_and_switch(user):
+    stopped = user.rig.run("codex", "cv run", "--turns", "0,2", status=1)
+    assert "Carry on with `cv switch" in stopped.stderr
+    assert "Codex reached its usage limit" in user.cv("status")
+    user.rig.run("claude", "cv switch", script="handoff")
+    for fact in ("total goes negative", "do not add dependencies", "Now write the regression test."):
+        assert fact in user.rig.last_request()
+    git(user.shop, "commit", "-am", "Clamp the total")
+
+
+def work_elsewhere(user):
+    """In a worktree, which is the same project, and in another project without `cv run`."""
+    git(user.shop, "worktree", "add", "../shop-tax")
+    git(user.home, "init", "blog")
+    user.rig.shell(
+        "claude",
+        """(cd ../shop-tax && cv run claude -p 'Never use floats for tax.')
+        cd ../blog && claude -p 'Always publish the feed as Atom.'""",
+    )
+    assert user.texts("search", "floats tax") == ["Never use floats for tax."]
+    assert wait_for(lambda: user.texts("search", "atom", at=user.home / "blog")) == ["Always publish the feed as Atom."]
+    assert user.texts("search", "atom") == []
+
+
+def use_the_hotkeys(user, occasion):
+    for shell in ("bash", "zsh"):
+        decision = f"Keep cents, said in {shell} at the {occasion} try"
+        keys = [("ready> ", "\x18y"), ("decision> ", f"{decision}\r"), ("Logged decision", ""), ("ready> ", "exit\r")]
+        user.converse(f"{shell} -i", *keys)
+        assert user.texts("decisions", "--logged", "--limit", "1") == [decision]
+
+
+def ask_why(user, checkout):
+    answer = json.loads(user.cv("why", "cart.py:2", "--json", at=checkout))
+    assert (answer[0]["role"], answer[0]["text"][:28]) == ("request", "The cart total goes negative")
+    assert [event["path"] for event in answer if event["role"] == "change"] == ["cart.py"]
+
+
+def back_up_and_forget_a_password(user):
+    """Returns the recovery code."""
+    user.cv("log", "note", f"The VPN lets you in with {PASSWORD} for now")
+    started = json.loads(user.cv("backup", "init", user.disk, "--json"))
+    assert started["keyring"]
+    user.cv("backup", "now")
+    assert files_holding(PASSWORD)
+    shown = user.converse("cv forget --text", ("(not shown): ", f"{PASSWORD}\r"), ("[y/N] ", "y\r"))
+    assert "cv backup prune --forgotten" in shown
+    assert files_holding(PASSWORD) == []
+    user.cv("backup", "prune", "--forgotten", "--yes")
+    assert "whole" in user.cv("backup", "verify")
+    return started["recovery_code"]
+
+
+def upgrade(user, service, extension):  # noqa: F811
+    app = subprocess.Popen([user.program, "ui", "--no-open", "--port", "0", "--idle", "5"], stdout=subprocess.PIPE)
+    assert app.stdout.readline().startswith(b"http://127.0.0.1")
+    (user.clone / "vault/__init__.py").write_text('__version__ = "99.0.0"\n')
+    user.install(another_python())
+    assert user.cv("--version") == "cv 99.0.0\n"
+    app.communicate(timeout=30)  # so that the next `cv ui` is the new one
+    service.tick()
+    wait_for(lambda: "Started cv 99.0.0" in service.log(), 90)  # a running job puts it off until the next minute
+    wait_for(instance.running_pid)
+
+    user.rig.shell("claude", "claude -p 'Refunds must keep the tax.'")
+    assert "mcp__cv__search" in user.rig.last_request()
+    assert wait_for(lambda: files_holding("Refunds must keep", paths.vaults()))
+    use_the_hotkeys(user, "second")
+    assert (extension / "manifest.json").exists()
+    launcher = (user.home / ".local/share/applications/contextvault.desktop").read_text()
+    assert os.path.exists(launcher.partition("Icon=")[2].splitlines()[0])
+    again = user.rig.shell("codex,claude", "DISPLAY=:0 cv setup --dry-run --no-service --mcp").stdout
+    assert "Nothing needs changing." in again
+    checks = json.loads(user.cv("doctor", "--json"))
+    assert {check["state"] for check in checks if check["name"] in ("Service", "Browser", "MCP", "Hooks")} == {"ok"}
+    user.cv("backup", "now")
+
+
+def uninstall(user):
+    user.cv("log", "commands", "on")
+    sessions = json.loads(user.cv("list", "--all", "--json"))
+    user.converse("cv uninstall", ("[y/N] ", "y\r"))
+
+    assert not instance.running_pid()
+    assert ((user.home / ".bashrc").read_text(), (user.home / ".zshrc").read_text()) == (BASHRC, ZSHRC)
+    assert "mcp_servers" not in tomllib.loads((user.home / ".codex/config.toml").read_text())
+    assert not json.loads((user.home / ".claude.json").read_text()).get("mcpServers")
+    assert [*user.home.glob(".config/chromium/*/*"), *user.home.glob(".local/share/applications/*")] == []
+    assert [line["what"] for line in json.loads(user.cv("status", "--json"))["recording"]] == ["runs"]
+    assert json.loads(user.cv("list", "--all", "--json")) == sessions
+
+
+def lose_the_machine_and_restore(user, code):
+    history, origin = user.texts("history", "--all"), user.folder / "origin"
+    git(user.folder, "clone", user.shop, origin)
+    shutil.rmtree(user.home)
+    user.move_to("desktop")
+    git(user.home, "clone", origin, user.shop)
+    git(user.shop, "remote", "set-url", "origin", REMOTE)
+
+    restore = f"cv backup restore --from {user.disk} --recovery-code -"
+    shown = user.converse(restore, ("Recovery code: ", f"{code}\r"), ("Go on backing up there", "y\r"))
+    assert "`cv setup`" in shown
+    assert user.texts("history", "--all") == history
+    assert files_holding(PASSWORD) == []
+    ask_why(user, user.shop)
+    user.rig.run("codex", "cv switch", script="handoff")
+    assert "Keep cents, said in zsh at the second try" in user.rig.last_request()
+    [laptop] = {snapshot["machine"] for snapshot in json.loads(user.cv("backup", "list", "--json"))}
+    user.cv("backup", "retire", laptop, "--yes")
+    assert [snapshot["this_machine"] for snapshot in json.loads(user.cv("backup", "list", "--json"))] == [True]
