@@ -214,6 +214,8 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
 
 def _names_any(target: Target, content: bytes) -> bool:
     head = content[:_HEAD_BYTES]
+    if (url := re.search(rb'\nurl: "(.+)"', head)) and chats.id_at(url[1].decode(errors="replace")) in target.sessions:
+        return True
     return any(id.encode() in head for id in target.sessions) or any(id.encode() in content for id in target.events)
 
 
