@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
 
 from backup import forgetting as backups
@@ -84,11 +85,9 @@ def _finish(changes: list[Change]) -> None:
     maintenance.erase()
     backups.start_fresh_base(change.path for change in changes)
     files.remove(paths.state(JOURNAL))
-    if with_block := [project for project in all_projects() if memory_file.has_block(project)]:
-        index = open_index(with_block)
-        for project in with_block:
+    with closing(open_index()) as index:  # which builds it again, so that no look-up has to wait for that
+        for project in filter(memory_file.has_block, all_projects()):
             generated_memory.update(index, project)
-        index.close()
 
 
 def _clear_copies(mask: Mask | None) -> None:

@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
         return None
     _print_header(index, session)
     if isinstance(found, Session):
-        for event in queries.session_events(index, session):
+        for event in queries.each_event(index, session):
             event_view.print_event(event, origin=False)
         return None
     for event in queries.events_around(index, found, max(args.context, 0)):

@@ -31,7 +31,13 @@ SAID_LENGTH, LINE_LENGTH, MOST_LINES = 600, 140, 8
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("subject", metavar="PATH[:LINE[-LINE]]|COMMIT")
-    parser.add_argument("--limit", type=int, default=5, metavar="N", help="at most N sessions (default: 5; 0 for all)")
+    parser.add_argument(
+        "--limit",
+        type=int,
+        default=5,
+        metavar="N",
+        help="at most N sessions, with 10N changes each (default: 5; 0 for all)",
+    )
     lookup.add_project(parser)
     lookup.add_json(parser)
 
@@ -99,5 +105,9 @@ def _print_gaps(subject: why.Subject, answer: why.Answer) -> None:
             output.say("If an agent wrote it outside `cv run`, `cv import --agents` may bring that session in.")
     elif answer.traced < len(answer.code):
         output.say(f"\nNo evidence for {len(answer.code) - answer.traced} of these {len(answer.code)} lines.")
-    if answer.sessions > len(answer.stories):
-        output.notice(f"{output.count(answer.sessions, 'session')} in all. Add --limit 0 for the earlier ones.")
+    if answer.changes_left_out:
+        left_out, sessions = (
+            output.count(answer.changes_left_out, "earlier change"),
+            output.count(answer.sessions, "session"),
+        )
+        output.notice(f"{sessions} in all. Add --limit 0 for {left_out}.")

@@ -23,6 +23,7 @@ from vault.provenance import why as provenance
 from vault.search import finding, query
 from vault.search.retrieval import retrieve
 from vault.search.spelling import near_spelling
+from vault.wording import count
 
 EVERY_PROJECT = "*"
 HITS_ON_A_PAGE = 10
@@ -156,7 +157,7 @@ def _session_lines(index: Connection, session: Session) -> Iterator[str]:
             yield f"It comes from session {replies.label(queries.resolve(index, session.parent).id)}."
     for child in queries.children(index, session):
         yield f"It has the {replies.label(child.kind)} {replies.label(child.id)}."
-    for event in queries.session_events(index, session):
+    for event in queries.each_event(index, session):
         yield f"{replies.heading(event)}\n{replies.quoted_briefly(event.text, EXCERPT_BYTES)}"
 
 
@@ -171,5 +172,5 @@ def _answer_lines(answer: provenance.Answer) -> Iterator[str]:
         yield "No evidence: no captured conversation wrote this."
     elif answer.traced < len(answer.code):
         yield f"No evidence for {len(answer.code) - answer.traced} of these {len(answer.code)} lines."
-    if answer.sessions > len(answer.stories):
-        yield f"These are the latest of {answer.sessions} sessions. Ask about fewer lines for the others."
+    if answer.changes_left_out:
+        yield f"These are the latest changes of {count(answer.sessions, 'session')}. For others, ask about fewer lines."

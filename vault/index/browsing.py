@@ -2,7 +2,6 @@
 
 from sqlite3 import Connection
 
-from vault import paths
 from vault.index import queries
 from vault.index.database import healing
 from vault.index.queries import Filter
@@ -29,15 +28,24 @@ def with_ids(index: Connection, ids: list[str]) -> list[Session]:
     return queries.select_sessions(index, f"NOT s.shadowed AND s.id IN ({', '.join('?' * len(ids))})", ids)
 
 
-def events_from(index: Connection, session: Session, first: int, count: int) -> list[Event]:
-    where = "s.file = ? AND e.position BETWEEN ? AND ? ORDER BY e.position"
-    return queries.select_events(index, where, [_file(session), first, first + count - 1])
-
-
 @healing
 def position_of(index: Connection, session: Session, event: Event) -> int:
     sql = "SELECT position FROM events e CROSS JOIN sessions s ON s.key = session WHERE e.id = ? AND s.file = ?"
-    return int(index.execute(sql, (event.id, _file(session))).fetchone()[0])
+    return int(index.execute(sql, (event.id, queries.file_of(session))).fetchone()[0])
+
+
+@healing
+def turns_around(index: Connection, session: Session, positions: list[int], reach: int) -> list[Event]:
+    """The stretch that holds these positions, and `reach` of the user's turns on each side of it."""
+
+    def prompt(side: str, position: int, otherwise: int) -> int:
+        sql = f"""SELECT position FROM sessions s CROSS JOIN events e INDEXED BY events_by_session ON s.key = session
+                  WHERE s.file = ? AND type = 'user' AND position {side} LIMIT 1 OFFSET ?"""
+        return int((index.execute(sql, (queries.file_of(session), position, reach)).fetchone() or [otherwise])[0])
+
+    first = prompt("< ? ORDER BY position DESC", min(positions), 0)
+    end = prompt("> ? ORDER BY position", max(positions), session.event_count)
+    return queries.session_events(index, session, first, end - first)
 
 
 @healing
@@ -46,7 +54,7 @@ def prompts(index: Connection, session: Session) -> list[tuple[str, int, str]]:
     sql = """SELECT e.id, position, substr(text, 1, ?) FROM sessions s
              CROSS JOIN events e INDEXED BY events_by_session ON s.key = session CROSS JOIN bodies b ON b.key = e.key
              WHERE s.file = ? AND type = 'user' ORDER BY position"""
-    return index.execute(sql, (PROMPT_LENGTH, _file(session))).fetchall()
+    return index.execute(sql, (PROMPT_LENGTH, queries.file_of(session))).fetchall()
 
 
 @healing
@@ -64,7 +72,3 @@ def activity(index: Connection, wanted: Filter) -> list[tuple[str, str, int, int
     sql = f"""SELECT date(ended_at, 'localtime'), lower(source), count(*), sum(event_count) FROM sessions s
               WHERE {where} AND kind != 'document' GROUP BY 1, 2 ORDER BY 1, 2"""
     return index.execute(sql, values).fetchall()
-
-
-def _file(session: Session) -> str:
-    return session.path[len(paths.vaults()) + 1 :]

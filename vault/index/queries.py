@@ -11,12 +11,13 @@ from vault.projects.registry import Project
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Sequence
+    from collections.abc import Collection, Iterable, Iterator, Sequence
     from sqlite3 import Connection
     from typing import Any
 
 SESSION_COLUMNS = ("id", "source", "title", "started_at", "ended_at", "event_count", "interactive", *Session.DETAILS)
 SHORTEST_PREFIX = 4
+EVENTS_AT_ONCE = 500
 STATE = "coalesce((SELECT max(state) FROM endings WHERE target = e.id AND project = s.project), '')"
 _EVENTS = f"""SELECT e.id, e.type, e.time, b.text, b.data, s.id, s.project, s.source, {STATE}, e.key
               FROM events e JOIN sessions s ON s.key = e.session JOIN bodies b ON b.key = e.key"""
@@ -102,9 +103,21 @@ def events(index: Connection, wanted: Filter) -> list[Event]:
 
 
 @healing
-def session_events(index: Connection, session: Session) -> list[Event]:
-    """In the order written."""
-    return select_events(index, "s.file = ? ORDER BY e.position", [session.path[len(paths.vaults()) + 1 :]])
+def session_events(index: Connection, session: Session, first: int = 0, count: int = matching.LAST_KEY) -> list[Event]:
+    """In the order written, from the position `first`."""
+    where = "s.file = ? AND e.position BETWEEN ? AND ? ORDER BY e.position"
+    return select_events(index, where, [file_of(session), first, first + count - 1])
+
+
+def each_event(index: Connection, session: Session) -> Iterator[Event]:
+    """As `session_events`, for a reader that may stop early or has no need to hold them all."""
+    for first in range(0, session.event_count, EVENTS_AT_ONCE):
+        yield from session_events(index, session, first, EVENTS_AT_ONCE)
+
+
+def file_of(session: Session) -> str:
+    """What the index calls its file."""
+    return session.path[len(paths.vaults()) + 1 :]
 
 
 @healing

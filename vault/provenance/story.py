@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
+from itertools import chain, islice
 
-from vault.index import queries
+from vault.index import browsing, queries
 from vault.model import REWOUND, Event
-from vault.provenance.writes import writes_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from vault.provenance.writes import Write
 
 REQUEST, REASONING, TRIED, CHANGE = "request", "reasoning", "tried", "change"
+CHANGES_IN_A_STORY = 10  # for each session that the limit allows
+_TURNS_AROUND = 50
 _MOST_TRIED = 6
 _BARE_REPLY_LENGTH = 40
 _GO_ON = r"(?i)\W*(?:y|yes|yep|yeah|no|ok|okay|sure|go|do (?:it|that)|continue|proceed|keep going|try again|still|\d)\b"
@@ -35,16 +37,20 @@ class Story:
 
 def stories(index: Connection, changes: list[Event], writes: list[Write], limit: int | None) -> list[Story]:
     """One for each session with some of the `changes`, the latest first. `writes` are all those to the same files."""
-    by_session: dict[str, list[Event]] = {}
+    by_session: dict[str, dict[str, Event]] = {}
     for event in sorted(changes, key=lambda event: event.time, reverse=True):
-        by_session.setdefault(event.session, []).append(event)
-    paths = {write.path for write in writes}
-    return [_story(index, events, paths) for events in list(by_session.values())[:limit]]
+        by_session.setdefault(event.session, {})[event.id] = event
+    by_event: dict[str, list[Write]] = {}
+    for write in writes:
+        by_event.setdefault(write.event.id, []).append(write)
+    most = limit and limit * CHANGES_IN_A_STORY
+    return [_story(index, list(events.values())[:most], by_event) for events in list(by_session.values())[:limit]]
 
 
-def _story(index: Connection, changes: list[Event], paths: set[str]) -> Story:
+def _story(index: Connection, changes: list[Event], writes: dict[str, list[Write]]) -> Story:
     session = queries.session_of(index, changes[0])
-    events, changed = queries.session_events(index, session), {event.id for event in changes}
+    positions = [browsing.position_of(index, session, event) for event in changes]
+    events, changed = browsing.turns_around(index, session, positions, _TURNS_AROUND), {event.id for event in changes}
     roles = {at: CHANGE for at, event in enumerate(events) if event.id in changed}
     if session.kind == "log":  # a day's shell commands and entries, which are no conversation
         return Story(session, [(CHANGE, events[at]) for at in roles])
@@ -52,7 +58,7 @@ def _story(index: Connection, changes: list[Event], paths: set[str]) -> Story:
         for role, places in _context(events, at).items():
             for place in places:
                 roles.setdefault(place, role)
-    for place in _tried(session, events, roles, paths):
+    for place in _tried(events, roles, writes):
         roles.setdefault(place, TRIED)
     steps = [(roles[at], events[at]) for at in sorted(roles)]
     decisions = [(REASONING, event) for event in _logged_during(index, session, steps[0][1].time, steps[-1][1].time)]
@@ -74,9 +80,12 @@ def _context(events: list[Event], at: int) -> dict[str, list[int]]:
 def _requests(events: list[Event], at: int) -> list[int]:
     """The last request before `at`; after a bare reply, also the last one that says something."""
     abandoned = at < len(events) and events[at].state == REWOUND
-    asked = [place for place in range(at) if _asks(events[place]) and (abandoned or events[place].state != REWOUND)]
-    full = [place for place in asked if not _is_bare_reply(events, place)]
-    return sorted({*full[-1:], *asked[-1:]})
+    asked = (
+        place for place in reversed(range(at)) if _asks(events[place]) and (abandoned or events[place].state != REWOUND)
+    )
+    last = list(islice(asked, 1))
+    full = (place for place in chain(last, asked) if not _is_bare_reply(events, place))
+    return sorted({*islice(full, 1), *last})
 
 
 def _is_bare_reply(events: list[Event], at: int) -> bool:
@@ -90,16 +99,15 @@ def _asks(event: Event) -> bool:
     return event.type in ("user", "delegation") and not event.data.get("slash")
 
 
-def _tried(session: Session, events: list[Event], roles: dict[int, str], paths: set[str]) -> list[int]:
+def _tried(events: list[Event], roles: dict[int, str], writes: dict[str, list[Write]]) -> list[int]:
     """Changes to these files that a later one undid, and what failed since those or since the request."""
     last = max(at for at, role in roles.items() if role == CHANGE)
     undone, removed = [], set[str]()
     for at in range(last, -1, -1):
-        if events[at].type in ("edit", "command"):
-            writes = [write for write in writes_of(events[at], session.cwd, session.root) if write.path in paths]
-            if any(write.added & removed or events[at].state == REWOUND for write in writes):
+        if own := writes.get(events[at].id):
+            if events[at].state == REWOUND or any(write.added & removed for write in own):
                 undone.append(at)
-            removed.update(*(write.removed for write in writes))
+            removed.update(*(write.removed for write in own))
     failed = [at for at in range(min(*roles, *undone, last), last) if _failed(events[at])]
     return sorted({*undone, *failed} - set(roles))[-_MOST_TRIED:]
 

@@ -56,6 +56,7 @@ class Answer:
     def __init__(self) -> None:
         self.stories: list[Story] = []
         self.sessions = 0  # with evidence, also those beyond the limit
+        self.changes_left_out = 0
         self.commits: list[Commit] = []  # that git names for the lines
         self.code: list[str] = []  # the lines asked about
         self.traced = 0  # how many of those a conversation wrote
@@ -69,6 +70,9 @@ def explain(index: Connection, subject: Subject, wanted: Filter) -> Answer:
     changes, writes = trace(index, subject, wanted, answer)
     answer.stories = stories(index, changes, writes, wanted.limit)
     answer.sessions = len({event.session for event in changes})
+    answer.changes_left_out = len(
+        {event.id for event in changes} - {event.id for told in answer.stories for _, event in told.steps}
+    )
     answer.other_changes = len({write.event.id for write in writes} - {event.id for event in changes})
     return answer
 

@@ -8,7 +8,7 @@ from vault import files
 from vault.curating import exporting, linking
 from vault.curating.recording import Recorder
 from vault.errors import UsageError
-from vault.index import browsing, maintenance, queries
+from vault.index import browsing, queries
 from vault.model import ENTRY_TYPES, MESSAGE_TYPES, OUTPUT_TYPES, Event
 from vault.projects import mending, registry
 from vault.store import links
@@ -51,7 +51,7 @@ def session(call: Call) -> object:
 
 
 def page(call: Call) -> object:
-    events = browsing.events_from(call.index, call.session(), call.number("page") * PAGE, PAGE)
+    events = queries.session_events(call.index, call.session(), call.number("page") * PAGE, PAGE)
     return [
         shown(event, OUTPUT_LENGTH if event.type in OUTPUT_TYPES else MESSAGE_LENGTH, rendered=True) for event in events
     ]
@@ -95,9 +95,7 @@ def export(call: Call) -> object:
 
 
 def forget(call: Call) -> object:
-    notices = forgetting.forget(forgetting.target_of([call.found()]))
-    maintenance.refresh()  # here, rather than in the next look-up
-    return notices
+    return forgetting.forget(forgetting.target_of([call.found()]))
 
 
 ENDPOINTS = [

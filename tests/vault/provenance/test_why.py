@@ -202,3 +202,13 @@ def test_without_git_the_edits_alone_answer(cv, home, monkeypatch):
 )
 def test_a_wrong_subject_is_explained(cv, shop, subject, status, message):
     assert message in cv("why", subject, status=status).stderr
+
+
+def test_a_long_session_tells_its_latest_changes_and_counts_the_rest(cv, work):
+    events = [work.said("user", "Start with the prices, please.")]
+    for number in range(60):
+        events += [work.said("user", f"Now please add rule number {number} to it."), work.edit("", f"RULE = {number}")]
+    edits = [event.id for event in store(*events)[1] if event.type == "edit"]
+    assert changes(cv, "cart.py") == edits[10:]
+    assert "Add --limit 0 for 10 earlier changes" in cv("why", "cart.py").stderr
+    assert [row["id"] for row in cv.json("why", "cart.py", "--limit", "0") if row["role"] == "change"] == edits
