@@ -19,6 +19,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from service.grants import Client, NotGrantedError
+from service.web import uploads
 from service.web.calls import Call, Download, Endpoint
 from vault.errors import BusyError, CvError, UsageError, explain
 
@@ -44,6 +45,8 @@ async def in_lane(work: Callable[[], Result]) -> Result:
 
 async def respond(endpoint: Endpoint, request: Request) -> Response:
     values, client = await values_of(request), request.scope.get("client_of_api")
+    if endpoint.takes_uploads:
+        values["batch"] = await uploads.take(Call(values).required("batch"))
     if endpoint.runs_as == "streamed":
         return StreamingResponse(_lines(_job(endpoint, values, client)), media_type="application/x-ndjson")
     if endpoint.runs_as == "job":

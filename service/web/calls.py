@@ -109,6 +109,7 @@ class Endpoint:
     path: str
     answer: Callable[[Call], object]
     runs_as: Literal["look-up", "job", "streamed"] = "look-up"
+    takes_uploads: bool = False  # its `batch` names them, and arrives as `uploads.take` gives them
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,15 @@
-"""Files that are dropped on the app. They wait in the cache, which `cv forget` clears, only until they are imported."""
+"""Files that are dropped on the app, on their way to the job that imports them.
 
+They are not yet masked, so they wait in a file with no name, which even a kill cannot leave behind.
+"""
+
+import asyncio
 import os
-import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+import warnings
+import zipfile
+from multiprocessing.connection import Connection
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -14,56 +19,62 @@ from vault import files, paths
 from vault.errors import CvError, UsageError
 
 LARGEST_FILE = 16 * 1024**3
+PATIENCE_SECONDS = 600  # for the next file of a batch, whose window may have been closed
+_LONGEST_NAME = 4096
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile(dir=files.make_folder(paths.cache()))  # noqa: SIM115
+        self.archive = zipfile.ZipFile(self.file, "w")
+        self.turn = asyncio.Lock()
+        self.expiry: asyncio.TimerHandle | None = None
+
+
+_batches: dict[str, _Batch] = {}
 
 
 async def receive(request: Request) -> Response:
-    """Streams one file of a batch to disk."""
-    name = request.query_params.get("name", "")
-    if "\0" in name or any(part in ("", ".", "..") for part in name.split("/")):
+    """Streams one file into its batch."""
+    key, name = (request.query_params.get(field, "") for field in ("batch", "name"))
+    if "\0" in name or len(name) > _LONGEST_NAME or any(part in ("", ".", "..") for part in name.split("/")):
         raise UsageError("A file's name must be a path below the dropped folder.")
     declared = request.headers.get("content-length")
     if declared is None:
         raise HTTPException(411, "An upload must state its length.")
     if int(declared) > LARGEST_FILE:
         raise HTTPException(413, f"{name} is over {LARGEST_FILE >> 30} GiB. Give its path to `cv import` instead.")
-    batch = _batch_folder(request.query_params.get("batch", ""))
-    path = os.path.join(batch, name)
-    try:
-        files.make_folder(os.path.dirname(path))
-        with open(path, "wb", opener=files.private) as file:
-            async for chunk in request.stream():
-                file.write(chunk)
-    except BaseException:
-        shutil.rmtree(batch, ignore_errors=True)
-        raise
+    batch = _batches[key] = _batches.get(key) or _Batch()
+    async with batch.turn:
+        if batch.expiry:
+            batch.expiry.cancel()
+        try:
+            with warnings.catch_warnings(action="ignore"):  # two files may have one name
+                member = batch.archive.open(name, "w", force_zip64=True)
+            with member:
+                async for chunk in request.stream():
+                    member.write(chunk)
+        except BaseException:
+            _batches.pop(key, None)
+            raise
+        batch.expiry = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, _batches.pop, key, None)
     return JSONResponse({})
 
 
-@contextmanager
-def taken(batch: str) -> Iterator[list[str]]:
-    """The batch's files and folders. They are at the same paths each time, so a changed document updates its copy."""
-    waiting, folder = _batch_folder(batch), paths.cache("uploads", "dropped")
-    if not os.path.isdir(waiting):
+async def take(key: str) -> Connection:
+    """The batch, as a ZIP archive. A `Connection` is how a file descriptor reaches a job's process."""
+    if not (batch := _batches.pop(key, None)):
         raise CvError("Those files are no longer here. Drop them again.")
-    with files.Lock(paths.state("locks", "ui-import"), patience=float("inf")):
-        shutil.rmtree(folder, ignore_errors=True)
-        os.rename(waiting, folder)
-        try:
-            yield [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+    async with batch.turn:
+        with batch.file:
+            batch.archive.close()
+            return Connection(os.dup(batch.file.fileno()))
 
 
 def scratch_file() -> str:
     """A path for a download that is being made."""
-    return paths.cache("uploads", f"download-{os.urandom(8).hex()}")
+    return paths.cache("downloads", os.urandom(8).hex())
 
 
 def clear() -> None:
-    shutil.rmtree(paths.cache("uploads"), ignore_errors=True)
-
-
-def _batch_folder(batch: str) -> str:
-    if not re.fullmatch(r"[0-9a-f-]{8,40}", batch):
-        raise UsageError("`batch` takes 8 to 40 hexadecimal digits.")
-    return paths.cache("uploads", batch)
+    shutil.rmtree(paths.cache("downloads"), ignore_errors=True)

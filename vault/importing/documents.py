@@ -40,14 +40,12 @@ class Places:
         """A file of the project is named from its top, so that every worktree and clone updates one copy."""
         folder = os.path.realpath(os.path.dirname(file))
         (project, top), path = self._of_folder(folder), os.path.join(folder, os.path.basename(file))
-        if path.startswith(uploads := os.path.realpath(paths.cache("uploads")) + os.sep):  # dropped on the app
-            top, folder = uploads, ""
         home = os.path.realpath(os.path.expanduser("~")) + os.sep
         name = os.path.relpath(path, top) if top else "~/" + path[len(home) :] if path.startswith(home) else path
         session = _copy_called(name, project)
         session.cwd = folder
         if project:
-            self._used[project.id] = top if folder and top else self._used.get(project.id, "")
+            self._used[project.id] = top or self._used.get(project.id, "")
         return session, project
 
     def orphans(self, folder: str, seen: set[str]) -> Iterator[Session]:

@@ -1,12 +1,10 @@
 """Imports, the index and the settings."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from service import configuration
-from service.web import uploads
 from service.web.calls import Call, Endpoint
 from vault import paths
 from vault.errors import CvError
@@ -28,17 +26,14 @@ def counted(call: Call, items: Iterable[Item], noun: str, total: int | None = No
 
 
 def import_files(call: Call) -> object:
-    from vault.importing.importer import import_paths
+    from vault.importing.importer import import_dropped
 
-    with uploads.taken(call.required("batch")) as given:
-        outcome = import_paths(
-            given,
+    with open(call.values["batch"].fileno(), "rb", closefd=False) as packed:
+        outcome = import_dropped(
+            packed,
             lambda: call.project if call.projects else registry.personal(),
             progress=lambda items: counted(call, items, "Reading session"),
         )
-    staging = os.path.dirname(given[0]) + os.sep
-    for told in (outcome.skipped, outcome.left_out):
-        told[:] = [(name.removeprefix(staging), reason.replace(staging, "")) for name, reason in told]
     if not outcome.understood:
         reasons = "".join(f" {name}: {reason}" for name, reason in (outcome.skipped + outcome.left_out)[:3])
         raise CvError(f"Found nothing to import.{reasons}")
@@ -78,7 +73,7 @@ def change_setting(call: Call) -> object:
 
 
 ENDPOINTS = [
-    Endpoint("POST", "/app/import", import_files, "streamed"),
+    Endpoint("POST", "/app/import", import_files, "streamed", takes_uploads=True),
     Endpoint("POST", "/app/import/agents", import_agents, "streamed"),
     Endpoint("GET", "/app/index", index),
     Endpoint("POST", "/app/index/rebuild", rebuild, "job"),

@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 from service import grants
 from tests.service.web import story
 from tests.support import SAMPLES, files_holding, store, wait_for
-from vault import paths
 from vault.projects import registry
 
 
@@ -147,7 +146,6 @@ def test_files_and_folders_are_imported_by_picker_and_by_drop(shop, home, app, c
         browser.send("Input.dispatchDragEvent", {"type": step, **dragged})
     expect(app.main.get_by_label("Imported")).to_contain_text("1Kept3Unchanged")
     assert [hit["path"] for hit in cv.json("search", "quokka")] == ["dropped/notes/deep/plan.md"]
-    assert list(Path(paths.cache("uploads")).iterdir()) == []
     app.go("sessions")
     expect(app.main.locator(".row")).to_have_count(3)
     app.main.get_by_label("Source").select_option("document")
@@ -217,6 +215,10 @@ def test_the_recorder_keeps_its_title_out_of_the_address_and_guards_a_draft(told
     may_leave = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
     assert app.page.evaluate(may_leave)
     entry.fill("Half a thought")
+    app.page.get_by_role("link", name="Timeline").click()
+    expect(entry).to_have_count(0)
+    app.page.go_back()
+    expect(entry).to_have_value("Half a thought")
     assert not app.page.evaluate(may_leave)
     app.press("Finish")
     expect(app.main.locator(".reading .turn")).to_have_count(1)

@@ -132,6 +132,13 @@ def test_bad_requests_get_a_reason(served):
         assert (answered, reason in answer["error"]) == (status, True), answer
 
 
+def test_an_upload_is_in_no_file_even_after_a_kill():
+    with Served() as server:
+        assert server.ask("/app/upload?batch=1&name=walrus.md", b"walrus " * 9999, method="PUT")[0] == 200
+        server.process.kill()
+    assert files_holding("walrus") == list(Path(paths.data()).rglob("walrus*")) == []
+
+
 def test_uploads_stay_in_their_folder_stream_and_have_a_limit(served):
     def put(name, content=b"x", **headers):
         return served.ask(f"/app/upload?batch=0123abcd&name={name}", content, method="PUT", **headers)[0]
@@ -141,8 +148,8 @@ def test_uploads_stay_in_their_folder_stream_and_have_a_limit(served):
     before = psutil.Process(served.process.pid).memory_info().rss
     assert put("large", (bytes(1024**2) for _ in range(200)), Content_Length=str(200 * 1024**2)) == 200
     assert psutil.Process(served.process.pid).memory_info().rss - before < 60 * 1024**2
-    assert b"Found nothing to import. large" in served.ask("/app/import", {"batch": "0123abcd"})[1]
-    assert list(Path(paths.cache("uploads")).iterdir()) == []
+    assert b"Found nothing to import. dropped/large" in served.ask("/app/import", {"batch": "0123abcd"})[1]
+    assert "no longer here" in served.ask("/app/import", {"batch": "0123abcd"})[1]["error"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="a desktop entry")
