@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 # How much text is held in memory before it is written.
 BATCH_BYTES = 16_000_000
 _TYPE_TAGS = {event_type: tag("type", event_type) for event_type in schema.VOICE_OF_TYPE}
-_ADD_SESSION = f"""INSERT INTO sessions (file, project, stamp, size, checksum, {", ".join(SESSION_COLUMNS)})
-                   VALUES (?, ?, ?, ?, ?{", ?" * len(SESSION_COLUMNS)})"""
+_ADD_SESSION = f"""INSERT INTO sessions (file, project, stamp, size, checksum, identity, {", ".join(SESSION_COLUMNS)})
+                   VALUES (?, ?, ?, ?, ?, ?{", ?" * len(SESSION_COLUMNS)})"""
 _EXTEND_SESSION = """UPDATE sessions SET stamp = ?1, size = ?2, checksum = ?3, event_count = event_count + ?4,
                          ended_at = coalesce(CASE WHEN event_count THEN max(ended_at, ?5) ELSE ?5 END, ended_at)
                      WHERE key = ?6"""
@@ -89,9 +89,9 @@ class Batch:
                     latest = max((event.time for event in events), default=None)
                     self.index.execute(_EXTEND_SESSION, (*state, len(events), latest, key))
                 else:
-                    details = [getattr(session, name) for name in SESSION_COLUMNS]
+                    details = [_identity(session), *(getattr(session, name) for name in SESSION_COLUMNS)]
                     key = self.index.execute(_ADD_SESSION, (file, project, *state, *details)).lastrowid or 0
-                self._touched.add((project, session.id))
+                self._touched.add((project, _identity(session)))
                 labels = _Labels(project, session.source, session.kind, session.title)
                 for event in events:
                     self._added.append((self._new_key(project, event), key, position, turn, event, labels))
@@ -119,8 +119,8 @@ class Batch:
 
     def _remove(self, session: int) -> None:
         run = self.index.execute
-        sql = "SELECT id, project, source, kind, title FROM sessions WHERE key = ?"
-        session_id, project, *described = run(sql, (session,)).fetchone()
+        sql = "SELECT identity, project, source, kind, title FROM sessions WHERE key = ?"
+        identity, project, *described = run(sql, (session,)).fetchone()
         labels = _Labels(project, *described)
         sql = "SELECT key, position, type, text FROM events JOIN bodies USING (key) WHERE session = ?"
         for key, position, event_type, text in run(sql, (session,)):
@@ -132,7 +132,7 @@ class Batch:
         run("DELETE FROM bodies WHERE key IN (SELECT key FROM events WHERE session = ?)", (session,))
         run("DELETE FROM events WHERE session = ?", (session,))
         run("DELETE FROM sessions WHERE key = ?", (session,))
-        self._touched.add((project, session_id))
+        self._touched.add((project, identity))
 
     def write(self) -> None:
         many, added = self.index.executemany, sorted(self._added, key=lambda row: row[0])
@@ -157,12 +157,14 @@ class Batch:
             "INSERT INTO hours VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET events = events + excluded.events",
             ((*place, change) for place, change in self._hours.items()),
         )
-        # Of two files with one id, the fuller one counts.
+        # Of two copies of a session, the fuller one counts, and else the one that imports extend.
         many(
-            """UPDATE sessions AS s INDEXED BY sessions_by_id SET shadowed = EXISTS (
-                   SELECT 1 FROM sessions o INDEXED BY sessions_by_id
-                   WHERE o.id = s.id AND o.project = s.project AND (o.event_count, o.file) > (s.event_count, s.file))
-               WHERE project = ? AND id = ?""",
+            """UPDATE sessions AS s INDEXED BY sessions_by_identity SET shadowed = EXISTS (
+                   SELECT 1 FROM sessions o INDEXED BY sessions_by_identity
+                   WHERE o.identity = s.identity AND o.project = s.project
+                     AND o.id IS NOT s.parent AND s.id IS NOT o.parent
+                     AND (o.event_count, o.id = o.identity, o.file) > (s.event_count, s.id = s.identity, s.file))
+               WHERE project = ? AND identity = ?""",
             self._touched,
         )
         many("INSERT OR REPLACE INTO vaults VALUES (?, '', '')", {(project,) for project, _ in self._touched})
@@ -172,6 +174,15 @@ class Batch:
             ((key, labels.indexed(position, e.type, e.text)) for key, _, position, _, e, labels in added),
         )
         self._held, self._added, self._removed, self._hours, self._touched = 0, [], [], {}, set()
+
+
+def _identity(session: Session) -> str:
+    """What its copies share. A chat that was placed by hand has another id than its import, but the same address."""
+    if session.kind != "chat":
+        return session.id
+    from vault.importing import chats
+
+    return chats.id_at(session.url) or session.id
 
 
 class _Labels:

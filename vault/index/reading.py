@@ -73,6 +73,8 @@ class Reading:
     def _parse(self, content: bytes) -> tuple[Session, list[Event]]:
         if not self.size:
             parsed = session_file.parse(content, self._file.name, self._status.st_mtime)
+            if b"\ncv_format: " not in content.partition(b"\n---\n")[0]:
+                parsed = _masked(*parsed)
         elif addition := session_file.parse_addition(self._front, content, self._file.name):
             parsed = addition
         else:
@@ -85,3 +87,12 @@ class Reading:
         start, end = (0, 0) if self.size else session_file.hints_span(content)
         self.checksum = crc32(memoryview(content)[end:], crc32(content[:start], self.checksum))
         self.size += len(content)
+
+
+def _masked(session: Session, events: list[Event]) -> tuple[Session, list[Event]]:
+    """A file that was placed by hand stays as it is, but its secrets must reach no brief or model."""
+    from vault.store.cleaning import clean_event, clean_text
+
+    for name in ("title", "source", *session.DETAILS):
+        setattr(session, name, clean_text(getattr(session, name)))
+    return session, [clean_event(event, "", len(event.text)) or event for event in events]

@@ -3,7 +3,7 @@
 from vault.model import ENTRY_TYPES, EVENT_TYPES, MESSAGE_TYPES
 
 # Raise it whenever the tables, or what goes into them, change: the index is then built anew.
-VERSION = 5
+VERSION = 6
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 IS_MESSAGE = "type IN ('user', 'agent')"
 SCHEMA = f"""
@@ -16,9 +16,10 @@ CREATE TABLE sessions (
     id TEXT NOT NULL, source TEXT NOT NULL, title TEXT NOT NULL, started_at TEXT NOT NULL, ended_at TEXT NOT NULL,
     event_count INTEGER NOT NULL, interactive INTEGER NOT NULL, kind TEXT, native_id TEXT, parent TEXT, cwd TEXT,
     root TEXT, git_branch TEXT, git_commit TEXT, model TEXT, url TEXT, machine TEXT,
-    shadowed INTEGER NOT NULL DEFAULT 0
+    identity TEXT NOT NULL, shadowed INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX sessions_by_id ON sessions (id);
+CREATE INDEX sessions_by_identity ON sessions (identity);
 CREATE INDEX sessions_by_parent ON sessions (parent);
 CREATE INDEX sessions_by_time ON sessions (project, ended_at);
 -- `turn` counts the session's messages before this event.

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support import files_holding
 from tests.vault.importing.exports import bring, chatgpt, saved
+from vault import paths
 from vault.projects import registry
 
 SAVED = """---
@@ -20,10 +23,39 @@ two
 """
 
 
-def test_it_appears_once_and_is_forgotten_whole(cv, shop):
+def place(text=SAVED):
     placed = Path(registry.register(".").file("imports/browser/Saved chat.md"))
-    placed.parent.mkdir(parents=True)
-    placed.write_text(SAVED)
+    placed.parent.mkdir(parents=True, exist_ok=True)
+    placed.write_text(text)
+    return placed
+
+
+@pytest.mark.parametrize("imported", [1, 2, 3])
+def test_placed_after_its_import_the_fuller_copy_counts(cv, shop, imported):
+    turns = ["marmalade", "two", "quince"]
+    bring(saved(chatgpt(*turns[:imported])))
+    placed = place()
+    assert sorted(event["text"] for event in cv.json("history")) == sorted(turns[: max(imported, 2)])
+    placed.unlink()
+    assert len(cv.json("history")) == imported
+    place()
+    cv("forget", cv.json("search", "marmalade")[0]["id"], "--yes")
+    assert not files_holding("marmalade")
+    cv("forget", cv.json("list")[0]["id"], "--yes")
+    assert cv.json("list") == []
+
+
+def test_its_secrets_are_masked_wherever_cv_shows_them(cv, shop):
+    secret = "ghp_" + "a1" * 18
+    placed = place(SAVED.replace("marmalade", f"Use {secret}").replace("date:", f"title: {secret}\ndate:"))
+    assert secret not in cv("prepare").stdout + cv("show", "--json").stdout
+    assert files_holding(secret) == [placed]
+    cv("forget", "--text", secret, "--yes")
+    assert not files_holding(secret, paths.vaults())
+
+
+def test_it_appears_once_and_is_forgotten_whole(cv, shop):
+    placed = place()
     assert bring(placed, saved(chatgpt("marmalade", "two"))).events == 0
     assert [bring(saved(chatgpt("marmalade", "two", "quince"))).events for _ in range(2)] == [1, 0]
     assert sorted(event["text"] for event in cv.json("history")) == ["marmalade", "quince", "two"]
