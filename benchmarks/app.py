@@ -4,11 +4,13 @@
 app.py [SESSIONS] [--home DIR]
 
 The default is 200,000 messages, all in one project, with no service: the app's worst case. A screen is timed in the
-page, from the change of address until its data is drawn. --home keeps the vault for the next run.
+page, from the change of address until its data is drawn. Most queries are drawn at random.
+--home keeps the vault for the next run.
 """
 
 import argparse
 import json
+import random
 import shutil
 import statistics
 import subprocess
@@ -28,11 +30,9 @@ SCREENS += [
     "prepare?q=connection pool",
     *(f"vault/{tab}" for tab in ("import", "grants", "backups", "index", "settings")),
 ]
-QUERIES = ["connection pool exhausted", "the value of this function"]
 LONG_SESSION_EVENTS, ROUNDS = 5000, 5
-REPLY = (
-    "A **reply** with `code`, and a list:\n\n- one\n- two\n\n```python\ndef total(prices):\n    return sum(prices)\n```"
-)
+BROWSER_START_MS = 2000
+CODE = "```python\ndef total(prices):\n    return sum(prices)\n```"
 # Resolves once the screen has been idle for three frames, with the time until the first of them.
 TIMED = """async ([hash, typed]) => {
     const start = performance.now(), frame = () => new Promise(requestAnimationFrame);
@@ -49,6 +49,7 @@ TIMED = """async ([hash, typed]) => {
 
 SHOWS = """async (text) => {
     while (!document.body.textContent.includes(text)) await new Promise(requestAnimationFrame);
+    return performance.now();
 }"""
 
 
@@ -57,7 +58,9 @@ def fill(home: Path, sessions: int) -> None:
     (home / "proj0").mkdir()
     options = {"env": isolated(home), "cwd": home / "proj0", "check": True, "capture_output": True}
     subprocess.run([CV, "import", "--agents"], **options)
-    turns = [f"/user Question {n} about the cart\n/paste {REPLY}\n/endpaste\n" for n in range(LONG_SESSION_EVENTS // 2)]
+    writer = corpus.Writer(seed=8)
+    said = (writer.turn() for _ in range(LONG_SESSION_EVENTS // 2))
+    turns = [f"/user {turn.prompt}\n/agent **{writer.text(3, 6)}**\n\n- {turn.reply}\n\n{CODE}\n" for turn in said]
     subprocess.run([CV, "record", "--source", "long"], input="".join(turns).encode(), **options)
     entries = "".join(f"/decision Choice {n}\n/task Job {n}\n/problem Fault {n}\n" for n in range(100))
     subprocess.run([CV, "record"], input=entries.encode(), **options)
@@ -81,28 +84,22 @@ def measure(page: Page, server: psutil.Process, cv: Callable[..., str]) -> None:
 
     def row(name: str, runs: list[tuple[float, float]], target: int) -> None:
         wall, used = (statistics.median(column) for column in zip(*runs, strict=True))
-        print(f"{name:38} {wall:7.0f} {max(runs)[0]:7.0f} {used:11.0f} {target:7}", flush=True)
+        print(f"{name:52} {wall:7.0f} {max(runs)[0]:7.0f} {used:11.0f} {target:7}", flush=True)
 
     def visits(path: str) -> list[tuple[float, float]]:
         return [(timed("#/search?away"), timed(f"#/{path}"))[1] for _ in range(ROUNDS)]
 
-    print(f"{'ms':38} {'median':>7} {'worst':>7} {'median CPU':>11} {'target':>7}")
-    start = time.perf_counter()
-    page.evaluate("location.hash = '#/decisions'")
-    page.wait_for_selector(".row .text:text('Choice 99')")
-    shown = time.perf_counter() - start
-    page.wait_for_selector(".notice", state="detached", timeout=600_000)
-    print(
-        f"first decisions: logged ones in {shown * 1000:.0f} ms, inferred ones in {time.perf_counter() - start:.1f} s"
-    )
+    print(f"{'ms':52} {'median':>7} {'worst':>7} {'median CPU':>11} {'target':>7}")
     for path in SCREENS:
         row(path or "home", visits(path), 500)
     long = json.loads(cv("list", "--source", "long", "--json"))[0]["id"]
     events = json.loads(cv("show", long, "--json"))["events"]
     row(f"session of {len(events):,} events", visits(f"sessions/{long}"), 500)
     row("  opened at event 4,000", visits(f"sessions/{events[4000]['id']}"), 500)
+    writer = corpus.Writer(seed=random.randrange(10**6))
+    queries = ["connection pool exhausted", *(writer.text(4, 4).rstrip(".") for _ in range(3))]
     for mode in ("", "retrieve"):
-        for query in QUERIES:
+        for query in queries:
             timed(f"#/search?mode={mode}&for={query}")
             row(f"{mode or 'search'}: {query}", [timed(typed=query[:n]) for n in range(1, len(query) + 1)], 100)
     timed("#/tasks")
@@ -110,10 +107,7 @@ def measure(page: Page, server: psutil.Process, cv: Callable[..., str]) -> None:
     for _ in range(ROUNDS):
         cv("log", "task", text := f"Live {time.time()}")
         start = time.perf_counter()
-        page.evaluate(
-            SHOWS,
-            text,
-        )
+        page.evaluate(SHOWS, text)
         delays.append(((time.perf_counter() - start) * 1000, float("nan")))
     row("live refresh after cv log", delays, 1000)
 
@@ -130,9 +124,9 @@ def main(sessions: int, home: Path) -> None:
             with sync_playwright() as playwright:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
                 page = browser.new_page(viewport={"width": 1360, "height": 860})
+                page.wait_for_timeout(BROWSER_START_MS)
                 page.goto(address)
-                page.wait_for_selector(".chart", timeout=120_000)
-                print(f"first page load in {page.evaluate('performance.now()'):.0f} ms")
+                print(f"first page load in {page.evaluate(SHOWS, 'Open tasks'):.0f} ms")
                 process = psutil.Process(server.pid)
                 measure(page, process, lambda *words: subprocess.check_output([CV, *words], **options))
                 print(f"server memory {process.memory_info().rss >> 20} MB")

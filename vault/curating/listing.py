@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from vault.index import queries
 from vault.index.database import healing
+from vault.index.filtering import typed_filter
 from vault.index.queries import Filter
 
 TYPE_CHECKING = False
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
     from vault.model import Event
+    from vault.search.sentences import Sentence
 
 
 def history(index: Connection, wanted: Filter, query: str = "") -> list[Event]:
@@ -39,6 +41,18 @@ def entries(
 
         found += inferred_entries(index, typed, query, closed=closed)
     return sorted(found, key=lambda event: event.time, reverse=True)
+
+
+def asked_for(index: Connection, sentence: Sentence, wanted: Filter) -> list[Event]:
+    """What the sentence names takes the place of the filter's own."""
+    wanted, period = wanted.limited(wanted.limit), typed_filter(None, since=sentence.since, until=sentence.until)
+    if sentence.since:
+        wanted.since, wanted.until = period.since, period.until
+    return (
+        entries(index, sentence.type, wanted, sentence.query)
+        if sentence.type
+        else history(index, wanted, sentence.query)
+    )
 
 
 @healing

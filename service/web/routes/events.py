@@ -1,4 +1,4 @@
-"""Lists of events, search, and logging and closing entries."""
+"""Lists of events, and logging and closing entries."""
 
 import json
 from sqlite3 import Connection
@@ -11,12 +11,8 @@ from vault.curating import closing, exporting, inferred, listing
 from vault.errors import UsageError
 from vault.model import ENTRY_TYPES, OUTPUT_TYPES, Event
 from vault.projects import registry
-from vault.search.finding import search
-from vault.search.retrieval import retrieve
-from vault.search.spelling import near_spelling
 
-PAGE, HITS = 100, 25
-LISTED_LENGTH, EXCERPT_LENGTH = 600, 280
+PAGE, LISTED_LENGTH = 100, 600
 # A first reading of a large vault takes seconds. What a look-up leaves unread, the page has a job read.
 INFERENCE_SECONDS = 0.08
 _FIELDS = ("id", "session", "project", "type", "source", "time", "state", "place")
@@ -73,22 +69,6 @@ def event(call: Call) -> object:
     return shown(found, None, rendered=True)
 
 
-def hits(call: Call) -> object:
-    wanted, query, ranked = call.filter(HITS), call.required("q"), call.text("mode") == "retrieve"
-    found = (retrieve if ranked else search)(call.index, query, wanted)
-    # The last word may be half typed.
-    if not found and not ranked and query[-1].isalnum():
-        found = search(call.index, f"{query}*", wanted)
-    length = EXCERPT_LENGTH * (2 if ranked else 1)
-    return {
-        "hits": [shown(hit.event, 0) | {"session_title": hit.title, "pieces": hit.highlighted(length)} for hit in found]
-    }
-
-
-def spelling(call: Call) -> object:
-    return near_spelling(call.index, call.required("q"), call.filter(HITS))
-
-
 def log(call: Call) -> object:
     return entries.log_entry(call.project, folder_of(call.project), _entry_type(call, "type"), call.text("text"))
 
@@ -114,8 +94,6 @@ ENDPOINTS = [
     Endpoint("GET", "/app/events/export", export, "job"),
     Endpoint("POST", "/app/events/infer", infer, "job"),
     Endpoint("GET", "/app/event", event),
-    Endpoint("GET", "/app/search", hits),
-    Endpoint("GET", "/app/spelling", spelling),
     Endpoint("POST", "/app/log", log),
     Endpoint("POST", "/app/close", close),
     Endpoint("POST", "/app/replace", replace),

@@ -76,6 +76,8 @@ function body({ type, text, html, data }) {
     const items = data.items.map((item) => h("li", { "data-status": String(item?.status) }, String(item?.text)));
     return h("ul", "plan", items);
   }
+  if (type === "limit" && typeof data.resets_at === "string" && Date.parse(data.resets_at))
+    return h("p", {}, text.replace(data.resets_at, moment(data.resets_at)));
   return html === null ? h("pre", "output", text) : rendered(html);
 }
 

@@ -169,6 +169,13 @@ def test_search_follows_typing_and_opens_a_hit_in_its_conversation(told, app):
     expect(app.main.locator(".target")).to_contain_text("Some customers")
 
 
+def test_a_sentence_sets_its_own_filters(told, app):
+    app.go("search")
+    app.main.get_by_role("searchbox").fill("authentication decisions from the last month")
+    expect(app.main).to_contain_text("Showing decisions with “authentication” in the last month")
+    expect(app.main.locator(".row .text")).to_have_text(["Authentication uses short-lived tokens, never long sessions"])
+
+
 def test_prepare_previews_the_commands_own_brief(told, app, cv):
     app.go("prepare")
     app.main.get_by_label("Claude").check()

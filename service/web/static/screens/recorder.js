@@ -14,6 +14,8 @@ const PURPOSE = "Write down a meeting, or a conversation with a tool that cv can
 
 /** Until the first entry. Not in the address, since the browser's history would keep it unmasked. */
 let named = /** @type {{title: string, source: string} | null} */ (null);
+/** What was typed and not added, by recording, for whoever comes back from another screen. @type {Map<string, string>} */
+const drafts = new Map();
 
 /** @param {View} view */
 export function showRecorder(view) {
@@ -44,6 +46,9 @@ function record(view) {
   const top = h("div");
   const text = h("textarea", { rows: 3, required: true, "aria-label": "Entry", "data-new": true });
   text.placeholder = "What was said or decided. Ctrl-Enter adds it.";
+  const draftKey = () => view.values.id || "";
+  text.value = drafts.get(draftKey()) ?? "";
+  view.signal.addEventListener("abort", () => drafts.set(draftKey(), text.value));
   const add = async () => {
     const { id } = view.values;
     const sent = text.value;
@@ -53,6 +58,7 @@ function record(view) {
     if (text.value.startsWith(sent)) text.value = text.value.slice(sent.length);
     text.focus();
     named = null;
+    drafts.delete("");
     view.set({ id: added.id, started: "" });
   };
   addEventListener("beforeunload", (event) => text.value.trim() && event.preventDefault(), { signal: view.signal });

@@ -19,6 +19,8 @@ import { card, empty, form, heading, hint, segments, submit } from "../widgets.j
  * @property {string[]} notices
  */
 
+/** @typedef {{query: string, type: string, since: string, until: string}} Meant */
+
 const HITS = 25;
 const SPELLING_PAUSE_MS = 300;
 /** @type {[string, string][]} */
@@ -58,11 +60,12 @@ export function showSearch(view) {
       ? /** @type {[string, typeof asked]} */ (["search", asked])
       : null;
   };
-  const draw = (/** @type {{hits: VaultEvent[]} | null} */ found) => {
+  const draw = (/** @type {{hits: VaultEvent[], meant?: Meant} | null} */ found) => {
     if (!found) return [];
-    if (!found.hits.length) return nothing(view);
+    if (!found.hits.length) return [found.meant && reading(found.meant), nothing(view)];
     const isCut = found.hits.length === Number(view.values.limit || HITS);
     return [
+      found.meant && reading(found.meant),
       h("ul", "rows card", ...found.hits.map((hit) => eventRow(hit, { typed: true }))),
       isCut && more(view, found.hits.length),
     ];
@@ -112,6 +115,14 @@ async function ask(view, place) {
   const content = answer.known ? h("ul", "lines answer", claims.length ? claims : evidence) : hint(answer.text);
   const title = answer.text ? "Answer" : "Evidence";
   fill(place, card(title, h("span", "muted", writtenBy(answer.written_by)), answer.notices.map(hint), content));
+}
+
+/** @param {Meant} meant */
+function reading({ query, type, since, until }) {
+  const period = until || (since && (/^last/.test(since) ? `in the ${since}` : `since ${since}`));
+  return hint(
+    [`Showing ${type ? `${type}s` : "everything"}`, query && `with “${query}”`, period].filter(Boolean).join(" "),
+  );
 }
 
 /** @param {View} view */

@@ -1,0 +1,35 @@
+"""A request in plain words, such as "authentication decisions from the last month", read as a query with filters."""
+
+import re
+from typing import NamedTuple
+
+from vault.model import ENTRY_TYPES
+from vault.search.english import STOP_WORDS
+
+_PERIOD = re.compile(
+    r"\b(?:(?:since )?(?:the )?(?:last|past|this) (\d{1,2} )?(hour|day|week|month|year)s?|(since )?(today|yesterday))\b"
+)
+_FILLERS = STOP_WORDS | {"find", "list", "logged", "made", "make", "open", "regarding", "show"}
+
+
+class Sentence(NamedTuple):
+    """`type` is that of a logged entry, and the times are as `--since` and `--until` take them."""
+
+    query: str
+    type: str
+    since: str
+    until: str
+
+
+def read_sentence(text: str) -> Sentence | None:
+    """None unless it names a period, or a kind of entry in the plural."""
+    text, since, until = " ".join(text.lower().split()), "", ""
+    if period := _PERIOD.search(text):
+        number, unit, is_open, day = period.groups()
+        since, until = day or f"last {number or ''}{unit}{'s' * bool(number)}", "" if is_open else day or ""
+        text = text.replace(period[0], " ")
+    words = [word for piece in text.split() if (word := piece.strip("?!,.")) and word not in _FILLERS]
+    named = next((entry_type for entry_type in ENTRY_TYPES if f"{entry_type}s" in words), "")
+    if not (named or since):
+        return None
+    return Sentence(" ".join(word for word in words if not named or word != f"{named}s"), named, since, until)
