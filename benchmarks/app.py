@@ -59,8 +59,11 @@ def fill(home: Path, sessions: int) -> None:
     options = {"env": isolated(home), "cwd": home / "proj0", "check": True, "capture_output": True}
     subprocess.run([CV, "import", "--agents"], **options)
     writer = corpus.Writer(seed=8)
-    said = (writer.turn() for _ in range(LONG_SESSION_EVENTS // 2))
-    turns = [f"/user {turn.prompt}\n/agent **{writer.text(3, 6)}**\n\n- {turn.reply}\n\n{CODE}\n" for turn in said]
+    turns = []
+    for number in range(LONG_SESSION_EVENTS // 2):
+        prompt, reply = (" ".join(writer.text(15, most).split()) for most in (60, 240))
+        answer = f"/agent **So**, `total`: {reply}" if number % 10 else f"/paste {reply}\n\n{CODE}\n/endpaste"
+        turns.append(f"/user {prompt}\n{answer}\n")
     subprocess.run([CV, "record", "--source", "long"], input="".join(turns).encode(), **options)
     entries = "".join(f"/decision Choice {n}\n/task Job {n}\n/problem Fault {n}\n" for n in range(100))
     subprocess.run([CV, "record"], input=entries.encode(), **options)
