@@ -22,7 +22,7 @@ from vault import ids, times
 from vault.model import Event, Session
 from vault.store import markdown, session_file
 
-FILE_BYTES = 50_000
+FILES, FILE_BYTES, ROUNDS = 10_000, 50_000, 3
 PROJECTS = 10
 START = 1_798_000_000
 
@@ -119,7 +119,7 @@ def show(title: str, timings: dict[str, Timing]) -> None:
     print("peak memory:", ", ".join(f"{name} {timing.memory:.0f} MB" for name, timing in timings.items()), flush=True)
 
 
-def main(files: int, rounds: int, folder: Path | None) -> None:
+def main(files: int = FILES, rounds: int = ROUNDS, folder: Path | None = None) -> None:
     if not shutil.which("restic"):
         sys.exit("Install restic first.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -140,7 +140,7 @@ def main(files: int, rounds: int, folder: Path | None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--files", type=int, default=10_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--files", type=int, default=FILES)
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument("--folder", type=Path, help="keep the generated vault here, for the next run")
     main(**vars(parser.parse_args()))

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Time importing and searching beside fast-resume, agentsview and navcom, and check how retrieval scales.
+"""Time importing and searching beside fast-resume, agentsview and navcom, and backups beside restic.
 
-    peers.py [--sessions 500 5000] [--events 100000 1000000] [--only peers|scaling]
+    peers.py [--sessions 500 5000] [--events 100000 1000000] [--only history|backups|scaling]
 
-Each peer is installed from PyPI into a throw-away environment, and runs in a throw-away home with no network
-(Linux: it needs `uv`, `unshare` and `ip`). A full run takes about ten minutes and 6 GB of temporary files.
+The first three are installed from PyPI into throw-away environments, and run in throw-away homes with no network
+(Linux: it needs `unshare`, `ip` and `restic`). A full run takes about ten minutes and 6 GB of temporary files.
 """
 
 import argparse
@@ -19,11 +19,13 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import backups
 import corpus
 import scaling
 from timing import BARE_PYTHON, CV, Timing, isolated, once, report, side_by_side
 
 PEERS = {"fast-resume": "2.14.0", "agentsview": "0.46.1", "navcom": "0.11.0"}
+UV = Path(__file__).parents[1] / "scripts" / "uv"
 QUERY = "connection pool exhausted"
 # Without these, navcom installs a timer and edits agents' settings, and agentsview sends telemetry.
 QUIET = dict.fromkeys(("DO_NOT_TRACK", "AGENTSVIEW_DISABLE_UPDATE_CHECK"), "1") | {"AGENTSVIEW_TELEMETRY_ENABLED": "0"}
@@ -66,9 +68,9 @@ class Tool:
 
 def install(folder: Path) -> None:
     for name, version in PEERS.items():
-        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder / name], check=True)
+        subprocess.run([UV, "venv", "-q", "--python", sys.executable, folder / name], check=True)
         python = folder / name / "bin" / "python"
-        command = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", python, f"{name}=={version}"]
+        command = [UV, "pip", "install", "-q", "--compile-bytecode", "--python", python, f"{name}=={version}"]
         subprocess.run(command, check=True)
 
 
@@ -110,7 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sessions", type=int, nargs="+", default=[500, 5000])
     parser.add_argument("--events", type=int, nargs=2, default=[100_000, 1_000_000])
-    parser.add_argument("--only", choices=["peers", "scaling"])
+    parser.add_argument("--only", choices=["history", "backups", "scaling"])
     parser.add_argument("--installed", type=Path, help=argparse.SUPPRESS)  # given once the network is gone
     args = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
@@ -120,12 +122,14 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 compare(args.installed, Path(folder), sessions)
         return
-    if args.only != "scaling":
+    if args.only in (None, "history"):
         with tempfile.TemporaryDirectory() as peers:
             install(Path(peers))
             again = [sys.executable, __file__, "--installed", peers, "--sessions", *map(str, args.sessions)]
             subprocess.run(["unshare", "--map-root-user", "--net", *again], check=True)
-    if args.only != "peers":
+    if args.only in (None, "backups"):
+        backups.main()
+    if args.only in (None, "scaling"):
         scaling.compare(*args.events)
 
 
