@@ -14,13 +14,19 @@ import pytest
 from shellhooks import outbox
 from tests.agent.transcripts import Claude, Codex
 from tests.backup.helpers import Backup
+from tests.extension.stand_ins import RECORDS, SITES, START, Chat
+from tests.service.browser_host.conftest import Host
 from tests.service.mcp_server.client import Server
 from tests.service.running import service
+from tests.service.web.served import Served
 from tests.shellhooks.shells import DECISION, PROBLEM, Shell
 from tests.support import REPOSITORY, git, require, store
 from tests.vault.importing.exports import chatgpt, saved
-from vault import entries, paths
+from tests.vault.importing.test_documents import docx, pdf
+from tests.vault.models.mock_api import MockApi, ollama_says, proposal
+from vault import entries, files, paths
 from vault.index.database import open_index
+from vault.projects import registry
 
 __all__ = ["service"]
 
@@ -138,7 +144,12 @@ def imports(plant, cv, home):
     (sessions.parent / "memory.md").write_text(f"# ContextVault Project Memory\n\n{plant.text('old memory')}")
     link = {"from": "vt-1", "to": plant.token("old link's end"), "relationship": plant.token("old link")}
     (sessions.parent / "links.json").write_text(json.dumps({"version": 1, "links": [link]}))
-    cv("import", saved(chat, name=str(home / "export.json")), document, sessions.parent)
+    (home / "manual.pdf").write_text(pdf(plant.token("PDF")))
+    docx(home / "plan.docx", f"<p><r><t>{plant.line('DOCX')}</t></r></p>")
+    with zipfile.ZipFile(home / "all.zip", "w") as archive:
+        archive.writestr(f"{plant.token('packed folder')}/a.md", plant.text("packed"))
+    given = [home / name for name in ("manual.pdf", "plan.docx", "all.zip")]
+    cv("import", saved(chat, name=str(home / "export.json")), document, sessions.parent, *given)
 
 
 def folders(plant, cv, home):
@@ -147,7 +158,14 @@ def folders(plant, cv, home):
     git(folder, "remote", "add", "origin", f"https://{plant.token('git remote')}@example.org/shop.git")
     (inner := home / "shop" / plant.token("subfolder")).mkdir()
     cv("log", "note", "in a subfolder", cwd=inner)
-    cv("log", "note", "in another project", cwd=folder.rename(home / "other"))
+    (plain := home / plant.token("plain folder")).mkdir()
+    for place in (folder, plain, plain):
+        cv("log", "note", "in another project", cwd=place)
+        (place / "notes.md").write_text("Notes")
+        cv("import", ".", cwd=place)
+        cv("run", "true", cwd=place)
+    assert len(cv.json("projects")) == 3
+    cv("projects", "rename", "shop", plant.token("project's name"))
 
 
 def memory(plant, cv, home):
@@ -155,7 +173,79 @@ def memory(plant, cv, home):
     entry = cv.json("memory", "add", "decision", plant.text("memory"), *labels)
     cv("memory", "add", "project", "To be edited")
     other = next(one for one in cv.json("memory", "list") if one != entry and "edited" in one["summary"])
-    cv("memory", "edit", other["id"], plant.line("edited memory"))
+    labels = [f"--{name}={plant.token(f'edited {name}')}" for name in ("title", "entities", "tags")]
+    cv("memory", "edit", other["id"], plant.line("edited memory"), *labels)
+    cv("distill", "-", input=f"We decided on {plant.text('distilled paste')}")
+    (home / "rules.md").write_text(f"---\ncv_memory: 1\nmine: {plant.token('memory key')}\n---\n{plant.text('entry')}")
+    cv("import", home / "rules.md")
+
+
+def models(plant, cv, home):
+    """What they are sent, and what they answer, which is cached."""
+    quote = "We decided to use cents."
+    store(("user", f"{quote} {plant.line('asked')}"))
+    entry = proposal(quote, plant.line("suggestion"), title=plant.token("suggested title"), tags=[plant.token("tag")])
+    said = {"passage": 1, "quote": quote, "section": "decision", "text": f"{quote * 9} {plant.token('answer')}"}
+    with MockApi() as api:
+        cv("models", "use", "ollama", "--url", api.url)
+        api.will(ollama_says(entries=[entry], points=[said], claims=[said], contradictions=[]))
+        cv("distill")
+        cv("prepare", "--summarize")
+        cv("ask", "cents", plant.token("question"))
+        assert len(api.requests) >= 3
+        assert not plant.leaks({"requests": repr(api.requests).encode()})
+
+
+def web_app(plant, cv, home):
+    def post(path, token=None, **fields):
+        status, answer = app.ask(path, {"project": "shop", **fields}, token=token)
+        assert status == 200, answer
+        return answer
+
+    cv("init")
+    with Served() as app:
+        names = {"title": plant.token("app title"), "source": plant.token("app source")}
+        first, second = (post("/app/record", type="user", text=plant.text(f"recorder {n}"), **names) for n in "ab")
+        post("/app/link", relationship=plant.token("app link"), **{"from": first["id"], "to": second["id"]})
+        task, decision = (post("/app/log", type=kind, text=plant.text(f"app {kind}")) for kind in ("task", "decision"))
+        post("/app/close", id=task["id"], text=plant.text("app close"))
+        post("/app/replace", id=decision["id"], type="decision", text=plant.text("app replace"))
+        labels = {name: plant.token(f"app {name}") for name in ("title", "entities", "tags")}
+        entry = post("/app/memory/save", type="project", summary="To be edited", **labels)
+        post("/app/memory/save", id=entry["id"], type="project", summary=plant.text("app memory"), **labels)
+        post("/app/memory/extract", text=f"We decided on {plant.text('app paste')}")
+        post("/app/ask", q=plant.token("app question"))
+        for path in ("search", "brief"):
+            app.ask(f"/app/{path}?project=shop&q=viaapptask+{plant.token(f'app {path}')}")
+
+        for batch in ("imported", "abandoned"):
+            name = f"{plant.token(f'{batch} folder')}/{plant.token(f'{batch} name')}.md"
+            content = plant.text("upload") if batch == "imported" else plant.token("abandoned upload")
+            assert app.ask(f"/app/upload?batch={batch}&name={name}", content, method="PUT")[0] == 200
+        post("/app/import", batch="imported")
+
+        token = app.ask("/app/clients/add", {"name": "editor"})[1]["token"]
+        post("/api/v1/grants", token, project=plant.token("API's project"))
+        asked = post("/api/v1/grants", token, access="write", reason=plant.token("API's reason"))
+        post("/app/grants/approve", id=asked["id"], scope=registry.named("shop").id)
+        post("/api/v1/extract", token, text=f"We decided on {plant.text('API')}", title=plant.token("API's title"))
+        app.process.kill()  # so that it clears nothing away
+
+
+def extension(plant, cv, home):
+    host = Host()
+    for site in SITES:
+        for source in ["page"] + ["endpoint"] * (site in RECORDS):
+            turns = [plant.text(f"{site} {source} {part}") for part in ("prompt", "answer")]
+            chat = Chat(site, turns, id=source, title=plant.token(f"{site} title"), start=START + len(source))
+            session = host.capture(chat, source, url=f"{chat.url}?key={plant.token('address')}")
+    link = f'<a href="https://example.org/?key={plant.token("link in a page")}">Here</a>'
+    split = f"<p><span>{plant.token('split by markup').replace('_', '</span>_')}</p>"
+    host.capture(Chat("poe", id="marked"), "page", body=json.dumps([["user", link + split, plant.token("mark")]]))
+    host("keep_summary", session=session, body=plant.token("browser's summary"))
+    host("search", query=plant.token("library search"))
+    host("brief", site="poe", session=session, query=plant.token("panel's subject"))
+    host.process.communicate(timeout=30)
 
 
 def mcp(plant, cv, home):
@@ -173,9 +263,10 @@ def queries(plant, cv, home):
     assert not plant.leaks(everything_under(paths.vaults()))  # before the next brief replaces this one
 
 
-@pytest.mark.parametrize(
-    "route", [wrapped_programs, shells, entries_by_hand, transcripts, imports, folders, memory, mcp, queries]
-)
+ROUTES = [wrapped_programs, shells, entries_by_hand, transcripts, imports, folders, memory, models, mcp, queries]
+
+
+@pytest.mark.parametrize("route", [*ROUTES, web_app, extension])
 def test_no_secret_is_kept(route, cv, shop, home, tmp_path, monkeypatch, service):
     require("git")
     (temporary := tmp_path / "run").mkdir()
@@ -195,8 +286,20 @@ def test_no_secret_is_kept(route, cv, shop, home, tmp_path, monkeypatch, service
 
     kept = everything_under(paths.data(), Path(paths.config_file()).parent, temporary, outbox.folder())
     restored = everything_under(tmp_path / "restored")
-    assert not dict(plant.leaks(restored | shown | kept))
+    leaks = sorted(plant.leaks(restored | shown | kept))
+    assert not leaks, "\n".join(map(repr, leaks))
     assert [marker for marker in plant.markers if marker.encode() not in b"".join(restored.values())] == []
+
+
+def test_what_is_written_by_hand_stays_in_its_file(cv, shop):
+    plant, project = Plants(), registry.register(".")
+    store(("user", "Hello"))
+    written = {name: project.file(name) for name in ("memory.md", "memory/rules.md", "sessions/mine.md")}
+    for name, path in written.items():
+        files.write_atomically(path, "## User\n" * ("mine" in name) + f"Always use {plant.token(name)} here.\n")
+    commands = ("prepare", "memory --json", "history", "ask always", "export -o -", "export --format json -o -")
+    shown = {command: cv(*command.split()).stdout.encode() for command in commands}
+    assert plant.leaks(shown | everything_under(paths.data())) == set(written.items())
 
 
 def test_a_leak_is_noticed(home):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from vault import files
+from vault.store.cleaning import clean_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ def users_part(text: str) -> str:
 
 
 def read_users_part(project: Project) -> str:
-    return users_part(files.read_text(project.file(MEMORY_FILE)))
+    """With secrets masked, as it is written by hand."""
+    return clean_text(users_part(files.read_text(project.file(MEMORY_FILE))))
 
 
 def add_users_text(project: Project, added: str) -> None:

@@ -5,10 +5,9 @@ import re
 from pydantic import BaseModel
 
 from vault.models.asking import Answer, Claim
-from vault.models.base import Model, ModelError
+from vault.models.base import Model, ModelError, Text
 from vault.models.choosing import Progress
 from vault.models.parts import Passage, find_quote, read_in_parts
-from vault.store.cleaning import clean_text
 
 TASK = """Answer the question from the passages alone, in up to four claims. If they do not answer it, give an empty \
 list. Where they differ, say so and prefer the later. For each claim give:
@@ -20,8 +19,8 @@ The question: """
 
 class Proposal(BaseModel):
     passage: int
-    quote: str
-    text: str
+    quote: Text
+    text: Text
 
 
 class Proposals(BaseModel):
@@ -36,7 +35,7 @@ def claims(model: Model, question: str, answer: Answer, progress: Progress) -> l
     for part, reply in read_in_parts(model, TASK + question, Proposals, passages, progress):
         for proposal in reply.claims:
             # Only cv adds citations.
-            text = " ".join(re.sub(r"(?<!\w)\[(?:\d+|[0-9a-z]{7,12})\]", "", clean_text(proposal.text)).split())
+            text = " ".join(re.sub(r"(?<!\w)\[(?:\d+|[0-9a-z]{7,12})\]", "", proposal.text).split())
             source, quote = find_quote(part, proposal.passage, proposal.quote) or (None, "")
             if source and text and _numbers(text) <= _numbers(f"{question} {source.label} {source.text}"):
                 checked.setdefault(text, Claim(text, quote, source.id, source.citation))

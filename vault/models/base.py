@@ -1,14 +1,16 @@
 """What every model offers, and how a call can fail."""
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from vault.errors import CvError
+from vault.store.cleaning import clean_text
 
 Reply = TypeVar("Reply", bound=BaseModel)
 Schema = dict[str, Any]
+Text = Annotated[str, AfterValidator(clean_text)]  # a model's words are masked before they are cached or shown
 
 BYTES_PER_TOKEN = 3  # fewer than most text takes, so that a part is seldom refused
 INSTRUCTION_TOKENS = 500

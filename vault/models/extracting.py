@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from vault.memory.picking import Finding
 from vault.model import Event, Session
-from vault.models.base import Model, ModelError
+from vault.models.base import Model, ModelError, Text
 from vault.models.caching import Cache
 from vault.models.choosing import Progress
 from vault.models.parts import Passage, find_quote, read_in_parts
@@ -27,13 +27,13 @@ likes to work), style (how code or prose should look) or person (who someone is)
 class Proposal(BaseModel):
     # The quote comes first, so that the rest is written from it.
     passage: int
-    quote: str
+    quote: Text
     type: Literal["project", "decision", "preference", "style", "person"]
-    title: str
-    summary: str
+    title: Text
+    summary: Text
     confidence: float
-    entities: list[str]
-    tags: list[str]
+    entities: list[Text]
+    tags: list[Text]
 
 
 class Proposals(BaseModel):

@@ -41,7 +41,7 @@ class Ollama(Model):
 
     def _post(self, path: str, request: dict[str, Any]) -> dict[str, Any]:
         if not self._known_local and self._server.post("/api/show", {"model": self._model}).get("remote_host"):
-            raise ModelError("Ollama would forward it to a cloud, so nothing was sent. Name a model that runs locally.")
+            raise ModelError("Ollama would forward it to a cloud, so it was not asked. Name a model that runs locally.")
         self._known_local = True
         return self._server.post(path, {"model": self._model, "truncate": False, **request})
 

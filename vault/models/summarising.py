@@ -11,11 +11,10 @@ from vault.brief import cues, prose, sections
 from vault.brief.logged import ENTRY_SIZE
 from vault.brief.page import Line, Quote
 from vault.model import MESSAGE_TYPES, Event, Session
-from vault.models.base import Model, ModelError
+from vault.models.base import Model, ModelError, Text
 from vault.models.caching import Cache
 from vault.models.choosing import Attributed, Progress
 from vault.models.parts import Passage, cited_first, read_in_parts
-from vault.store.cleaning import clean_text
 
 _FIELDS = """For each point give:
 - passage: the number of the passage that it rests on
@@ -43,7 +42,7 @@ LEAST_SHARED = 0.4  # of a point's words, those that must be in the passage that
 class Proposal(BaseModel):
     passage: int
     section: Literal["goal", "rule", "state", "decision", "fact", "failed", "changed", "open"]
-    text: str
+    text: Text
 
 
 class Proposals(BaseModel):
@@ -114,7 +113,7 @@ def _points(
 
 
 def _traced(proposal: Proposal, part: list[Passage[Event]]) -> Point | None:
-    text = clean_text(proposal.text).strip()
+    text = proposal.text.strip()
     topic = cues.topic_of(prose.words_of(text))
     for passage in cited_first(part, proposal.passage) if topic else ():
         if len(topic & cues.topic_of(prose.words_of(passage.text))) >= len(topic) * LEAST_SHARED:

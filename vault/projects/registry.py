@@ -52,6 +52,10 @@ class Project:
         values = self.record.get(key)
         return [str(value) for value in values] if isinstance(values, list) else []
 
+    def is_known_by(self, key: str, value: str) -> bool:
+        known = self.known(key)
+        return value in known or (any("[redacted:" in each for each in known) and _storable(value) in known)
+
     def working_copies(self) -> list[str]:
         """Its worktrees and plain folders, on any machine."""
         return self.known("trees") + self.known("folders")
@@ -62,9 +66,9 @@ class Project:
             self._record = files.read_json(self.file(PROJECT_FILE), {})
             if (found := self.record.get("format", FORMAT_VERSION)) != FORMAT_VERSION:
                 raise CvError(f"{self.path} has format {found}, and this cv writes {FORMAT_VERSION}. Upgrade cv.")
-            record = self.record | {"format": FORMAT_VERSION, "name": name or self.name}
+            record = self.record | {"format": FORMAT_VERSION, "name": _masked(name) or self.name}
             for key, added in identity.items():
-                if values := list(dict.fromkeys(filter(None, self.known(key) + added))):
+                if values := list(dict.fromkeys(filter(None, [*self.known(key), *map(_storable, added)]))):
                     record[key] = values
             if record != self.record:
                 files.make_folder(self.file("sessions"))
@@ -138,7 +142,7 @@ def register(folder: str, remote_url: str = "") -> Project:
     if checkout.is_shared_folder(place.root):
         return personal()
     project = _by_stored_id(place)
-    if project and place.root in project.known("trees") and not _identity_may_have_grown(project, place):
+    if project and project.is_known_by("trees", place.root) and not _identity_may_have_grown(project, place):
         return project
     if not place.git_dir and not remote_url and (project := _match(place, "", str)):
         return project
@@ -172,7 +176,7 @@ def _match(place: Checkout, remote: str, root_commit: Callable[[], str]) -> Proj
     projects = all_projects()
 
     def having(key: str, value: str, among: list[Project]) -> Project | None:
-        return next((project for project in among if value in project.known(key)), None)
+        return next((project for project in among if project.is_known_by(key, value)), None)
 
     if remote and (found := having("remotes", remote, projects)):
         return found
@@ -198,7 +202,7 @@ def _create(place: Checkout, identity: str) -> Project:
 
     # All worktrees are named after the main one.
     main = os.path.dirname(place.common_dir) if os.path.basename(place.common_dir) == ".git" else place.root
-    parent, base = ("".join(filter(str.isprintable, part)) for part in os.path.split(main))
+    parent, base = ("".join(filter(str.isprintable, part)) for part in os.path.split(_masked(main)))
     slug = re.sub(r"[^a-z0-9]+", "-", base.lower()).strip("-")[:40] or "project"
     taken = {PERSONAL_ID, *(project.name.casefold() for project in all_projects())}
     names = [base, f"{os.path.basename(parent)}-{base}", *(f"{base}-{number}" for number in range(2, len(taken) + 3))]
@@ -213,3 +217,14 @@ def _store_id(place: Checkout, project: Project) -> None:
     # A read-only repository is still matched by its remote, root commit or path.
     if place.common_dir and place.stored_project_id() != project.id and os.access(place.common_dir, os.W_OK):
         files.write_atomically(os.path.join(place.common_dir, checkout.ID_FILE), project.id + "\n")
+
+
+def _storable(identity: str) -> str:
+    """A folder or remote with a secret in its name is still told from others, by a hash."""
+    return identity if (masked := _masked(identity)) == identity else f"{masked}#{ids.stable_id(identity)}"
+
+
+def _masked(text: str) -> str:
+    from vault.redaction import redact
+
+    return redact(text)
