@@ -10,17 +10,17 @@ from vault import times
 from vault.brief import scope
 from vault.brief.prepare import checked_size, prepare
 from vault.errors import CvError, explain
+from vault.index import queries
+from vault.model import Session
 from vault.projects import checkout, registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from argparse import ArgumentParser, Namespace
-    from sqlite3 import Connection
     from typing import Any
 
     from vault.brief.prepare import Brief
     from vault.index.queries import Filter
-    from vault.model import Session
     from vault.projects.registry import Project
 
 _NO_VAULT = ".none"  # stands for a folder with no project, where personal preferences still apply
@@ -43,34 +43,48 @@ def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None, *
     named = getattr(args, "project", None)
     project = registry.named(named) if named else registry.find(os.getcwd())
     folder = os.path.expanduser(named) if named and os.path.isdir(os.path.expanduser(named)) else os.getcwd()
-    worktree, session = checkout.find(folder).root, None
-    near = [project] if project else []
-    if args.session and args.session != "latest":
-        index, session = lookup.resolve_session(args.session, near)
-        project = registry.named(session.project)
-    else:
-        index = lookup.open_checked(near)
-        if _take_uncaptured(index, project, worktree, here=not named, yes=args.yes):
-            project = project or registry.find(folder)
-            index = lookup.open_checked([project] if project else [])
-        if args.session and project:
-            session = scope.latest_conversation(index, project, worktree)
-    if wanted and wanted.projects is None:
-        index, project = lookup.open_checked(None), project or registry.Project(registry.PERSONAL_ID)
-    elif wanted and project:
-        wanted.projects = [project]
-    project = project or registry.Project(_NO_VAULT)
-    brief = prepare(index, project, worktree, session=session, query=query, wanted=wanted, budget=args.budget, **shape)
-    if brief and project.id == _NO_VAULT:
+    worktree = checkout.find(folder).root
+    by_id = args.session and args.session != "latest"
+    everywhere = wanted is not None and wanted.projects is None
+    index = lookup.open_checked(None if by_id or everywhere else _listed(project))
+    try:
+        if by_id:
+            found = queries.resolve(index, args.session, _listed(project))
+            session: Session | None = found if isinstance(found, Session) else queries.session_of(index, found)
+            project = registry.named(found.project)
+        else:
+            session = scope.latest_conversation(index, project, worktree) if project else None
+            if _take_uncaptured(project, session, worktree, here=not named, yes=args.yes):
+                index.close()  # a snapshot, which lacks what was just taken
+                project = project or registry.find(folder)
+                index = lookup.open_checked(None if everywhere else _listed(project))
+                session = scope.latest_conversation(index, project, worktree) if project else None
+        if wanted and project and not everywhere:
+            wanted.projects = [project]
+        project = project or registry.Project(registry.PERSONAL_ID if everywhere else _NO_VAULT)
+        session = session if args.session or not query else None
+        brief = prepare(
+            index, project, worktree, session=session, query=query, wanted=wanted, budget=args.budget, **shape
+        )
+        if brief:
+            _announce(brief, query, worktree)
+        if brief and session and not args.session and (script := scope.newer_script(index, project, session, worktree)):
+            output.notice(f"A script ran since then. For its brief, add --session {script.id}")
+        return brief
+    finally:
+        index.close()
+
+
+def _listed(project: Project | None) -> list[Project]:
+    return [project] if project else []
+
+
+def _announce(brief: Brief, query: str, worktree: str) -> None:
+    subject = _subject(brief, query, worktree)
+    if brief.project.id == _NO_VAULT:
         brief.project = registry.Project(registry.PERSONAL_ID)
-        output.notices(["Brief from your personal memory: nothing has been captured here yet.", *brief.notices])
-    elif brief:
-        output.notices([_subject(brief, query, worktree), *brief.notices])
-    if brief and brief.session and not session:
-        newest = scope.latest_conversation(index, project, worktree, people_first=False)
-        if newest and newest.ended_at > brief.session.ended_at:
-            output.notice(f"A script ran since then. For its brief, add --session {newest.id}")
-    return brief
+        subject = "Brief from your personal memory: nothing has been captured here yet."
+    output.notices([subject, *brief.notices])
 
 
 def _subject(brief: Brief, query: str, worktree: str) -> str:
@@ -88,9 +102,8 @@ def _subject(brief: Brief, query: str, worktree: str) -> str:
     return f"Brief of {session.source} session {session.id}{place} ({when}){others}: {session.title}"
 
 
-def _take_uncaptured(index: Connection, project: Project | None, worktree: str, *, here: bool, yes: bool) -> bool:
+def _take_uncaptured(project: Project | None, latest: Session | None, worktree: str, *, here: bool, yes: bool) -> bool:
     """Offer the session that would be described had it run under `cv`. Returns whether it was taken."""
-    latest = scope.latest_conversation(index, project, worktree) if project else None
     since = latest.ended_at if latest and latest.root == worktree and latest.interactive else ""
     found = history.uncaptured(project, since, worktree if here else "")
     standing = {_claim(each.session, each.modified, worktree): each for each in found}

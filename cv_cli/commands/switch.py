@@ -13,7 +13,6 @@ Example:
 from __future__ import annotations
 
 import argparse
-import gc
 import os
 
 from agent import agents, command_line, switching
@@ -57,7 +56,6 @@ def run(args: argparse.Namespace) -> None:
         if other.stores:
             name = f"{other.agent} (process {other.pid})" if other.pid else other.agent
             output.notice(f"{name} is still running in this worktree. Quit it, or both may edit the same files.")
-    gc.collect()  # closes the index, which would otherwise stay open for as long as the agent runs
     run_and_exit(command, handed)
 
 

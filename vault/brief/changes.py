@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 
 from vault.brief import cues, prose
-from vault.brief.agent_scores import is_only_offered
-from vault.brief.referents import REACH
+from vault.brief.referents import REACH, is_only_offered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 RULE, PERMISSION, DECISION, CHOICE, CAUSE, FINDING = "rule", "permission", "decision", "choice", "cause", "finding"
 FAILURE, TROUBLE, OPEN, REVERSAL, REJECTION = "failure", "trouble", "open", "reversal", "rejection"
 NARRATION, STATUS, GUESS, OPTIONS, NEGATION = "narration", "status", "guess", "options", "negation"
 ASSENT, FOLLOWS, FILLER, CHANGE, INSTRUCTED = "assent", "follows", "filler", "change", "instructed"
 WISH, REMARK, NEW_TASK = "wish", "remark", "new task"
-CONCESSION, RETREAT = "concession", "retreat"
+RETREAT, FAULT = "retreat", "fault"
+PICK, SWAP, LIMIT, REMEDY = "pick", "swap", "limit", "remedy"
 
 # Phrases are matched as whole words. `^` ties one to the start of a sentence.
 _PHRASES = {
@@ -40,6 +43,9 @@ _PHRASES = {
         let's use, lets use, i'll use, i will use, let's keep, we'll keep, we'll stay, stick with, sticking with,
         switch to, switching to, switched to, decidimos, decidí, usaremos, vamos a usar, décidé, on utilise,
         entschieden, wir nehmen, решили, решил, 决定, 采用, 改用, にします, 決定, 결정""",
+    PICK: """use, usa, utilise, verwende, nehmen wir, используй""",
+    SWAP: """^actually use, ^no use, instead of, rather than, en vez de, en lugar de,
+        au lieu de, anstatt, em vez de, вместо, change of plan, changed my mind, scratch that, second thought""",
     CHOICE: """instead of, rather than, instead, approach, the design, the plan, the fix, solution, so i'll, so i will,
         so we, on purpose, deliberately, intentionally, by design, trade off, tradeoff, recommend, out of scope,
         cleanest, simplest, i'll keep, i'll leave, i'll put, i kept, i left, no longer""",
@@ -54,6 +60,9 @@ _PHRASES = {
         doesn't, does not, isn't, is not, aren't, won't, requires, must, ignores, key, important, note, caveat,
         constraint, gotcha, however, but, bug, missing, wrong, porque, parce que, weil, потому что, 因为, 发现,
         ため""",
+    LIMIT: """cannot, can't, doesn't have, doesn't exist, doesn't support, does not exist, does not support,
+        not supported, not possible, no way to""",
+    REMEDY: """^fix, ^the fix, ^solution, ^the solution, ^workaround, ^the workaround""",
     CHANGE: """added, moved, renamed, replaced, removed, changed, extracted, implemented, merged, is now, are now""",
     INSTRUCTED: """your rule, your rules, your instructions, your preference, you asked, you said, you wanted,
         as requested, claude.md, agents.md, project's conventions""",
@@ -64,6 +73,7 @@ _PHRASES = {
         n'a pas marché, ne marche pas, ne fonctionne pas, funktioniert nicht, nicht geholfen, não funcionou,
         nicht funktioniert, не помогло,
         не работает, не сработало, 没有用, 不行, 没有效果, 无效, うまくいか, 効果がな""",
+    FAULT: """fails, failing, crashes, crashing, broken, hangs, panics""",
     TROUBLE: """error, errors, fails, failed, failing, fail, failure, fatal, panic, exception, traceback, crash,
         crashes, broken, denied, cannot, not found, timeout, timed out, undefined, assertionerror""",
     OPEN: """todo, next step, next steps, ^remaining, remaining work, what remains, still need, still needs, still to,
@@ -80,8 +90,6 @@ _PHRASES = {
         not what, still fails, still failing, still broken, still not, still doesn't, still getting, still seeing,
         same error, didn't work, did not work, doesn't work, not working, didn't help, didn't fix, you didn't, 不对,
         还是不, 違う""",
-    CONCESSION: """you're right, you're absolutely right, you are right, you're correct, good catch, fair point,
-        i apologize, tienes razón, tu as raison, du hast recht, 你说得对""",
     RETREAT: """revert that, revert it, revert this, revert my, undo that, undo it, undo my, back that out,
         i was wrong, my mistake, i assumed""",
     NARRATION: """let me, ^let's, ^now let's, ^now i'll, ^now i need, ^now i have, ^now i can, ^now for, ^now the,
@@ -121,35 +129,80 @@ won't would yes you you're your der die das und ist nicht mit für den ein eine 
 decided chose switch switching con para le les des du et est pas pour dans не на что это для"""
 COMMON_WORDS = frozenset(_COMMON.split())
 
-_by_first_word: dict[str, list[tuple[str, str]]] = {}
+_UNSPACED_FROM = "\u3040"  # kana, Han and Hangul come after it
+_SENTENCE_ENDS = b".!?\n"
+_WORDS_AND_ENDS = bytes(
+    ord("^") if byte in _SENTENCE_ENDS else byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256)
+)
+_BEFORE_A_START = {b"^", *map(str.encode, _LEAD_INS)}
+
+
+def _listed(cue: str) -> list[str]:
+    return [phrase.strip() for phrase in _PHRASES[cue].split(",")]
+
+
+def _rarest(words: list[str]) -> str:
+    """Phrases are filed under the word that the fewest sentences are likely to have."""
+    return words[0] if len(words) == 1 else max(words, key=lambda word: (word not in COMMON_WORDS, len(word)))
+
+
+_by_word: dict[str, list[tuple[str, str]]] = {}
 _unspaced: list[tuple[str, str]] = []
-for _cue, _listed in _PHRASES.items():
-    for _phrase in map(str.strip, _listed.split(",")):
-        if _phrase >= "\u3040":
+for _cue in _PHRASES:
+    for _phrase in _listed(_cue):
+        if _phrase >= _UNSPACED_FROM:
             _unspaced.append((_phrase, _cue))
         else:
             _padded = f"^ {_phrase[1:]} " if _phrase[0] == "^" else f" {_phrase} "
-            _by_first_word.setdefault(_phrase.lstrip("^").split()[0], []).append((_padded, _cue))
+            _by_word.setdefault(_rarest(_phrase.lstrip("^").split()), []).append((_padded, _cue))
 
 
-def cues_in(text: str, words: list[str], *, anywhere: bool = False) -> set[str]:
-    """`words` are the text's, from `prose.words_of`. `anywhere` unties phrases from the start."""
-    start = next((place for place, word in enumerate(words[:4]) if word not in _LEAD_INS), 0)
-    spaced = f"^ {' '.join(words)} " + (f"^ {' '.join(words[start : start + 4])} " if start else "")
-    candidates = (pair for word in _by_first_word.keys() & words for pair in _by_first_word[word])
-    found = {cue for phrase, cue in candidates if (phrase.lstrip("^") if anywhere else phrase) in spaced}
+def cues_in(text: str, words: list[str]) -> set[str]:
+    """Of one sentence. `words` are its own, from `prose.words_of`."""
+    spaced = f"^ {' '.join(words)} "
+    if words and words[0] in _LEAD_INS:
+        start = next((place for place, word in enumerate(words[:4]) if word not in _LEAD_INS), 0)
+        spaced += f"^ {' '.join(words[start : start + 4])} "
+    found = {cue for word in _by_word.keys() & words for phrase, cue in _by_word[word] if phrase in spaced}
     if not _SHOUTED.isdisjoint(text.split()):
         found.add(RULE)
-    if not text.isascii() and max(text) >= "\u3040":
+    if not text.isascii() and max(text) >= _UNSPACED_FROM:
         found.update(cue for phrase, cue in _unspaced if phrase in text)
     return found
 
 
+class Hint:
+    """Tells whether a text may hold one of some cues, many times sooner than its sentences could be worked out."""
+
+    def __init__(self, *cues: str) -> None:
+        listed = [phrase for cue in cues for phrase in _listed(cue)]
+        self.phrases = [phrase.lstrip("^") for phrase in listed]
+        self._foreign = [phrase for phrase in self.phrases if not phrase.isascii()]
+        self._by_word: dict[bytes, list[tuple[bytes, bool]]] = {}
+        for phrase in filter(str.isascii, listed):
+            letters = phrase.encode().translate(_WORDS_AND_ENDS).strip()
+            word = _rarest(letters.decode().split()).encode()
+            self._by_word.setdefault(word, []).append((b" %b " % letters, phrase[0] == "^"))
+        self._words = frozenset(self._by_word)
+
+    def is_in(self, text: str) -> bool:
+        letters = text.encode(errors="replace").lower().translate(_WORDS_AND_ENDS).replace(b"^", b" ^ ")
+        if shared := self._words.intersection(words := letters.split()):
+            spaced = b"^ %b " % b" ".join(words)
+            for phrase, opens in (pair for word in shared for pair in self._by_word[word]):
+                for before in spaced.split(phrase)[:-1]:
+                    word = before.rpartition(b" ")[2]
+                    if not opens or word in _BEFORE_A_START or word.isdigit():
+                        return True
+        return not text.isascii() and any(map(text.lower().__contains__, self._foreign))
+
+
 def topic_of(words: list[str]) -> frozenset[str]:
     """The words that say what a sentence is about, with plurals and tenses roughly levelled."""
-    return frozenset(_stem(word) for word in words if word not in COMMON_WORDS)
+    return frozenset(map(_stem, set(words) - COMMON_WORDS))
 
 
+@lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
     if len(word) < 5:
         return word.removesuffix("s") if len(word) == 4 else word

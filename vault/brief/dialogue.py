@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 SHORT_REPLY = 12  # words
 LONG_MESSAGE = 2500  # characters; beyond it a user's message is mostly a pasted document
+FRESH_TURNS = 5
 _WORK_TYPES = ("command", "edit", "tool", "delegation")
 _CHOOSING = frozenset({"which", "or", "prefer", "preference", "what", "what's", "cuál", "welche", "laquelle", "какой"})
 _CARRY_ON = frozenset(
@@ -46,6 +47,12 @@ class Statement:
         return prose.introduces(self.sentence) and (not following or listing)
 
     @property
+    def lead_cues(self) -> set[str]:
+        """Those of the heading, or the line with a colon, that it stands under."""
+        lead = self.sentence.lead
+        return self.message.statements[lead.number].cues if lead else set()
+
+    @property
     def spoken(self) -> bool:
         return self.sentence.kind in (prose.PROSE, prose.ITEM)
 
@@ -61,7 +68,6 @@ class Message:
         self.logged = event.type not in MESSAGE_TYPES
         self.reports = False  # the agent's last word before the user spoke again
         self.disputed = False  # and the user then said that it was wrong
-        self.corrects = False  # the user's, and the agent then gave way
         self.edits = 0  # made in its turn
         self.began_last_file = False  # its turn was the first to touch the file edited last
         self.most_read = prose.MOST_READ
@@ -112,8 +118,8 @@ class Message:
         return topic <= _CARRY_ON and (bool(topic) or words in (["go", "on"], ["keep", "going"]))
 
 
-def read_dialogue(events: list[Event]) -> list[Message]:
-    """The messages, in order. A turn starts with each request of the user's."""
+def read_dialogue(events: list[Event], known: Message | None = None) -> list[Message]:
+    """The messages, in order. A turn starts with each request of the user's. One already `known` takes its place."""
     messages: list[Message] = []
     turn, worked = 0, False
     edits: dict[int, int] = {}
@@ -126,7 +132,8 @@ def read_dialogue(events: list[Event]) -> list[Message]:
             last_file_begun = first_edited.setdefault(str(event.data.get("path")), turn)
         if event.type not in MESSAGE_TYPES or not event.text.strip():
             continue
-        message, last = Message(event, position, turn), messages[-1] if messages else None
+        message = known if known and known.event.id == event.id else Message(event, position, turn)
+        message.position, message.turn, last = position, turn, messages[-1] if messages else None
         if message.by_user:
             if last and message.only_nudges():
                 continue
@@ -141,12 +148,6 @@ def read_dialogue(events: list[Event]) -> list[Message]:
     for message in messages:
         message.edits = edits.get(message.turn, 0)
         message.began_last_file = message.turn == last_file_begun
-        if message.by_user and 1 < message.turn < turn - 5:
+        if message.by_user and 1 < message.turn < turn - FRESH_TURNS:
             message.most_read = 2 * LONG_MESSAGE  # the middle of an old paste is never quoted
     return messages
-
-
-def hints_at(message: Message, wanted: set[str]) -> bool:
-    """Whether it has one of these cues, which is quicker to tell than its sentences are to work out."""
-    text = message.event.text[: prose.MOST_READ]
-    return bool(cues.cues_in(text, prose.words_of(text), anywhere=True) & wanted)

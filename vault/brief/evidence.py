@@ -9,6 +9,7 @@ from vault.brief import cues, logged, prose, scope, sections, work
 from vault.brief.dialogue import Message
 from vault.brief.overturning import mark_overturned
 from vault.brief.page import Line, Quote
+from vault.brief.scoring import context
 from vault.index.queries import Filter
 from vault.model import ENTRY_TYPES, EVENT_TYPES, MESSAGE_TYPES, REPLACED, REWOUND
 from vault.search.retrieval import retrieve
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 BYTES_PER_HIT, FEWEST_HITS = 200, 25  # a larger page asks for more
 WHOLE_MESSAGE = 450  # characters
 EXCERPT = 280
+MOST_SENTENCES = 8  # of one message
 
 
 def gather(
@@ -104,15 +106,11 @@ def _quote_message(message: Message, line: Line, score: float, subject: frozense
         worth *= statement.spoken or bearing[number] == best
         worth = 1 if len(message.event.text) <= WHOLE_MESSAGE else worth * _force(statement)
         place = changed if statement.overturned_by else line
-        quotes.append(Quote(place, prose.as_quoted(sentence), score * worth, number, sentence.block))
-        quotes[-1].unfinished = sentence.unfinished
+        quotes.append(Quote.of(place, sentence, score * worth))
         quotes[-1].topic = frozenset([" ".join(sentence.words)]) if len(sentence.words) > 4 else frozenset()
-    for statement, before, quote in zip(statements[1:], statements, quotes[1:], strict=False):
-        if before.sentence.unfinished or (cues.FOLLOWS in statement.cues and not statement.sentence.opens):
-            quote.needs.append(quotes[before.sentence.number])
-        if prose.introduces(before.sentence):
-            quotes[before.sentence.number].needs.append(quote)
-    return [quote for quote in sorted(quotes, key=lambda quote: -quote.score)[:8] if quote.score]
+    for statement, quote in zip(statements, quotes, strict=True):
+        quote.needs += [quotes[other.sentence.number] for other in context.leaned_on(statement)]
+    return [quote for quote in sorted(quotes, key=lambda quote: -quote.score)[:MOST_SENTENCES] if quote.score]
 
 
 def _force(statement: Statement) -> float:

@@ -62,7 +62,7 @@ def _beaten_by(new: Statement, standing: dict[str, list[Statement]], last_choice
         beaten = _revised(new)
     if new.message.event.type != "agent":
         # All that the agent said of a thing falls with it, except why it failed.
-        dropped = rejected.union(*(_favoured(old) - new.topic for old in beaten))
+        dropped = rejected.union(*(favoured(old) - new.topic for old in beaten))
         mentions = (old for word in dropped for old in standing.get(word, ())[-200:])
         beaten += [old for old in mentions if old.message.event.type == "agent" and not old.cues & _STILL_TRUE]
     return beaten
@@ -81,7 +81,7 @@ def _given_up(new: Statement, standing: dict[str, list[Statement]]) -> list[Stat
         for old in said
         if old.message.by_user
         and _may_overturn(new, old)
-        and (_favoured(old) & rivals or (is_a_number and replaced < old.topic & new.topic))
+        and (favoured(old) & rivals or (is_a_number and replaced < old.topic & new.topic))
     ]
 
 
@@ -91,7 +91,7 @@ def _contradicts(new: Statement, old: Statement, rejected: frozenset[str]) -> bo
     if not shared or (new.topic >= old.topic and (NEGATION in new.cues) == (NEGATION in old.cues) and _calm(new)):
         return False
     of_old, of_new = shared / len(old.topic), shared / len(new.topic)
-    if rejected and rejected & _favoured(old):
+    if rejected and rejected & favoured(old):
         return _picks(old) or of_old >= 0.5
     if new.message.by_user and (changes.frees(new, old) or _changes_a_value(new, old)):
         return True
@@ -109,7 +109,7 @@ def _contradicts(new: Statement, old: Statement, rejected: frozenset[str]) -> bo
         return False
     if all(word[0].isdigit() for word in changed):
         return shared > 1 and _sets_a_value(old) and _sets_a_value(new)
-    return _picks(old) and _picks(new) and changed <= _favoured(old) and _favoured(new).isdisjoint(old.topic)
+    return _picks(old) and _picks(new) and changed <= favoured(old) and favoured(new).isdisjoint(old.topic)
 
 
 def _may_overturn(new: Statement, old: Statement) -> bool:
@@ -119,7 +119,7 @@ def _may_overturn(new: Statement, old: Statement) -> bool:
         by_the_user = new.message.by_user or new.message.event.data.get("by") == "user"
         return by_the_user and (new.message.by_user or new.message.event.time >= old.message.event.time)
     # Agents say "instead" in passing, so only their choices and diagnoses are at stake.
-    return new.message.event.type != "agent" or bool(old.cues & _CLAIMS or _picks(old) or _favoured(old))
+    return new.message.event.type != "agent" or bool(old.cues & _CLAIMS or _picks(old) or favoured(old))
 
 
 def _changes_a_value(new: Statement, old: Statement) -> bool:
@@ -145,14 +145,14 @@ def _can_overturn(statement: Statement) -> bool:
 def _calm(statement: Statement) -> bool:
     """Whether neither it nor a few words before it ("Change of plan.") announce a change."""
     before = statement.message.statements[max(statement.sentence.number - 1, 0)]
-    corrects = statement.message.by_user and REJECTION in statement.cues and _favoured(statement)  # "No, use Y."
+    corrects = statement.message.by_user and REJECTION in statement.cues and favoured(statement)  # "No, use Y."
     return not (REVERSAL in statement.cues or corrects or (REVERSAL in before.cues and len(before.topic) <= 2))
 
 
 def _picks(statement: Statement) -> bool:
     return (
         DECISION in statement.cues
-        or (statement.message.by_user and bool(_favoured(statement)))
+        or (statement.message.by_user and bool(favoured(statement)))
         or (statement.message.event.type == "decision")
     )
 
@@ -200,13 +200,9 @@ def _mark_disputed(reply: Message) -> None:
 
 
 def _mark_conceded(reply: Message) -> None:
-    """An agent that gives way shows that the user objected, in whatever words."""
+    """An agent that undoes its work shows that the user objected, in whatever words. "You're right" is too little."""
     objection = reply.previous
-    if not objection or not objection.by_user:
-        return
-    undoes = reply.opens_with(cues.RETREAT)
-    objection.corrects = undoes or reply.opens_with(cues.CONCESSION)
-    if undoes:  # "you're right" alone may concede a detail, and leaves the rest true
+    if objection and objection.by_user and reply.opens_with(cues.RETREAT):
         _dispute(objection.previous)
 
 
@@ -216,7 +212,12 @@ def _dispute(earlier: Message | None) -> None:
             earlier.disputed, earlier = True, earlier.previous
 
 
-def _favoured(statement: Statement) -> frozenset[str]:
+def names_a_choice(statement: Statement) -> bool:
+    """As in "Shall we use a queue?", and not as in "Shall I rerun it?"."""
+    return bool(statement.cues & {DECISION, cues.CHOICE} or favoured(statement))
+
+
+def favoured(statement: Statement) -> frozenset[str]:
     """The thing named after "use" or "go with"."""
     words = statement.sentence.words
     if _FAVOURING_WORDS.isdisjoint(words) or NEGATION in cues.cues_in("", words[words[0] == "no" : 4]):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from vault.brief.cues import NEGATION, cues_in, topic_of
-from vault.brief.prose import clip, words_of
+from vault.brief.prose import as_quoted, clip, words_of
 from vault.brief.sections import CONFLICTS, MEMORY, OVERTURNED, PERSONAL
 from vault.store.cleaning import BRIEF_END, BRIEF_START, without_markers
 
@@ -13,6 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from vault.brief.prose import Sentence
     from vault.brief.targets import Target
 
 LINE_LENGTH = 360  # characters after which a new paragraph starts a new line
@@ -45,9 +46,15 @@ class Quote:
         self.score = score
         self.number = number  # a gap in the numbers is shown as an ellipsis
         self.block = block
-        self.unfinished = False  # its sentence goes on in the next quote
+        self.unfinished = False  # its sentence, or its list, goes on
         self.needs: list[Quote] = []
         self.topic: frozenset[str] = frozenset()  # when set, the quote is left out if another says the same
+
+    @classmethod
+    def of(cls, line: Line, sentence: Sentence, score: float) -> Quote:
+        quote = cls(line, as_quoted(sentence), score, sentence.number, sentence.block)
+        quote.unfinished = sentence.unfinished
+        return quote
 
 
 class Page:

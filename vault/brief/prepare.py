@@ -78,7 +78,7 @@ def prepare(
         session = session or scope.latest_conversation(index, project, worktree)
     elif summarize:
         raise UsageError("A summary is of a session, not of a query. Name a session too, or use `cv ask`.")
-    chain, events = scope.lineage(index, project, session) if session else ([], [])
+    chain, events = scope.lineage(index, project, session, whole=summarize) if session else ([], [])
     summary = None
     if summarize and session:
         from vault.models.summarising import summarise

@@ -9,6 +9,7 @@ LONGEST_SENTENCE = 420  # bytes; a longer one is cut into parts that follow each
 SHORT_CODE = 260  # characters of a fenced block that is quoted whole or not at all
 MOST_READ = 30_000  # characters of a huge message, from its start and its end
 MOST_SENTENCES = 1000
+WRAPPED_LINE = range(56, 161)  # characters
 
 _ITEM = re.compile(
     r"(?:[-*+•]\s+)?(?:\*\*|#+ )?\(?(?:(\d{1,2})[.)]|([A-Fa-f](?=\))|[A-F](?=\.))[.)])(?:\*\*)?\s|[-*+•]\s"
@@ -162,7 +163,8 @@ def _looks_pasted(line: str) -> bool:
 
 
 def _wraps(previous: str, line: str) -> bool:
-    return 55 < len(previous) <= 125 and previous[-1] not in ".!?:。" and line[0].islower()
+    """Whether a line goes on with a sentence that was broken to fit a screen."""
+    return len(previous) in WRAPPED_LINE and previous[-1] not in ".!?:。" and line[0].islower()
 
 
 def _split(line: str, item: re.Match[str] | None) -> list[str]:

@@ -11,16 +11,13 @@ if TYPE_CHECKING:
     from vault.brief.dialogue import Message, Statement
 
 REACH = 12  # messages searched backwards for a numbered list
-_NUMBERS = re.compile(
-    r"(?<![\w./:=#-])(?<!\[Image )#?(\d{1,2})(?:\s?(?:-|–|to|through)\s?#?(\d{1,2}))?(?![\w%/:]|\.\d)"
+# Most sessions need few of these patterns, so they are compiled on first use.
+_NUMBERS = r"(?<![\w./:=#-])(?<!\[Image )#?(\d{1,2})(?:\s?(?:-|–|to|through)\s?#?(\d{1,2}))?(?![\w%/:]|\.\d)"
+_LETTER = (
+    r"(?i:option|approach|choice|plan|opción|variante?|方案)\s?([A-Fa-f])\b|\b([B-F]\b|(?<!\()A(?=\)))|^([A-Fa-f])\W*$"
 )
-_LETTER = re.compile(
-    r"(?i:option|approach|choice|plan|opción|variante?|方案)\s?([A-Fa-f])\b|\b([B-F])\b|^([A-Fa-f])\W*$"
-)
-_NAMED_ITEM = re.compile(
-    r"\W*(?:(?i:option|approach|plan|opción|variante?|方案)\s?(\w)\b|#?(\d\d?|[A-F])\**(?: [|—–-]|:|\. ))"
-)
-_ORDINAL = re.compile(r"\bthe (first|second|third|former|latter)(?: (?:one|option|approach)\b|\W*$|[,.])", re.I)
+_NAMED_ITEM = r"\W*(?:(?i:option|approach|plan|opción|variante?|方案)\s?(\w)\b|#?(\d\d?|[A-F])\**(?: [|—–-]|:|\. ))"
+_ORDINAL = r"(?i)\bthe (first|second|third|former|latter)(?: (?:one|option|approach)\b|\W*$|[,.])"
 _ORDINALS = {"first": "1a", "former": "1a", "second": "2b", "latter": "2b", "third": "3c"}
 _WORK_VERBS = frozenset({"fix", "address", "handle", "tackle", "resolve", "start"})
 _UNITS = frozenset({"s", "ms", "second", "seconds", "minutes", "hours", "days", "times", "lines", "files", "px", "mb"})
@@ -68,14 +65,21 @@ def mark_of(statement: Statement) -> str:
     sentence = statement.sentence
     if sentence.mark or not sentence.opens:
         return sentence.mark
-    named = _NAMED_ITEM.match(sentence.text)
+    named = re.match(_NAMED_ITEM, sentence.text)
     return (named[1] or named[2]).lower() if named else ""
+
+
+def is_only_offered(statement: Statement) -> bool:
+    """Whether it is one of several options. One that was taken is quoted with the user's reply."""
+    if mark_of(statement):
+        return cues.OPTIONS in statement.lead_cues or statement.message.offers_a_choice
+    return statement.sentence.kind == prose.ITEM and cues.OPTIONS in statement.lead_cues
 
 
 def _named_items(reply: Message) -> list[Statement]:
     # A long message that answers a list says so at once. Further down, a number is about something else.
     answering = reply.statements[: 12 if len(reply.event.text) < 300 or reply.statements[0].sentence.mark else 1]
-    marks = {mark for statement in answering if statement.spoken for mark in _marks_in(statement)}
+    marks = {mark for statement in answering if statement.spoken for mark in marks_in(statement)}
     earlier, lists = reply.previous, []
     for _ in range(REACH if marks else 0):
         if not earlier or reply.turn - earlier.turn > 2:
@@ -98,19 +102,19 @@ def _named_in_words(reply: Message, before: Message) -> list[Statement]:
     return _with_its_point(items[0]) if len(items) == 1 and any(s.asks for s in before.statements) else []
 
 
-def _marks_in(statement: Statement) -> set[str]:
+def marks_in(statement: Statement) -> set[str]:
     sentence = statement.sentence
     if sentence.mark:  # numbered answers to numbered questions, unless the user wrote a list of their own
         before = statement.message.previous
         alone = sum(bool(s.sentence.mark) for s in statement.message.statements) == 1
         asked = before and any(s.asks and (alone or s.sentence.kind != prose.PROSE) for s in before.statements)
         return {sentence.mark} if asked else set()
-    marks = {(named[1] or named[2] or named[3]).lower() for named in _LETTER.finditer(sentence.text)}
+    marks = {(named[1] or named[2] or named[3]).lower() for named in re.finditer(_LETTER, sentence.text)}
     if len(sentence.words) > 20:
         offer = statement.message.previous
         return marks if offer and offer.offers_a_choice and len(marks) == 1 else set()
-    marks |= {mark for named in _ORDINAL.finditer(sentence.text) for mark in _ORDINALS[named[1].lower()]}
-    for number in _NUMBERS.finditer(sentence.text):
+    marks |= {mark for named in re.finditer(_ORDINAL, sentence.text) for mark in _ORDINALS[named[1].lower()]}
+    for number in re.finditer(_NUMBERS, sentence.text):
         previous, after = sentence.text[: number.start()].lower().split(), sentence.text[number.end() :].lower().split()
         is_amount = after and after[0].strip(".,") in _UNITS
         if not is_amount and not (

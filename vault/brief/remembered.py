@@ -70,5 +70,5 @@ def _quote_file(project: Project, subject: frozenset[str]) -> list[Quote]:
     quotes = []
     for sentence in prose.sentences(read_users_part(project), typed=False):
         score = 2 + len(cues.topic_of(sentence.words) & subject) + 1 / (1 + sentence.number / 8)
-        quotes.append(Quote(line, prose.as_quoted(sentence), score, sentence.number, sentence.block))
+        quotes.append(Quote.of(line, sentence, score))
     return quotes

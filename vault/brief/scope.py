@@ -6,44 +6,61 @@ from vault import paths
 from vault.brief.chosen_chat import chosen
 from vault.errors import DamagedFileError
 from vault.index import queries
-from vault.model import ENTRY_TYPES, REWOUND
+from vault.index.database import healing
+from vault.model import ENTRY_TYPES, REWOUND, Event
 from vault.store import links
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-    from vault.model import Event, Session
+    from vault.model import Session
     from vault.projects.registry import Project
 
 LONGEST_CHAIN = 50
-OPENING_EVENTS, RECENT_EVENTS = 10, 2000
-_ALWAYS_READ = "'user', 'agent', 'edit', 'plan'"
-_SPOKEN = "'user', 'agent', 'output'"
+# What is loaded of a long conversation: its two ends, and from further back so many events of some types.
+OPENING_EVENTS, RECENT_EVENTS, FEWEST_RECENT_EVENTS = 10, 600, 60
+FIRST_REQUESTS = 100
+OLDER_EVENTS = {"user": 400, "agent": 100, "edit": 200, "plan": 1}
+FURTHEST_BACK = 20_000  # events searched for those
+_IN_PROJECT = "NOT shadowed AND project = ? AND kind NOT IN ('subagent', 'log', 'document')"
 
 
-def latest_conversation(
-    index: Connection, project: Project, worktree: str, *, people_first: bool = True
-) -> Session | None:
+@healing
+def latest_conversation(index: Connection, project: Project, worktree: str) -> Session | None:
     """This worktree's if it has one, else the project's; and a person's before a script's."""
     # A script that was handed a brief carries on a person's work, so it counts as theirs.
     continuing = [link["to"] for link in project_links(project) if link["relationship"] == links.HANDED_OFF]
     marks = ", ".join("?" * len(continuing))
     chat, captured_at = chosen(project)  # it counts as active in this worktree at that time
-    found = queries.select_sessions(
-        index,
-        f"""NOT s.shadowed AND s.project = ? AND s.kind NOT IN ('subagent', 'log', 'document')
-            AND EXISTS (SELECT 1 FROM events e INDEXED BY events_by_session
-                        WHERE e.session = s.key AND e.type IN ({_SPOKEN}))
-            ORDER BY s.root = ? OR s.id = ? DESC, s.kind = 'terminal', ? OR s.interactive OR s.id IN ({marks}) DESC,
-                     max(s.ended_at, CASE s.id WHEN ? THEN ? ELSE '' END) DESC, s.id LIMIT 1""",
-        [project.id, worktree, chat, not people_first, *continuing, chat, captured_at],
-    )
-    return found[0] if found else None
+    order = f"""root = ? OR id = ? DESC, kind = 'terminal', interactive OR id IN ({marks}) DESC,
+                max(ended_at, CASE id WHEN ? THEN ? ELSE '' END) DESC"""
+    return _first_spoken(index, _IN_PROJECT, order, [project.id, worktree, chat, *continuing, chat, captured_at])
 
 
-def lineage(index: Connection, project: Project, session: Session) -> tuple[list[Session], list[Event]]:
-    """The session and those that it continues, oldest first, and their events in the order they happened."""
+@healing
+def newer_script(index: Connection, project: Project, latest: Session, worktree: str) -> Session | None:
+    """The one that `latest_conversation` would have chosen, had a person run it."""
+    where = f"{_IN_PROJECT} AND ended_at > ? AND NOT interactive AND kind != 'terminal' AND (root = ? OR ?)"
+    elsewhere = latest.root != worktree and latest.id != chosen(project)[0]
+    return _first_spoken(index, where, "ended_at DESC", [project.id, latest.ended_at, worktree, elsewhere])
+
+
+def _first_spoken(index: Connection, where: str, order: str, values: list[object]) -> Session | None:
+    """Looking into every session is slow, so they are sorted first."""
+    spoken = """s.key = ? AND EXISTS (SELECT 1 FROM events e INDEXED BY events_by_session
+                                      WHERE e.session = s.key AND e.type IN ('user', 'agent', 'output'))"""
+    keys = index.execute(f"SELECT key FROM sessions WHERE {where} ORDER BY {order}, id", values)
+    return next((session for key in keys for session in queries.select_sessions(index, spoken, key)), None)
+
+
+def lineage(
+    index: Connection, project: Project, session: Session, *, whole: bool = False
+) -> tuple[list[Session], list[Event]]:
+    """The session and those that it continues, oldest first, and their events in the order they happened.
+
+    Unless they are wanted `whole`, the middle of a long conversation is thinned out.
+    """
     handed = [link for link in project_links(project) if link["relationship"] == links.HANDED_OFF]
     covered: dict[str, tuple[Session, str]] = {}
     waiting = [(session, "")]
@@ -58,8 +75,9 @@ def lineage(index: Connection, project: Project, session: Session) -> tuple[list
         waiting += [(origin, "") for origin in sessions_called(index, origins)]
     events: list[Event] = []
     oldest_first = sorted(covered.values(), key=lambda pair: pair[0].started_at)
-    for current, until in oldest_first:
-        events += _current_events(index, current, until)
+    for current, until in reversed(oldest_first):
+        recent = None if whole else max(RECENT_EVENTS - len(events), FEWEST_RECENT_EVENTS)
+        events[:0] = _current_events(index, current, until, recent)
     if len(covered) > 1:
         events = _in_time_order(events)
     return [current for current, _ in oldest_first], events
@@ -82,20 +100,46 @@ def sessions_called(index: Connection, session_ids: list[str]) -> list[Session]:
     return [found for session_id in session_ids for found in queries.select_sessions(index, where, [session_id])]
 
 
-def _current_events(index: Connection, session: Session, until: str) -> list[Event]:
-    # Of a long session's output, only the two ends are ever quoted.
-    always = f"+e.type IN ({_ALWAYS_READ}) OR e.position < {OPENING_EVENTS}"
-    where = f"s.file = ? AND (e.position >= ? OR {always}) ORDER BY e.position"
+def _current_events(index: Connection, session: Session, until: str, recent: int | None) -> list[Event]:
     file = session.path[len(paths.vaults()) + 1 :]
-    events = queries.select_events(index, where, [file, 0 if until else session.event_count - RECENT_EVENTS])
-    if session.kind == "chat":  # an export can supply the start of a chat after a page has supplied its end
+    # An export can supply the start of a chat after a page has supplied its end, so positions say little there.
+    if recent is None or session.kind == "chat" or session.event_count <= recent:
+        events = queries.select_events(index, "s.file = ? ORDER BY e.position", [file])
+    else:
+        events = _thinned(index, file, until, recent)
+    if session.kind == "chat":
         events.sort(key=lambda event: event.time)
     if not until:
         return [event for event in events if not event.state]
     # What the parent rewound after the fork still stands in the fork.
+    rewinds = queries.select_events(index, "s.file = ? AND e.type = 'rewind' AND e.time <= ?", [file, until])
+    rewound = {target for rewind in rewinds for target in rewind.ends}
     events = [event for event in events if event.time <= until]
-    rewound = {target for event in events if event.type == "rewind" for target in event.ends}
     return [event for event in events if not event.state or (event.state == REWOUND and event.id not in rewound)]
+
+
+def _thinned(index: Connection, file: str, until: str, recent: int) -> list[Event]:
+    def positions(condition: str, values: list[object], order: str, most: int) -> dict[int, int]:
+        sql = f"""SELECT e.key, position FROM sessions s CROSS JOIN events e INDEXED BY events_by_session
+                  ON e.session = s.key WHERE file = ? AND {condition} ORDER BY position {order} LIMIT ?"""
+        return dict(index.execute(sql, [file, *values, most]))
+
+    chosen = positions("(?2 = '' OR time <= ?2)", [until], "DESC", recent)
+    start = min(chosen.values(), default=0)
+    chosen |= positions("1", [], "ASC", OPENING_EVENTS)
+    chosen |= positions("type = 'user' AND position < ?", [min(start, FURTHEST_BACK)], "ASC", FIRST_REQUESTS)
+    for event_type, most in OLDER_EVENTS.items():
+        chosen |= positions(
+            "type = ? AND position BETWEEN ? AND ?", [event_type, start - FURTHEST_BACK, start], "DESC", most
+        )
+    events, expected = [], 0
+    for key, event in queries.events_by_key(index, sorted(chosen, key=chosen.__getitem__)).items():
+        if chosen[key] > expected:  # a blank stands for the work left out, so that the turns around it stay apart
+            events.append(Event("", "tool", event.time, ""))
+            events[-1].session = event.session
+        events.append(event)
+        expected = chosen[key] + 1
+    return events
 
 
 def _in_time_order(events: list[Event]) -> list[Event]:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from vault import ids
-from vault.brief import command_text, logged, prose, sections, work
+from vault.brief import logged, prose, sections, slash_commands, work
 from vault.brief.dialogue import Message, read_dialogue
 from vault.brief.page import Line, Quote
-from vault.brief.ranking import WORTH_QUOTING, Ranking
+from vault.brief.scoring.context import WORTH_QUOTING
+from vault.brief.scoring.ranking import Ranking
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,12 @@ if TYPE_CHECKING:
     from vault.model import Event, Session
 
 COUNT_SIZE = 70  # bytes kept back for each "N more logged" line
+# The share of the page that each part has to itself, before everything competes for the rest.
+REQUEST, GOAL, COMMANDED, ENTRIES, RULES = 0.16, 0.12, 0.1, 0.3, 0.15
+MEMORY, STATE, PLAN, FILES, LAST_WORDS = 0.2, 0.15, 0.08, 0.1, 0.1
+BEST_OF_A_PART = 0.6  # on a small page a share may hold no line at all, so its best one may take this much
+WORTH_A_SHARE, UNFINISHED = 2, 7.5  # scores
+SCREEN_ROWS, SCREEN_WIDTH = 400, 300
 
 
 def describe(
@@ -51,31 +58,29 @@ def describe(
         work.about_files(events, latest.root if latest else ""),
         work.about_commands(events),
     )
-    commanded = [quote for goal in ranking.goal for quote in command_text.quotes(goal, events)]
+    commanded = [quote for goal in ranking.goal for quote in slash_commands.quotes(goal, events)]
     rules = [quote for quote in said if quote.line.section == sections.RULES]
     screen = _screen(events) if not messages else []
 
-    # What no brief can do without gets a share of its own first. Then everything competes for the rest.
     reserved = COUNT_SIZE * len({entry.type for entry in entry_quotes.values()}) if len(entry_quotes) > 3 else 0
     page.room -= reserved
     for quotes, share in (
-        (ranking.quotes(ranking.request), 0.16),
-        *((goal, 0.12 / len(goals)) for goal in goals),
-        (commanded, 0.1),
-        (list(entry_quotes), 0.3),
-        (rules, 0.15),
-        (memory, 0.2),
-        (state, 0.15),
-        (plan, 0.08),
-        (edited, 0.1),
-        ([] if summary else ranking.quotes(ranking.closing), 0.1),
+        (ranking.quotes(ranking.request), REQUEST),
+        *((goal, GOAL / len(goals)) for goal in goals),
+        (commanded, COMMANDED),
+        (list(entry_quotes), ENTRIES),
+        (rules, RULES),
+        (memory, MEMORY),
+        (state, STATE),
+        (plan, PLAN),
+        (edited, FILES),
+        ([] if summary else ranking.quotes(ranking.closing), LAST_WORDS),
     ):
-        # On a small page a share may hold no line at all, so the best one is added whatever it costs.
-        page.fill(sorted(quotes, key=lambda quote: -quote.score)[:1], 0.6)
-        page.fill([quote for quote in quotes if quote.score >= 2], share)
+        page.fill(sorted(quotes, key=lambda quote: -quote.score)[:1], BEST_OF_A_PART)
+        page.fill([quote for quote in quotes if quote.score >= WORTH_A_SHARE], share)
     everything = [*said, *commanded, *entry_quotes, *state, *plan, *edited, *commands, *screen]
     page.fill(quote for quote in everything if quote.score >= WORTH_QUOTING)
-    page.fill(memory, 0.2)
+    page.fill(memory, MEMORY)
     if not summary:
         page.fill(ranking.surroundings(page))
     page.fill(memory)
@@ -89,16 +94,16 @@ def _unfinished(ranking: Ranking, messages: list[Message], *, stopped: bool) -> 
     request = ranking.request[0]
     place = sections.GOAL if request in ranking.goal else sections.LAST_TURNS
     line = Line(sections.THREADS, -1, ids.citation(request.event.id), "")
-    return [Quote(line, f"The last request (see {place}) is unfinished.", 7.5)]
+    return [Quote(line, f"The last request (see {place}) is unfinished.", UNFINISHED)]
 
 
 def _screen(events: list[Event]) -> list[Quote]:
     """A program with no transcript leaves only what it printed, so its last lines stand for the last turns."""
     quotes: list[Quote] = []
     for position, event in reversed(list(enumerate(events))):
-        if event.type == "output" and len(quotes) < 400:
+        if event.type == "output" and len(quotes) < SCREEN_ROWS:
             line = Line(sections.LAST_TURNS, position, ids.citation(event.id), "On screen:")
             rows = [row for row in event.text.split("\n") if row.strip()]
             for number, row in reversed(list(enumerate(rows))):
-                quotes.append(Quote(line, prose.clip(row, 300), 1 + 1 / (1 + len(quotes)), number, number))
+                quotes.append(Quote(line, prose.clip(row, SCREEN_WIDTH), 1 + 1 / (1 + len(quotes)), number, number))
     return quotes

@@ -14,8 +14,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vault.model import Event, Session
 
-RECENT_COMMANDS = 60
+RECENT_COMMANDS, LAST_COMMANDS = 60, 3
 LISTED_CHANGES = 8
+PLAN_LIFE = 12  # requests, after which a plan that was never touched again has been left behind
+# Scores, on the scale of `scoring`. With each older file, item or failure, what is recent fades by its factor.
+ESSENTIAL, CHECKOUT, UNCOMMITTED, EARLIER_SESSION, MINOR = 8.0, 7.0, 6.0, 2.0, 1.0
+IN_PROGRESS, TO_DO, PLAN_FADING, LEAST_OF_PLAN, ITEM_FADING = 6.0, 5.0, 0.7, 0.25, 0.97
+RECENT_FILE, FILE_FADING, EACH_FURTHER_EDIT = 4.0, 0.75, 0.3
+FAILING_NOW, FAILED_ONCE, RECENT_FAILURE, FAILURE_FADING, PASSING = 5.0, 0.7, 1.6, 0.92, 2.2
 _CHECK = re.compile(r"test|check|lint|build|spec\b|verify|\b(?:make|tsc|mypy|ruff|vet|clippy|tox|nox|mvn|gradlew?)\b")
 # These fail when there is nothing to find, which is an answer and no fault.
 _PROBES = frozenset(
@@ -31,21 +37,23 @@ def about_sessions(sessions: list[Session], latest: Session, worktree: str) -> l
         line = Line(sections.STATE, order - 20, ids.citation(session.id), "")
         kind = "Last" if session is latest else "Earlier"
         text = f"{kind} session: {prose.clip(session.source, 40)}, {times.local(session.ended_at)}."
-        quotes.append(Quote(line, text, 9 if session is latest else 2, -1))
+        quotes.append(Quote(line, text, ESSENTIAL if session is latest else EARLIER_SESSION, -1))
     return quotes + _about_worktree(quotes[-1].line, latest, worktree)
 
 
 def _about_worktree(line: Line, session: Session, worktree: str) -> list[Quote]:
     """The branch and uncommitted files as they are now."""
     elsewhere = session.root and session.root != worktree and session.kind != "chat"
-    quotes = [Quote(line, f"It ran in another folder, {prose.clip(session.root, 160)}.", 8)] if elsewhere else []
+    quotes = (
+        [Quote(line, f"It ran in another folder, {prose.clip(session.root, 160)}.", ESSENTIAL)] if elsewhere else []
+    )
     worktree = session.root if elsewhere else worktree
     place = checkout.find(worktree) if os.path.isdir(worktree) else None
     if place and elsewhere and not _is_in_project(session):
         place = None  # the session was moved, or another project has taken the folder
     if not place or not (status := place.git("status", "--porcelain", "--branch", "--no-ahead-behind")):
         branch = prose.clip(session.git_branch, 80)
-        return [*quotes, Quote(line, f"It was on branch {branch}.", 7, len(quotes))] if branch else quotes
+        return [*quotes, Quote(line, f"It was on branch {branch}.", CHECKOUT, len(quotes))] if branch else quotes
     changed = [row[3:] for row in status.split("\n")[1:]]
     branch = place.branch()
     text = f"Now on branch {prose.clip(branch, 80)}" if branch else "Now on no branch"
@@ -54,11 +62,11 @@ def _about_worktree(line: Line, session: Session, worktree: str) -> list[Quote]:
     listed = ", ".join(prose.clip(path, 80) for path in changed[:LISTED_CHANGES])
     more = f" and {len(changed) - LISTED_CHANGES:,} more" if len(changed) > LISTED_CHANGES else ""
     if not changed:
-        return [*quotes, Quote(line, f"{text}, with nothing uncommitted.", 7, len(quotes))]
+        return [*quotes, Quote(line, f"{text}, with nothing uncommitted.", CHECKOUT, len(quotes))]
     return [
         *quotes,
-        Quote(line, f"{text}.", 7, len(quotes)),
-        Quote(line, f"Uncommitted: {listed}{more}.", 6, len(quotes) + 1),
+        Quote(line, f"{text}.", CHECKOUT, len(quotes)),
+        Quote(line, f"Uncommitted: {listed}{more}.", UNCOMMITTED, len(quotes) + 1),
     ]
 
 
@@ -73,7 +81,7 @@ def about_limit(events: list[Event]) -> list[Quote]:
         if event.type == "limit" and event.data.get("reached"):
             resets = times.iso_or(event.data.get("resets_at"), "")
             text = "It stopped on a usage limit" + (f", which resets at {times.local(resets)}." if resets else ".")
-            return [Quote(Line(sections.STATE, -15, ids.citation(event.id), ""), text, 8)]
+            return [Quote(Line(sections.STATE, -15, ids.citation(event.id), ""), text, ESSENTIAL)]
         if event.type in ("agent", "edit"):
             break
     return []
@@ -87,20 +95,23 @@ def about_plan(events: list[Event]) -> list[Quote]:
     items = [item for item in items if isinstance(item, dict)]
     citation = ids.citation(plan.id)
     age = sum(event.type == "user" for event in events[events.index(plan) :])
-    freshness, name = max(0.7**age, 0.25), f"Plan of {age} requests ago" if age > 3 else "Plan"
+    if age > PLAN_LIFE:
+        return []
+    freshness, name = max(PLAN_FADING**age, LEAST_OF_PLAN), f"Plan of {age} requests ago" if age > 3 else "Plan"
     if all(item.get("status") == "pending" for item in items):
         items = _added_lately(items, events)
     kinds = {
-        "in_progress": (Line(sections.THREADS, -3, citation, f"{name}, in progress:"), 6.0 * freshness),
-        "pending": (Line(sections.THREADS, -2, citation, f"{name}, to do:"), 5.0 * freshness),
-        "completed": (Line(sections.STATE, -5, citation, f"{name}, done:"), 1.0),
+        "in_progress": (Line(sections.THREADS, -3, citation, f"{name}, in progress:"), IN_PROGRESS * freshness),
+        "pending": (Line(sections.THREADS, -2, citation, f"{name}, to do:"), TO_DO * freshness),
+        "completed": (Line(sections.STATE, -5, citation, f"{name}, done:"), MINOR if age <= 3 else 0),
     }
     quotes = []
     for status, (line, score) in kinds.items():
         texts = [str(item.get("text")) for item in items if item.get("status") == status]
         quotes += [
-            Quote(line, prose.clip(text, 240).rstrip(".") + ".", max(score * 0.97**number, 1), number)
+            Quote(line, prose.clip(text, 240).rstrip(".") + ".", max(score * ITEM_FADING**number, MINOR), number)
             for number, text in enumerate(texts)
+            if score
         ]
     return quotes
 
@@ -137,19 +148,19 @@ def about_files(events: list[Event], root: str) -> list[Quote]:
         name = Quote(
             line,
             prose.clip(path, 200) + " (now gone)" * (path in gone),
-            1.0 + 4 * 0.75**order + 0.3 * min(counts[path] - 1, 4),
+            MINOR + RECENT_FILE * FILE_FADING**order + EACH_FURTHER_EDIT * min(counts[path] - 1, 4),
         )
         quotes.append(name)
         added = [row[1:].strip() for row in edit.text.split("\n")[1:] if row[:1] == "+" and row[:4] != "+++ "]
         code = " ⏎ ".join(filter(None, added))
         if order < 3 and 20 < len(code) <= 200 and "`" not in code:
-            quotes.append(Quote(line, f"(last added: `{code}`)", 1.0, 1))
+            quotes.append(Quote(line, f"(last added: `{code}`)", MINOR, 1))
             quotes[-1].needs.append(name)
     return quotes
 
 
 def about_commands(events: list[Event]) -> list[Quote]:
-    """Failures that nothing has mended since, and the last check that passed."""
+    """Those left without a result, failures that nothing has mended since, and the last check that passed."""
     runs = [(position, event) for position, event in enumerate(events) if event.type == "command"][-RECENT_COMMANDS:]
     last_edit = max((position for position, event in enumerate(events) if event.type == "edit"), default=-1)
     quotes: list[Quote] = []
@@ -158,22 +169,28 @@ def about_commands(events: list[Event]) -> list[Quote]:
     for age, (position, event) in enumerate(reversed(runs)):
         command = str(event.data.get("command", ""))
         steps = _steps(command)
-        if not steps or event.data.get("interrupted"):
+        if "awaits" in event.data and age < LAST_COMMANDS and not event.data.get("interrupted"):
+            text = f"{as_code(command)} was started and has no result: it may be half done or still running."
+            quotes.append(Quote(Line(sections.STATE, position, ids.citation(event.id), "Command"), text, ESSENTIAL))
+        if not steps or event.data.get("interrupted") or "awaits" in event.data:
             continue
         checks = any(_CHECK.search(step) for step in steps)
         repeated, seen = bool(steps & seen), seen | steps
         shown = as_code(command)
         stale = ", before the last edit" if position < last_edit else ""
         if _failed(event, checks) and not repeated:
-            section = sections.STATE if age < 3 or (checks and not passes and not failures) else sections.FAILED
+            section = (
+                sections.STATE if age < LAST_COMMANDS or (checks and not passes and not failures) else sections.FAILED
+            )
             code = f" with exit {event.data['exit_code']}" if event.data.get("exit_code") else ""
             line = Line(section, position, ids.citation(event.id), "Command")
-            score = 5.0 if section == sections.STATE and not failures else 0.7 + 1.6 * 0.92**age
+            score = FAILED_ONCE + RECENT_FAILURE * FAILURE_FADING**age
+            score = FAILING_NOW if section == sections.STATE and not failures else score
             quotes.append(Quote(line, f"{shown} failed{code}{stale}{error_of(event)}", score))
             failures += 1
         elif checks and not repeated and not passes and event.data.get("exit_code") == 0 and not _failed(event, checks):
             line = Line(sections.STATE, position, ids.citation(event.id), "Command")
-            quotes.append(Quote(line, f"{shown} exited 0{stale}.", 1.0 if stale else 2.2))
+            quotes.append(Quote(line, f"{shown} exited 0{stale}.", MINOR if stale else PASSING))
             passes += 1
     return quotes
 

@@ -1,130 +1,128 @@
-"""The decisions and problems that briefs infer, across sessions.
+"""The decisions and problems that nobody logged, across sessions.
 
-Reading every message takes seconds in a large vault, so each session's result is cached until its file changes.
+The full-text index lists the messages that hold a cue, the newest first, and reading stops when there are enough.
 """
 
 from __future__ import annotations
 
+import json
 import marshal
 import os
-from time import monotonic
+from functools import partial
+from itertools import islice
 
 from vault import files, paths
-from vault.index import queries
+from vault.brief import inference
+from vault.index import matching, queries
 from vault.index.database import healing
 from vault.index.queries import Filter
-from vault.model import DONE, REPLACED, REWOUND, Event
-from vault.projects.registry import Project
+from vault.index.schema import IS_MESSAGE
+from vault.model import MESSAGE_TYPES, REWOUND, Event
+from vault.search.query import phrase
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from sqlite3 import Connection
-    from typing import Any
 
-    Row = tuple[str, str, str, str, dict[str, Any]]
-
-_CLOSING_STATE = {"decision": REPLACED, "problem": DONE}
+LOADED_AT_ONCE = 100
+_STANDS = f"{queries.STATE} != '{REWOUND}'"
+_MESSAGES = "events e CROSS JOIN sessions s ON s.key = e.session CROSS JOIN bodies b ON b.key = e.key"
+_FIELDS = "e.id, e.type, e.time, b.text, b.data"
 
 
 @healing
 def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: bool) -> list[Event]:
     """Those of `wanted`'s one type, the newest first."""
-    (entry_type,), state = wanted.types, _CLOSING_STATE[wanted.types[0]]
-    ended = set(index.execute("SELECT project, target FROM endings WHERE state = ?", (state,)))
+    (entry_type,), matches = wanted.types, None
     if query.strip():
         from vault.search.finding import text_filter
 
         matches = text_filter(query)
-    caches: dict[str, _Cache] = {}
-    found: dict[str, Event] = {}
-    oldest_needed = ""
-    for file, stamp, session, project, source, ended_at in _conversations(index, wanted):
-        if ended_at < oldest_needed:
-            break
-        cache = caches.get(project) or caches.setdefault(project, _Cache(project))
-        for row in cache.rows(index, file, stamp):
-            event_id, kind, time, text, _ = row
-            in_span = wanted.since <= time <= (wanted.until or time)
-            if kind == entry_type and in_span and (closed or (project, event_id) not in ended):
-                if query.strip() and not matches(text):
-                    continue
-                event = found.setdefault(event_id, Event(*row))
-                event.session, event.project, event.source = session, cache.name, source
-                event.state = state if (project, event_id) in ended else ""
-        if wanted.limit and not oldest_needed and len(found) >= wanted.limit:
-            oldest_needed = sorted(event.time for event in found.values())[-wanted.limit]
-    for cache in caches.values():
-        cache.save()
-    return sorted(found.values(), key=lambda event: (event.time, event.id), reverse=True)[: wanted.limit]
+    cache = _Cache(entry_type)
+    found: dict[str, tuple[int, str]] = {}  # by id, as a fork can repeat its parent's messages
+    for key, stamp, place, said in _located(index, _candidates(index, entry_type, wanted, closed=closed)):
+        text = cache.texts.get((stamp, said.id)) if stamp else None  # a file that was read in mid-write has no stamp
+        if text is None:
+            text = cache.texts[stamp, said.id] = inference.stated(said, entry_type, partial(_nearby, index, *place))
+        if text and (not matches or matches(text)):
+            found.setdefault(said.id, (key, text))
+            if len(found) == wanted.limit:
+                break
+    cache.save(index)
+    texts = dict(found.values())
+    return [inference.entry(said, entry_type, texts[key]) for key, said in queries.events_by_key(index, texts).items()]
 
 
-@healing
-def read_ahead(index: Connection, wanted: Filter, seconds: float) -> int:
-    """Fill the cache for about this long. Returns how many sessions `inferred_entries` might still have to read."""
-    caches: dict[str, _Cache] = {}
-    unread = 0
-    for file, stamp, _, project, _, _ in _conversations(index, wanted):
-        cache = caches.get(project) or caches.setdefault(project, _Cache(project))
-        if cache.has(file, stamp):
-            continue
-        if seconds > 0:
-            start = monotonic()
-            cache.rows(index, file, stamp)
-            seconds -= monotonic() - start
-        else:
-            unread += 1
-    for cache in caches.values():
-        cache.save()
-    return unread
-
-
-def _conversations(index: Connection, wanted: Filter) -> list[tuple[str, str, str, str, str, str]]:
-    untyped = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until)
-    where, values = untyped.where(events=False)
-    sql = f"""SELECT file, stamp, id, project, source, ended_at FROM sessions s
-              WHERE {where} AND kind NOT IN ('subagent', 'log', 'document') ORDER BY ended_at DESC, id"""
-    return index.execute(sql, values).fetchall()
+def entry_in(index: Connection, said: Event, entry_type: str) -> Event | None:
+    """The decision or the problem that a stored message states, closed or not."""
+    sql = f"SELECT e.key FROM {_MESSAGES} WHERE e.id = ? AND s.id = ? AND NOT shadowed AND {_STANDS}"
+    keys = (key for (key,) in index.execute(sql, (said.id, said.session)))
+    texts = (
+        inference.stated(said, entry_type, partial(_nearby, index, *place)) for _, _, place, _ in _located(index, keys)
+    )
+    return next((inference.entry(said, entry_type, text) for text in texts if text), None)
 
 
 def infer_from(index: Connection, file: str) -> list[Event]:
     """All of one session's, closed or not. `file` is relative to the vaults folder."""
-    from vault.brief.inference import infer
-
-    said = queries.select_events(index, "s.file = ? AND +e.type IN ('user', 'agent') ORDER BY e.position", [file])
+    said = queries.select_events(index, f"s.file = ? AND {IS_MESSAGE} AND {_STANDS} ORDER BY e.position", [file])
     for event in said:
-        event.state = event.state if event.state == REWOUND else ""
-    return infer(said)
+        event.state = ""
+    return inference.infer(said)
+
+
+def _candidates(index: Connection, entry_type: str, wanted: Filter, *, closed: bool) -> Iterator[int]:
+    phrases = {words for who in MESSAGE_TYPES for words in inference.HINTS[entry_type, who].phrases}
+    # Phrases are slow to match, and one that holds another finds nothing more.
+    ways = [phrase(words) for words in sorted(phrases) if sum(f" {other} " in f" {words} " for other in phrases) == 1]
+    if entry_type == "decision":
+        ways.append(matching.any_tag("form", ["reply"]))
+    untyped = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until)
+    state = _STANDS if closed else f"{queries.STATE} = ''"
+    condition = f"{IS_MESSAGE} AND s.kind NOT IN ('subagent', 'log', 'document') AND {state}"
+    return matching.newest(index, " OR ".join(ways), untyped, condition)
+
+
+def _located(index: Connection, keys: Iterator[int]) -> Iterator[tuple[int, int, tuple[int, int], Event]]:
+    """Each key with the stamp of its file, its session and turn, and its message."""
+    while some := list(islice(keys, LOADED_AT_ONCE)):
+        sql = f"SELECT e.key, stamp, session, turn, {_FIELDS} FROM {_MESSAGES} WHERE e.key IN {queries.listed(some)}"
+        rows = {row[0]: row for row in index.execute(sql)}
+        for key, stamp, session, turn, *fields in map(rows.__getitem__, some):
+            yield key, stamp, (session, turn), _message(*fields)
+
+
+def _nearby(index: Connection, session: int, turn: int) -> list[Event]:
+    sql = f"""SELECT {_FIELDS} FROM {_MESSAGES} WHERE session = ? AND {IS_MESSAGE} AND turn BETWEEN ? AND ?
+              AND (type = 'user' OR turn <= ?) AND {_STANDS} ORDER BY turn"""
+    span = turn - inference.BEFORE, turn + inference.USERS_AFTER, turn + inference.AFTER
+    return [_message(*row) for row in index.execute(sql, (session, *span))]
+
+
+def _message(event_id: str, event_type: str, time: str, text: str, data: str) -> Event:
+    return Event(event_id, event_type, time, text, json.loads(data) if '"answer"' in data else None)
 
 
 class _Cache:
-    def __init__(self, project: str) -> None:
-        self.name = Project(project).name
-        self._path = paths.cache("inferred", project)
-        self._changed = False
-        # An upgrade may infer differently.
-        self._version = os.stat(os.path.join(os.path.dirname(os.path.dirname(__file__)), "brief")).st_mtime_ns
-        self._by_file: dict[str, tuple[str, list[Row]]] = {}
+    """What messages were found to state, by their file's stamp and their id. An upgrade may infer differently."""
+
+    def __init__(self, entry_type: str) -> None:
+        self._path = paths.cache(f"inferred-{entry_type}s")
+        self._version = os.stat(os.path.dirname(inference.__file__)).st_mtime_ns
         try:
             with open(self._path, "rb") as file:
-                version, by_file = marshal.loads(file.read())
+                version, texts = marshal.loads(file.read())
         except (OSError, EOFError, ValueError, TypeError):
+            version = texts = None
+        self.texts: dict[tuple[int, str], str] = texts if version == self._version else {}
+        self._loaded = len(self.texts)
+
+    def save(self, index: Connection) -> None:
+        if len(self.texts) == self._loaded:
             return
-        if version == self._version:
-            self._by_file = by_file
-
-    def has(self, file: str, stamp: str) -> bool:
-        return file in self._by_file and self._by_file[file][0] == stamp
-
-    def rows(self, index: Connection, file: str, stamp: str) -> list[Row]:
-        if not self.has(file, stamp):
-            rows = [(event.id, event.type, event.time, event.text, event.data) for event in infer_from(index, file)]
-            self._by_file[file], self._changed = (stamp, rows), True
-        return self._by_file[file][1]
-
-    def save(self) -> None:
-        if not self._changed:
-            return
-        current = {file: known for file, known in self._by_file.items() if os.path.exists(paths.vaults(file))}
+        stamps = {stamp for (stamp,) in index.execute("SELECT stamp FROM sessions")}
+        current = {(stamp, event_id): text for (stamp, event_id), text in self.texts.items() if stamp in stamps}
         try:
             files.write_atomically(self._path, marshal.dumps((self._version, current)), durable=False)
         except OSError:  # read-only inside an agent's sandbox

@@ -7,14 +7,12 @@ from typing import Any
 from service.web import rendering, uploads
 from service.web.calls import Call, Download, Endpoint, folder_of
 from vault import entries, files
-from vault.curating import closing, exporting, inferred, listing
+from vault.curating import closing, exporting, listing
 from vault.errors import UsageError
 from vault.model import ENTRY_TYPES, OUTPUT_TYPES, Event
 from vault.projects import registry
 
 PAGE, LISTED_LENGTH = 100, 600
-# A first reading of a large vault takes seconds. What a look-up leaves unread, the page has a job read.
-INFERENCE_SECONDS = 0.08
 _FIELDS = ("id", "session", "project", "type", "source", "time", "state", "place")
 
 
@@ -32,18 +30,11 @@ def listed(index: Connection, events: list[Event]) -> list[dict[str, Any]]:
 
 
 def events(call: Call) -> object:
-    unread = 0
-    if with_inferred := call.text("list") in ("decision", "problem") and not call.flag("logged"):
-        unread = inferred.read_ahead(call.index, call.filter(PAGE), INFERENCE_SECONDS)
-    return {"events": listed(call.index, _chosen(call, with_inferred and not unread)), "unread": unread}
-
-
-def infer(call: Call) -> object:
-    return inferred.read_ahead(call.index, call.filter(PAGE), float("inf"))
+    return {"events": listed(call.index, _chosen(call))}
 
 
 def export(call: Call) -> object:
-    found, path = _chosen(call, not call.flag("logged")), uploads.scratch_file()
+    found, path = _chosen(call), uploads.scratch_file()
     suffix = "json" if call.text("format") == "json" else "md"
     if suffix == "json":
         files.write_atomically(path, json.dumps([event.as_json() for event in found], indent=2), durable=False)
@@ -55,12 +46,12 @@ def export(call: Call) -> object:
     )
 
 
-def _chosen(call: Call, with_inferred: bool) -> list[Event]:
+def _chosen(call: Call) -> list[Event]:
     wanted, query = call.filter(PAGE), call.text("q")
     if not call.text("list"):
         return listing.history(call.index, wanted, query)
-    closed = call.flag("closed")
-    return listing.entries(call.index, _entry_type(call, "list"), wanted, query, closed=closed, inferred=with_inferred)
+    closed, inferred = call.flag("closed"), not call.flag("logged")
+    return listing.entries(call.index, _entry_type(call, "list"), wanted, query, closed=closed, inferred=inferred)
 
 
 def event(call: Call) -> object:
@@ -92,7 +83,6 @@ def _entry_type(call: Call, name: str) -> str:
 ENDPOINTS = [
     Endpoint("GET", "/app/events", events),
     Endpoint("GET", "/app/events/export", export, "job"),
-    Endpoint("POST", "/app/events/infer", infer, "job"),
     Endpoint("GET", "/app/event", event),
     Endpoint("POST", "/app/log", log),
     Endpoint("POST", "/app/close", close),

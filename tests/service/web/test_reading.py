@@ -104,7 +104,7 @@ def test_a_models_answer_names_the_model_and_opens_its_evidence(shop, app):
     expect(app.main.locator(".target")).to_contain_text("Webhooks are retried")
 
 
-def test_inferred_decisions_arrive_even_when_reading_them_outlasts_a_look_up(shop, app):
+def test_an_inferred_decision_is_found_behind_much_chatter(shop, app):
     chatter = [
         (kind, "The cart total is summed here, and I think that we should look again. " * 20)
         for kind in ("user", "agent")

@@ -158,3 +158,35 @@ def test_how_things_were_before_a_change_is_not_quoted(brief):
     text = brief()
     assert "keep their basket" in text
     assert "lost their basket" not in text
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "The totalPrice helper will always round down here, which leaves the basket one cent short of the invoice.",
+        "Consider moving this into one function to avoid repeating it.",
+        "I guess we don't always know the currency.",
+        "You can close that tab.",
+    ],
+)
+def test_a_pasted_review_comment_or_a_passing_leave_is_no_rule(brief, comment):
+    store(*OPENING, ("user", comment), *CLOSING)
+    assert not brief().under("Rules from the user")
+
+
+def test_a_list_that_is_cut_short_says_so(brief):
+    steps = "".join(f"\n- Step{n}." for n in range(3))
+    store(
+        OPENING[0], ("agent", f"Findings:\n- The root cause is a missing index on the orders table.{steps}"), *CLOSING
+    )
+    assert rows_with(brief(), "missing index")[0].endswith("orders table. …")
+
+
+def test_a_very_long_session_keeps_its_first_rule_and_its_turns_apart(brief):
+    work = [("tool", "read", {"tool": "Read"})] * 4
+    turns = [turn for n in range(700) for turn in (("user", f"Tidy module{n}."), *work, ("agent", "Tidied."))]
+    store(*OPENING, *turns[:60], ("user", "Never touch the invoices table."), ("agent", "Ok."), *turns[60:], *CLOSING)
+    text = brief()
+    assert "Speed up the shop front page." in text.under("Goal")
+    assert text.under("Rules from the user").endswith("turn 12: Never touch the invoices table.")
+    assert "Translate them into German." in text.under("Last turns")

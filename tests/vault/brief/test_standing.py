@@ -213,7 +213,7 @@ def test_yes_comes_with_its_question_and_unpicked_items_stay_open(brief):
         ("agent", "Working on it."),
     )
     text = brief()
-    assert "Shall I read the scheduler module as well?" in text.under("Decisions")
+    assert "Shall I read the scheduler module as well?" in text.under("Earlier turns")
     assert "The lock is never released." in text.under("Last turns")
     assert "Retries have no upper bound." in text.under("Open threads")
 

@@ -3,7 +3,7 @@
 import { download, post } from "../api.js";
 import { h } from "../dom.js";
 import { isFiltered, limitFilter, more, searchBox, sourceFilter, timeFilter, typeFilter } from "../filters.js";
-import { capital, citation, count } from "../format.js";
+import { capital, citation } from "../format.js";
 import { byDay, eventRow } from "../rows.js";
 import { wholeText } from "../turns.js";
 import { EVERY_PROJECT, vault } from "../view.js";
@@ -16,7 +16,6 @@ import {
   field,
   form,
   heading,
-  reason,
   submit,
   toast,
   toggle,
@@ -33,9 +32,6 @@ const LISTS = /** @type {const} */ ({
   tasks: { type: "task", about: "What is left to do. Open tasks go into every brief" },
 });
 
-/** @type {Promise<unknown> | undefined} */
-let inferring;
-
 /** @param {View} view */
 export function showEntries(view) {
   const name = /** @type {keyof typeof LISTS} */ (view.path.split("/")[0]);
@@ -43,24 +39,15 @@ export function showEntries(view) {
   const asked = () => ({ ...view.asked, list: type });
   /** @type {VaultEvent[]} */
   let shown = [];
-  let readings = 0; // in the request, so that the same answer after a reading still starts another
-  const draw = (/** @type {{events: VaultEvent[], unread: number}} */ { events, unread }) => {
+  const draw = (/** @type {{events: VaultEvent[]}} */ { events }) => {
     shown = events;
-    if (unread) {
-      inferring ??= post("events/infer", view.asked).finally(() => (inferring = undefined));
-      inferring.then(
-        () => (readings++, view.refresh()),
-        (error) => toast(reason(error), true),
-      );
-    }
-    const reading = unread > 0 && h("p", "notice", `Reading ${count(unread, "more session")} for inferred ${name}…`);
     const row = (/** @type {VaultEvent} */ event) =>
       eventRow(event, { typed: !type, underDay: true, actions: actions(event, !!type) });
     const isCut = events.length > 0 && events.length === Number(view.values.limit || PAGE);
-    if (!events.length) return reading || nothing(view, type);
-    return [reading, byDay(events, (event) => event.time, row), isCut && more(view, events.length)];
+    if (!events.length) return nothing(view, type);
+    return [byDay(events, (event) => event.time, row), isCut && more(view, events.length)];
   };
-  const list = view.live(() => ["events", { ...asked(), readings }], draw);
+  const list = view.live(() => ["events", asked()], draw);
   const flag = (/** @type {string} */ key, /** @type {string} */ label) =>
     toggle(label, !!view.values[key], (on) => view.set({ [key]: on ? "1" : "" }));
   const filters = [

@@ -11,62 +11,78 @@ if TYPE_CHECKING:
     from vault.brief.dialogue import Message, Statement
 
 WHOLE_MESSAGE = 330  # characters of prose that are quoted whole or not at all
+# A message's weight is what lasts, and what is recent and fades with each turn. It goes by the part that it plays.
+WEIGHTS = {
+    sections.LAST_TURNS: (5.0, 0.0),
+    sections.GOAL: (4.0, 0.0),
+    sections.DECISIONS: (3.0, 1.0),
+    sections.EARLIER: (1.6, 1.2),
+}
+RULE_WEIGHT, FADING = (3.2, 1.0), 0.8
+STANCE = 1.2  # added for a view of their own, as opposed to a passing order
+# Factors.
+PASTED_ERROR, PASTED, RULE_IN_DOCUMENT, SPENT_QUESTION, SLIGHT = 0.7, 0.2, 1.4, 0.6, 0.5
+FURTHER_SENTENCE, LEAST_OF_FURTHER = 0.9, 0.5
+HALF_READ, LEAST_OF_LATE = 400, 0.8  # a long message says what it wants in its first characters
+
 _RULE_TITLES = frozenset({"rules", "constraints", "conventions", "restrictions", "guidelines", "reglas", "regeln"})
 _CASUAL_RULE = r"(?i)(?:can|could) you (?:please )?(?:stop \w+ing|never|always) |(?:and|also),? no \w+s (?:in|on) "
 _PREFERENCE = r"(?:\w+,? ){0,2}([\w-]+),? not (?:[\w-]+ )??([\w-]+)(?:,? please)?\W*"
+_STATE_OF_AFFAIRS = r"\b(?:(?:if|guess|since|because) we|i|they) don't\b(?! want)|\bwe don't$"
+_IDENTIFIER = r"[a-z][A-Z_]|\w\.\w"
 _NAMED_ERROR = r"[\w.]+(?:Error|Exception)\b"
 _STANCE = {cues.WISH, cues.NEGATION}
 _COMMANDING = frozenset({"you", "your", "please", "must", "should", "shouldn't", "never", "don't", "not", "only"})
 _FIRST_PERSON = frozenset({"i", "i'd", "we", "we'd", "our"})
-_CHORES = cues.topic_of(
-    prose.words_of("commit push create raise open draft pr run check changes branch try hmm yeah yep")
-)
 _ASIDES = frozenset({"good", "great", "nice", "perfect", "cool", "thanks", "thank", "you", "hmm", "oh", "ah"})
 _POINTING_WORDS = frozenset({"that", "this", "those", "these", "them"})
 
 
 def place(message: Message, age: int, role: str) -> list[tuple[str, float]]:
     """A section and a score for each statement. `role` is the section that the message was picked for, if any."""
-    statements = message.statements
-    # A request that led to edits shaped the work. A question was answered, and is mostly spent.
-    weight = {sections.LAST_TURNS: 5.0, sections.GOAL: 4.0, sections.DECISIONS: 2.6 + 1.4 * 0.8**age}.get(
-        role, 1.5 + 0.3 * message.led_to_edits + 1.7 * 0.75**age
-    )
-    weight += 0.6 * (message.corrects and not role)
-    placed, read, error = [], 0, _pasted_error(message)
-    chosen = _sections(message, role)
-    for statement, section in zip(statements, chosen, strict=True):
-        sentence = statement.sentence
-        personal = not _FIRST_PERSON.isdisjoint(sentence.words)  # a view of their own, not a passing order
-        fade = 1 / (1 + read / 400)  # a long message says what it wants at the start
-        score = weight * (fade if message.is_document else max(fade, 0.8))
+    chosen, error = _sections(message, role), _pasted_error(message)
+    weight = _aged(WEIGHTS[role or sections.EARLIER], age)
+    scores, read = [], 0
+    for statement in message.statements:
+        sentence, fade = statement.sentence, 1 / (1 + read / HALF_READ)
+        score = weight * (fade if message.is_document else max(fade, LEAST_OF_LATE))
         if statement is error:
-            score = weight * 0.7
+            score = weight * PASTED_ERROR
         elif sentence.kind in (prose.PASTED, prose.ROW):
-            in_view = role in (sections.LAST_TURNS, sections.GOAL) and not message.is_document
-            score *= 0.4 if in_view else 0.2
-            score *= 1 if in_view else min(1, 150 / len(sentence.text))
+            score *= PASTED
         elif is_rule(statement) or decides(statement):
-            score = score * 1.4 if message.is_document else max(score, 3.2 + 0.85**age)
+            score = score * RULE_IN_DOCUMENT if message.is_document else max(score, _aged(RULE_WEIGHT, age))
         elif statement.dangles and (message.is_document or sentence.kind == prose.HEADING):
             score = 0
-        elif not role and statement.asks and sections.RULES in chosen and not message.led_to_edits:
-            score = 0  # answered since, and parted from its message it would seem open
-        elif not role and not statement.topic - _CHORES:
-            score *= 0.3
-        elif not role and (message.led_to_edits or not statement.asks) and (personal or statement.cues & _STANCE):
-            score += 0.9
-        elif not role and (len(statement.topic) < 3 or (statement.asks and not message.led_to_edits and not personal)):
-            score *= 0.5
+        elif not role:
+            score = _of_earlier_turn(statement, score, beside_a_rule=sections.RULES in chosen)
         read += len(sentence.text) // (3 if sentence.kind == prose.PASTED else 1)
-        placed.append((section, 0 if is_aside(statement) and role != sections.LAST_TURNS else score))
+        scores.append(0 if is_aside(statement) and role != sections.LAST_TURNS else score)
     if role != sections.LAST_TURNS and not is_one_thought(message):
         # Each further sentence adds less, so one long message cannot crowd out several short ones.
-        for rank, number in enumerate(sorted(range(len(placed)), key=lambda number: -placed[number][1])):
-            section, score = placed[number]
-            if section != sections.RULES:
-                placed[number] = section, score * max(0.9**rank, 0.5)
-    return placed
+        for rank, number in enumerate(sorted(range(len(scores)), key=lambda number: -scores[number])):
+            if chosen[number] != sections.RULES:
+                scores[number] *= max(FURTHER_SENTENCE**rank, LEAST_OF_FURTHER)
+    return list(zip(chosen, scores, strict=True))
+
+
+def _aged(weight: tuple[float, float], age: int) -> float:
+    lasting, recent = weight
+    return lasting + recent * FADING**age
+
+
+def _of_earlier_turn(statement: Statement, score: float, *, beside_a_rule: bool) -> float:
+    """A request that led to edits shaped the work. A question was answered, and is mostly spent."""
+    personal = not _FIRST_PERSON.isdisjoint(statement.sentence.words)
+    asks = statement.asks and cues.RULE not in statement.cues  # "We don't want this, so can we do that?"
+    only_asks = asks and not statement.message.led_to_edits
+    if only_asks and beside_a_rule:
+        return 0  # parted from its message, it would seem open
+    if not only_asks and (personal or statement.cues & _STANCE):
+        score += STANCE
+    elif len(statement.topic) < 3 or (only_asks and not personal):
+        score *= SLIGHT
+    return score * SPENT_QUESTION if asks else score
 
 
 def is_aside(statement: Statement) -> bool:
@@ -85,22 +101,28 @@ def _pasted_error(message: Message) -> Statement | None:
 
 
 def is_rule(statement: Statement) -> bool:
-    if _in_list_of_rules(statement) or (statement.spoken and re.match(_CASUAL_RULE, statement.sentence.text)):
-        return True
-    if _prefers(statement):
+    if _in_list_of_rules(statement) or _prefers(statement):
         return True
     found, text = statement.cues, statement.sentence.text
+    if statement.spoken and re.match(_CASUAL_RULE, text):
+        return True
     if cues.RULE in found and '"' in text:  # quoted words are someone else's
         own = " ".join(text.split('"')[::2])
         found = cues.cues_in(own, prose.words_of(own))
-    binding = found & {cues.RULE, cues.PERMISSION} and cues.REMARK not in found
-    words = statement.sentence.words
-    # Deep in a long sentence that addresses nobody, "always" or "avoid" tells how some code behaves.
-    impersonal = len(words) > 22 and text.isascii() and (_FIRST_PERSON | _COMMANDING).isdisjoint(words)
-    describes = words[-2:] in (["we", "don't"], ["i", "don't"]) or (
-        impersonal and cues.RULE not in cues.cues_in("", words[:8])
-    )
-    return bool(binding and statement.spoken and statement.topic and not statement.asks and not describes)
+    # A bare "you can" is for the moment, unless it lifts a rule.
+    permits = cues.PERMISSION in found and (statement.overturns or statement.sentence.words[:2] != ["you", "can"])
+    binding = (cues.RULE in found or permits) and cues.REMARK not in found
+    return bool(binding and statement.spoken and statement.topic and not statement.asks and not _describes(statement))
+
+
+def _describes(statement: Statement) -> bool:
+    """Whether its "always" or "don't" tells how things are, as a pasted review does, and asks for nothing."""
+    text, words = statement.sentence.text, statement.sentence.words
+    if re.search(_STATE_OF_AFFAIRS, " ".join(words)) or words[:1] == ["consider"]:
+        return True
+    impersonal = text.isascii() and (_FIRST_PERSON | _COMMANDING).isdisjoint(words)
+    formal = len(words) > 22 or (len(words) > 12 and re.search(_IDENTIFIER, text))
+    return bool(impersonal and formal and cues.RULE not in cues.cues_in("", words[:4]))
 
 
 def _prefers(statement: Statement) -> bool:

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 
 from vault.brief import cues, prose
-from vault.brief.dialogue import hints_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from vault.brief.dialogue import Message, Statement
 
-# How far back sentences are read. Older ones would score too low to be quoted, but for the user's rules.
-RECENT_AGENT_MESSAGES, RECENT_REPORTS, RECENT_USER_MESSAGES = 120, 40, 200
+# How many characters are cut into sentences, the latest first. This bounds the time that a brief takes.
+LATEST_REQUESTS, OLDER_RULES = 14_000, 6_000
+LATEST_REPLIES, OLDER_REPLIES = 45_000, 10_000
+LOOKED_THROUGH = 150_000  # for those older replies that tell of a decision, a cause or a failure
+MESSAGE_COST = 60  # as characters, on top of its own
 CLOSING_MESSAGES = 3
 TASK_LENGTH = 600  # characters of prose
 TASK_EDITS = 3  # fewer answer a remark, however long
@@ -23,7 +27,7 @@ def goals(requests: list[Message]) -> list[Message]:
     first = [message for message in requests[:3] if len(topic([message])) > 1][:1] or requests[:1]
     if not first:
         return []
-    later = (m for m in reversed(requests[-RECENT_USER_MESSAGES:]) if first[0].turn < m.turn and _sets_a_task(m))
+    later = (m for m in reversed(_latest(requests, LOOKED_THROUGH)) if first[0].turn < m.turn and _sets_a_task(m))
     task = next(later, None)
     return [*first, task] if task and task.turn < requests[-1].turn else first
 
@@ -100,18 +104,35 @@ def closing(messages: list[Message]) -> list[Message]:
     return answering[-CLOSING_MESSAGES:] or replies[-1:]
 
 
-def worth_reading(messages: list[Message], goal: list[Message]) -> list[Message]:
-    asked = [message for message in messages if message.by_user]
+def worth_reading(messages: list[Message], needed: list[Message]) -> list[Message]:
+    """The latest, and of the rest those that hint at something lasting."""
+    requests = [message for message in messages if message.by_user]
     replies = [message for message in messages if not message.by_user]
-    kept = {*goal, *asked[-RECENT_USER_MESSAGES:], *replies[-RECENT_AGENT_MESSAGES:]}
-    kept.update([message for message in replies if message.reports][-RECENT_REPORTS:])
-    # Rules never age, and the user's short messages are quick to read.
-    old = (message for message in asked[:-RECENT_USER_MESSAGES] if not message.is_document)
-    ruling = [message for message in old if hints_at(message, {cues.RULE, cues.REVERSAL, cues.PERMISSION})]
-    kept.update(ruling[:RECENT_USER_MESSAGES], ruling[-RECENT_USER_MESSAGES:])
-    older = replies[-10 * RECENT_AGENT_MESSAGES : -RECENT_AGENT_MESSAGES]
-    kept.update(message for message in older if hints_at(message, {cues.DECISION, cues.CAUSE, cues.FAILURE}))
+    kept = {*needed, *_latest(requests, LATEST_REQUESTS), *_latest(replies, LATEST_REPLIES)}
+    if older := [message for message in requests if message not in kept and not message.is_document]:
+        # Rules never age, and most are given at the start.
+        hint = cues.Hint(cues.RULE, cues.REVERSAL, cues.PERMISSION)
+        for one_way in (older, older[::-1]):
+            kept.update(_first((message for message in one_way if hint.is_in(message.event.text)), OLDER_RULES // 2))
+    if older := [message for message in _latest(replies, LOOKED_THROUGH) if message not in kept]:
+        hint = cues.Hint(cues.DECISION, cues.CAUSE, cues.FAILURE)
+        kept.update(_first((message for message in older[::-1] if hint.is_in(message.event.text)), OLDER_REPLIES))
     return [message for message in messages if message in kept]
+
+
+def _latest(messages: list[Message], size: int) -> list[Message]:
+    return _first(reversed(messages), size)[::-1]
+
+
+def _first(messages: Iterable[Message], size: int) -> list[Message]:
+    """As many as it takes to reach this size."""
+    taken = []
+    for message in messages:
+        taken.append(message)
+        size -= min(len(message.event.text), message.most_read) + MESSAGE_COST
+        if size <= 0:
+            break
+    return taken
 
 
 def topic(messages: list[Message]) -> frozenset[str]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _TASK_TITLES = frozenset({"task", "tasks", "goal", "objective", "instructions"})
 _FULL_SENTENCE = 7  # words
+_TASK_SCORES, _OPENING_SCORES, _ADDRESS_SCORE = (3.2, 2.0), (2.6, 2.2, 1.4), 3.0
 
 
 def quotes(command: Message, events: list[Event]) -> list[Quote]:
@@ -29,10 +30,10 @@ def quotes(command: Message, events: list[Event]) -> list[Quote]:
     spoken = [each for each in whole if each.kind in (prose.PROSE, prose.ITEM)]
     task = [each for each in spoken if each.lead and _TASK_TITLES.intersection(each.lead.words[:3])]
     opening = [each for each in spoken[:4] if len(each.words) >= _FULL_SENTENCE and each.text.endswith((".", "。"))]
-    scores = dict(zip(opening, (2.6, 2.2, 1.4), strict=False)) | dict(zip(task, (3.2, 2.0), strict=False))
-    found = [Quote(line, prose.as_quoted(each), score, each.number, each.block) for each, score in scores.items()]
+    scores = dict(zip(opening, _OPENING_SCORES, strict=False)) | dict(zip(task, _TASK_SCORES, strict=False))
+    found = [Quote.of(line, each, score) for each, score in scores.items()]
     arguments = set(command.event.text.split()[1:])
     addresses = re.findall(r"https?://[^\s<>()\"']{1,150}", event.text)
     if named := next((address for address in addresses if address.rpartition("/")[2] in arguments), None):
-        found.append(Quote(line, named, 3.0, -2, -1))
+        found.append(Quote(line, named, _ADDRESS_SCORE, -2, -1))
     return found
