@@ -21,10 +21,21 @@ _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.5, 300
 
 
 def python(module: str, *arguments: str) -> list[str]:
-    """The command that calls a module's `main`, from this copy of cv whatever the folder or PYTHONPATH holds."""
+    """The command that calls a module's `main`."""
+    return [*_running(f"from {module} import main; sys.exit(main(*sys.argv[1:]))"), *arguments]
+
+
+def can_import(module: str) -> bool:
+    try:
+        return spawn(_running(f"import {module}")).wait() == 0
+    except OSError:
+        return False
+
+
+def _running(code: str) -> list[str]:
+    """With this copy of cv, whatever the folder or PYTHONPATH holds."""
     root = os.path.dirname(os.path.dirname(vault.__file__))
-    code = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from {module} import main; sys.exit(main(*sys.argv[1:]))"
-    return [sys.executable, "-I", "-c", code, root, *arguments]
+    return [sys.executable, "-I", "-c", f"import sys; sys.path.insert(0, sys.argv.pop(1)); {code}", root]
 
 
 def spawn(command: list[str], streams: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:

@@ -109,8 +109,9 @@ class Service:
                     process.wait(max(0, deadline - time.monotonic()))
 
     def _tick(self) -> None:
-        identity = _identity()
-        if identity != self._identity and identity[0] and not self._running_jobs:  # not half-way through an upgrade
+        is_replaced = _identity() != self._identity and not self._running_jobs
+        # Half-way through an upgrade, starting again would end the service for good.
+        if is_replaced and children.can_import(__name__) and paths.installation():
             self.outdated = True
             return self._loop.stop()
         for chore in (self._renew_watches, self._read_settings, self._retry, self._start_due_jobs):

@@ -176,6 +176,12 @@ def test_an_upgrade_takes_over_the_running_service(home, service):
     service.start(command)
     wait_for(lambda: "index is done" in service.log() and "tidy is done" in service.log())
     (root / "vault/__init__.py").write_text('__version__ = "99.0.0"\n')
+    (root / "service/daemon/loop.py").rename(home / "loop.py")  # half-way through
+    service.tick()
+    time.sleep(3)
+    assert service.process.poll() is None
+    assert "Starting again" not in service.log()
+    (home / "loop.py").rename(root / "service/daemon/loop.py")
     service.tick()
     wait_for(lambda: f"Started cv 99.0.0, as process {service.process.pid}" in service.log())
     wait_for(lambda: instance.running_pid() == service.process.pid)
