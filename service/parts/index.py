@@ -8,7 +8,6 @@ from contextlib import closing
 from service.limits import in_force
 from service.parts import Check, Job, Line
 from vault import files, paths, times
-from vault.curating.inferred import inferred_entries
 from vault.index import maintenance, queries
 from vault.index.database import open_index
 from vault.index.queries import Filter
@@ -22,13 +21,6 @@ DAY = 86400
 
 def jobs() -> Iterator[Job]:
     yield Job("index", settings().service.index_check_hours * 3600, _check_or_rebuild)
-    yield Job("inference", 3600, _infer_ahead)
-
-
-def _infer_ahead() -> None:
-    """`cv decisions` reads each session once, which takes seconds after a large import."""
-    with closing(open_index()) as index:
-        inferred_entries(index, Filter(types=["decision"]), "", closed=True)
 
 
 def _check_or_rebuild() -> None:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from vault import entries, ids, paths
+from vault import entries, ids
 from vault.errors import CvError
-from vault.index import queries
 from vault.model import MESSAGE_TYPES, Event, Session
 from vault.projects import registry
 
@@ -19,11 +18,10 @@ def entry_named(index: Connection, found: Session | Event, types: tuple[str, ...
     if isinstance(found, Event) and found.type in types:
         return found
     if isinstance(found, Event) and found.type in MESSAGE_TYPES:
-        from vault.curating.inferred import infer_from
+        from vault.curating.inferred import entry_in
 
-        for entry in infer_from(index, queries.session_of(index, found).path[len(paths.vaults()) + 1 :]):
-            if entry.id == found.id and entry.type in types:
-                entry.state, entry.project = found.state, found.project
+        for entry_type in ("decision", "problem"):
+            if entry_type in types and (entry := entry_in(index, found, entry_type)):
                 return entry
     what = f"{found.id} is a session"
     if isinstance(found, Event):

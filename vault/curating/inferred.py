@@ -64,14 +64,6 @@ def entry_in(index: Connection, said: Event, entry_type: str) -> Event | None:
     return next((inference.entry(said, entry_type, text) for text in texts if text), None)
 
 
-def infer_from(index: Connection, file: str) -> list[Event]:
-    """All of one session's, closed or not. `file` is relative to the vaults folder."""
-    said = queries.select_events(index, f"s.file = ? AND {IS_MESSAGE} AND {_STANDS} ORDER BY e.position", [file])
-    for event in said:
-        event.state = ""
-    return inference.infer(said)
-
-
 def _candidates(index: Connection, entry_type: str, wanted: Filter, *, closed: bool) -> Iterator[int]:
     phrases = {words for who in MESSAGE_TYPES for words in inference.HINTS[entry_type, who].phrases}
     # Phrases are slow to match, and one that holds another finds nothing more.
