@@ -126,6 +126,8 @@ def listed() -> list[Grant]:
     now = times.now()
     try:
         stored = [Grant(**record) for record in files.read_json(file(), [])]
+        if not all(isinstance(value, str) for grant in stored for value in vars(grant).values()):
+            raise TypeError("a field is not text")
         return [grant for grant in stored if grant.expires == "" or times.iso(grant.expires) > now]
     except (TypeError, ValueError) as error:
         raise DamagedFileError(file(), error) from None

@@ -21,6 +21,7 @@ from vault import files
 from vault.errors import UsageError
 from vault.memory import memory_file, store
 from vault.memory.entry import STATUSES, TYPES
+from vault.store.cleaning import clean_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def _update_and_print(args: Namespace) -> None:
     if args.json:
         text = memory_file.read_users_part(project)
         return output.print_json({"path": path, "text": text, "events": events, "entries": entries})
-    output.say(files.read_text(path).rstrip())
+    output.say(clean_text(files.read_text(path)).rstrip())
     if entries:
         output.say("\n## Entries\n")
         memory_view.print_list(entries, among=entries)

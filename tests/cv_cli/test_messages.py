@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support import CV, SAMPLES, store
-from vault import ids
+from vault import files, ids
 
 
 def test_an_empty_vault_points_to_capturing_and_not_to_other_projects(cv, shop, home):
@@ -102,3 +102,10 @@ def test_piped_text_is_read_as_it_was_saved_or_the_loss_is_named(cv, shop, comma
     piped = subprocess.run([CV, *command], input="Café\r\n".encode(encoding), capture_output=True, check=True)
     assert [event["text"] for event in cv.json("history")] == [stored]
     assert (b"not UTF-8" in piped.stderr) == (stored != "Café")
+
+
+def test_memory_written_by_hand_is_printed_with_its_secrets_masked(cv, shop):
+    store(("user", "Fix the cart"))
+    token = "ghp_" + "a1" * 18
+    files.write_atomically(cv("memory", "--path").stdout.strip(), f"Deploy with {token}\n")
+    assert "Deploy with [redacted" in cv("memory").stdout

@@ -111,3 +111,10 @@ def test_a_damaged_file_grants_nothing(cv, shop, bank, content):
     Path(grants.file()).write_text(content)
     assert [project.id for project in grants.readable(Client("mcp", "codex", str(shop)))] == [own.id]
     assert "grants nothing" in cv("doctor", status=1).stdout
+
+
+def test_a_field_that_is_not_text_is_reported_as_damage(cv, shop):
+    grants.request(CODEX, "blog", READ)
+    path = Path(grants.file())
+    path.write_text(path.read_text().replace('"pending"', "null"))
+    assert f"{path} is damaged (a field is not text)" in cv("grants", status=1).stderr
