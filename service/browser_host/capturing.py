@@ -1,25 +1,32 @@
 """Storing a chat that the extension has fetched, with the importers' own code."""
 
-import importlib
 import json
 import re
+from collections.abc import Callable
 
-from service.browser_host import access, pages, sites
+from service.browser_host import access, pages, sites, windows
 from service.browser_host.serving import ShapeError
 from vault import times, wording
 from vault.brief import chosen_chat
 from vault.errors import CvError, UsageError
 from vault.importing import chats, records
+from vault.importing.formats import chatgpt, claude, copilot, deepseek, perplexity
 from vault.importing.importer import Import
 from vault.importing.items import Conversation
-from vault.model import Session
+from vault.model import Event, Session
 from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, Project
 from vault.store import exclusions, links, session_file
 from vault.store.cleaning import BRIEF_START
 
 PARTIAL = "Only what the page shows was read, so earlier messages may be missing."
-_WITH_ENDPOINT = ("chatgpt", "claude", "deepseek", "perplexity", "copilot")
+_ENDPOINTS: dict[str, Callable[[records.Record], Conversation]] = {
+    "chatgpt": chatgpt.conversation,
+    "claude": claude.conversation,
+    "deepseek": deepseek.conversation,
+    "perplexity": perplexity.conversation,
+    "copilot": copilot.conversation,
+}
 
 
 def capture(
@@ -43,7 +50,7 @@ def capture(
     picked = access.project_with_id(project) if project not in ("", PERSONAL_ID) else registry.personal()
     if source == "page":
         conversation = pages.conversation(site, native_id, body, title=title, leave_out=leave_out, time=taken)
-    elif source == "endpoint" and site in _WITH_ENDPOINT:
+    elif source == "endpoint" and site in _ENDPOINTS:
         conversation = _from_endpoint(site, native_id, body, title)
     else:
         raise UsageError(f"{sites.SITES[site][0]} cannot be read from its {source}.")
@@ -51,14 +58,16 @@ def capture(
     session.url = chats.address(site, native_id)
     (run := Import(lambda: picked)).identify(conversation)
     was_briefed = any(BRIEF_START.lstrip("# ") in event.text for event in conversation.events if event.type == "user")
-    if source == "page":
-        conversation.events = pages.additions(session, conversation.events)
-    if exclusions.paused_since() or (source == "page" and _was_paused(taken)):
-        if source == "page" and automatic and _was_paused(taken):
-            pages.withhold(conversation.events)
-        raise CvError("Capture is paused, so nothing was stored. `cv resume` ends the pause.")
     if session.id in exclusions.forgotten_ids():
         raise CvError("This chat was deleted from the vault for good, so it is not captured again.")
+    if source == "page":
+        conversation.events = windows.additions(session, conversation.events)
+    # A page's messages have no times of their own, and its reading may have waited in the browser.
+    read_in_a_pause = source == "page" and not exclusions.allowed(session.id, [Event("", "user", taken, "")])
+    if read_in_a_pause and automatic:
+        windows.withhold(conversation.events)
+    if read_in_a_pause or exclusions.paused_since():
+        raise CvError("Capture is paused, so nothing was stored. `cv resume` ends the pause.")
 
     added = _store(conversation, run)
     home = _home_of(session)
@@ -82,18 +91,13 @@ def _from_endpoint(site: str, native_id: str, body: str, title: str) -> Conversa
         chat = json.loads(body)
         if site == "copilot":
             chat |= {"id": native_id, "title": title}
-        conversation: Conversation = importlib.import_module(f"vault.importing.formats.{site}").conversation(chat)
+        conversation = _ENDPOINTS[site](chat)
     except (CvError, *records.SHAPE_ERRORS):
         raise ShapeError(f"{sites.SITES[site][0]}'s reply is not laid out as cv expects.") from None
     # Perplexity's id is not in its address, and a reply may name none.
     if site != "perplexity" or not conversation.session.native_id:
         conversation.session.id, conversation.session.native_id = chats.chat_id(site, native_id), native_id
     return conversation
-
-
-def _was_paused(taken: str) -> bool:
-    """A page's messages have no times of their own, and its reading may have waited in the browser."""
-    return any(pause["from"] <= taken < pause.get("to", "9999") for pause in exclusions.pauses())
 
 
 def _store(conversation: Conversation, run: Import) -> int:

@@ -2,19 +2,17 @@
 
 import base64
 import io
-from collections.abc import Callable
 from sqlite3 import Connection
 
-from service.browser_host import access, pages
+from service.browser_host import access, summaries
 from service.catchup import catch_up
-from vault import files, ids, paths
+from vault import ids
 from vault.errors import CvError, UsageError
-from vault.importing.merging import is_partial
+from vault.importing.merging import current_messages, is_partial
 from vault.index import queries
 from vault.index.queries import Filter
 from vault.model import ENTRY_TYPES, MESSAGE_TYPES, Session
 from vault.search import finding
-from vault.store.cleaning import BRIEF_END, clean_text
 
 LISTED = 100
 EXCERPT_LENGTH = 140
@@ -40,35 +38,14 @@ def read(session: str) -> dict[str, object]:
         found = access.session_with_id(index, session)
         events = queries.session_events(index, found)
     if found.kind == "chat":
-        shown = pages.current_messages(events)
+        shown = current_messages(events)
     else:
         shown = [event for event in events if event.type in (*MESSAGE_TYPES, *ENTRY_TYPES, "document", "output")]
-    summary = files.read_json(_summary_file(found), {})
     return _listed(found) | {
         "partial": found.kind == "chat" and is_partial(shown),
-        "summary": summary if summary.get("events") == found.event_count else None,
+        "summary": summaries.kept(found),
         "messages": [{"id": ids.citation(each.id), "type": each.type, "text": each.text} for each in shown],
     }
-
-
-def summarise(session: str, progress: Callable[[str], None], again: bool = False) -> dict[str, object]:
-    """By the chain of `cv prepare --summarize`, without the project's log and memory."""
-    from vault.brief.prepare import prepare
-
-    with access.open_readable() as index:
-        found = access.session_with_id(index, session)
-        home = access.LinksOnly(access.project_of(found))
-        brief = prepare(index, home, "", session=found, personal=False, summarize=True, redo=again, progress=progress)
-    if not brief:
-        raise CvError("This session holds nothing to summarise.")
-    sections = brief.text[brief.text.find("\n## ") + 1 :].replace(BRIEF_END, "").strip()
-    return _keep(found, sections, brief.written_by) | {"notices": brief.notices}
-
-
-def keep_summary(session: str, body: str) -> dict[str, object]:
-    """One that the browser's on-device model wrote."""
-    with access.open_readable() as index:
-        return _keep(access.session_with_id(index, session), clean_text(body), "the browser's on-device model")
 
 
 def delete(session: str) -> list[str]:
@@ -106,14 +83,3 @@ def _chosen(index: Connection, session: str) -> list[Session]:
 def _listed(session: Session) -> dict[str, object]:
     fields = {name: getattr(session, name) for name in ("id", "title", "source", "project", "ended_at")}
     return fields | {"is_chat": session.kind == "chat", "excerpt": []}
-
-
-def _keep(session: Session, text: str, written_by: str) -> dict[str, object]:
-    summary = {"text": text, "written_by": written_by, "events": session.event_count}
-    files.write_json(_summary_file(session), summary, durable=False)
-    return summary
-
-
-def _summary_file(session: Session) -> str:
-    """In the cache, which `cv forget` clears."""
-    return paths.cache("browser-summaries", f"{ids.stable_id(session.id)}.json")

@@ -20,7 +20,8 @@ _ACTIONS = {
     "capturing": ("capture",),
     "briefs": ("brief", "claim"),
     "access": ("overview", "request_access"),
-    "library": ("search", "read", "summarise", "keep_summary", "delete", "export"),
+    "library": ("search", "read", "delete", "export"),
+    "summaries": ("summarise", "keep_summary"),
 }
 
 

@@ -29,7 +29,7 @@ _COPILOT_TOKENS = 2400  # its composer takes about 10,000 characters
 def named(typed: str) -> str:
     """The site that a name or address means to `cv switch`, or nothing."""
     hosts = {_host(address): site for site, (_, address) in SITES.items()}
-    return (TYPED | hosts | {f"{site}-web": site for site in SITES}).get(_host(typed), "")
+    return (TYPED | hosts).get(_host(typed), "")
 
 
 def checked(site: str) -> str:

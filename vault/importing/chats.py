@@ -8,25 +8,16 @@ from uuid import UUID
 from vault import files, ids, paths
 from vault.store.markdown import CHAT_PREFIX, split_front_matter
 
-# Each site's hosts, and the paths before a chat's id.
+# Each site's usual address before a chat's id, then patterns for all its hosts and paths.
 _SITES = {
-    "chatgpt": (r"chatgpt\.com|chat\.openai\.com", r"(?:/g/[^/]+)?/c/"),
-    "claude": (r"claude\.ai", "/chat/"),
-    "gemini": (r"gemini\.google\.com", r"(?:/u/\d+)?/(?:app|gem/[^/]+)/"),
-    "deepseek": (r"chat\.deepseek\.com", "/a/chat/s/"),
-    "perplexity": (r"perplexity\.ai", "/search/(?!new\\b)"),
-    "poe": (r"poe\.com", "/chat/"),
-    "copilot": (r"copilot\.microsoft\.com|copilot\.com", "/chats/"),
-    "grok": (r"grok\.com", "/(?:c|chat)/"),
-}
-_ADDRESSES = {
-    "chatgpt": "https://chatgpt.com/c/",
-    "claude": "https://claude.ai/chat/",
-    "gemini": "https://gemini.google.com/app/",
-    "deepseek": "https://chat.deepseek.com/a/chat/s/",
-    "perplexity": "https://www.perplexity.ai/search/",
-    "poe": "https://poe.com/chat/",
-    "copilot": "https://copilot.microsoft.com/chats/",
+    "chatgpt": ("chatgpt.com/c/", r"chatgpt\.com|chat\.openai\.com", r"(?:/g/[^/]+)?/c/"),
+    "claude": ("claude.ai/chat/", r"claude\.ai", "/chat/"),
+    "gemini": ("gemini.google.com/app/", r"gemini\.google\.com", r"(?:/u/\d+)?/(?:app|gem/[^/]+)/"),
+    "deepseek": ("chat.deepseek.com/a/chat/s/", r"chat\.deepseek\.com", "/a/chat/s/"),
+    "perplexity": ("www.perplexity.ai/search/", r"perplexity\.ai", "/search/(?!new\\b)"),
+    "poe": ("poe.com/chat/", r"poe\.com", "/chat/"),
+    "copilot": ("copilot.microsoft.com/chats/", r"copilot\.microsoft\.com|copilot\.com", "/chats/"),
+    "grok": ("grok.com/c/", r"grok\.com", "/(?:c|chat)/"),
 }
 ALIASES = ".aliases"  # in the personal vault: a file for each other id of a chat, which holds its own
 # Perplexity ends an address with the first entry's UUID, in base 64, after the words of its prompt.
@@ -40,12 +31,12 @@ def chat_id(site: str, native_id: str) -> str:
 
 
 def address(site: str, native_id: str) -> str:
-    return _ADDRESSES[site] + native_id if site in _ADDRESSES else ""
+    return f"https://{_SITES[site][0]}{native_id}" if site in _SITES else ""
 
 
 def site_and_id(url: str) -> tuple[str, str]:
     """Either is empty where the address does not tell."""
-    for site, (hosts, path) in _SITES.items():
+    for site, (_, hosts, path) in _SITES.items():
         if found := re.match(rf"https?://(?:www\.)?(?:{hosts})(?:{path}([\w.-]+)|[/?#]|$)", url, re.IGNORECASE):
             return site, _unpacked(found[1] or "") if site == "perplexity" else found[1] or ""
     return "", ""

@@ -35,9 +35,7 @@ def branch_additions(
 
     `same_start` says that the stored copy is known to begin where the chat does, which a page's need not.
     """
-    ended = {target for event in stored for target in event.ends}
-    current = [event for event in stored if event.type in MESSAGE_TYPES and event.id not in ended]
-    current.sort(key=lambda event: event.time)
+    current = current_messages(stored)
     matches = _matches(branch, current, timed=True)
     new = _unmatched(session_id, branch, stored, matches, forgotten)
     allowed = {event.id for event in exclusions.allowed(session_id, new.values())} if new and stored else None
@@ -58,6 +56,13 @@ def branch_additions(
     rewind = ids.stable_id(session_id, "rewind", left[0].id)
     _behind_pages(session_id, branch, matches, [*before, *after])
     return [*before, rewind_event(rewind, after[0].time, [event.id for event in left]), *after] if after else before
+
+
+def current_messages(events: list[Event]) -> list[Event]:
+    """The chat's active branch, in order."""
+    ended = {target for event in events for target in event.ends}
+    spoken = [event for event in events if event.type in MESSAGE_TYPES and event.id not in ended]
+    return sorted(spoken, key=lambda event: event.time)
 
 
 def is_partial(events: list[Event]) -> bool:

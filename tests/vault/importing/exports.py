@@ -1,6 +1,7 @@
-"""Small exports in each site's shape."""
+"""Small exports in each site's shape, and documents."""
 
 import json
+import zipfile
 from pathlib import Path
 
 from tests.support import START
@@ -42,3 +43,35 @@ def current(cv):
 
 def said(conversation):
     return [(event.type, event.text) for event in conversation.events]
+
+
+def takeout(date):
+    prompt = "Prompted\xa0Why &lt;b&gt;?<br>Tell me."
+    cells = f'<div class="content-cell a">{prompt}<br>{date}<br><p>Because.<br>Truly.</p><br></div>'
+    cells += '<div class="content-cell b">Details: <a href="https://gemini.google.com/app/f00">chat</a></div>'
+    record = f'<div class="outer-cell"><p class="mdl-typography--title">Gemini Apps<br></p>{cells}</div>'
+    Path("activity.html").write_text(f"<html><style>{'.mdl-x{color:red}' * 9000}</style>{record}</html>")
+    return "activity.html"
+
+
+def pdf(*pages):
+    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    for text in pages:
+        font, drawn = (
+            "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>",
+            f"BT/F 9 Tf 9 50 Td({text})Tj ET",
+        )
+        objects.append(
+            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 99]/Resources{font}/Contents {len(objects) + 2} 0 R>>"
+        )
+        objects.append(f"<</Length {len(drawn)}>>stream\n{drawn}\nendstream")
+    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
+    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF"
+
+
+def docx(path, body):
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("word/document.xml", f'<document xmlns="{namespace}"><body>{body}</body></document>')

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import files_holding, git, store
-from tests.vault.importing.exports import bring, chatgpt
+from tests.vault.importing.exports import bring, chatgpt, docx, pdf
 from vault import paths
 from vault.importing.importer import import_dropped
 from vault.projects import registry
@@ -18,29 +18,6 @@ def write(files):
     for name, content in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-
-
-def pdf(*pages):
-    kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
-    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
-    for text in pages:
-        font, drawn = (
-            "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>",
-            f"BT/F 9 Tf 9 50 Td({text})Tj ET",
-        )
-        objects.append(
-            f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 99]/Resources{font}/Contents {len(objects) + 2} 0 R>>"
-        )
-        objects.append(f"<</Length {len(drawn)}>>stream\n{drawn}\nendstream")
-    body = "".join(f"{number} 0 obj\n{each}\nendobj\n" for number, each in enumerate(objects, 1))
-    return f"%PDF-1.4\n{body}trailer<</Root 1 0 R>>\n%%EOF"
-
-
-def docx(path, body):
-    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("[Content_Types].xml", "<Types/>")
-        archive.writestr("word/document.xml", f'<document xmlns="{namespace}"><body>{body}</body></document>')
 
 
 def drop(files):

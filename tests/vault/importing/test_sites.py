@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import CV, START, wait_for
-from tests.vault.importing.exports import at, bring, chatgpt, current, said, saved
+from tests.vault.importing.exports import at, bring, chatgpt, current, said, saved, takeout
 from vault import paths
 from vault.importing import records
 from vault.importing.formats import claude, copilot, deepseek, perplexity
@@ -106,15 +106,6 @@ def test_copilots_file_as_a_spreadsheet_saves_it(cv, rows, time):
 def test_a_date_that_could_be_read_two_ways_is_refused():
     Path("history.csv").write_text("Conversation,Time,Author,Message\nT,7/5/2026 9:00,Human,Why?")
     assert "either way round" in bring("history.csv").skipped[0].reason
-
-
-def takeout(date):
-    prompt = "Prompted\xa0Why &lt;b&gt;?<br>Tell me."
-    cells = f'<div class="content-cell a">{prompt}<br>{date}<br><p>Because.<br>Truly.</p><br></div>'
-    cells += '<div class="content-cell b">Details: <a href="https://gemini.google.com/app/f00">chat</a></div>'
-    record = f'<div class="outer-cell"><p class="mdl-typography--title">Gemini Apps<br></p>{cells}</div>'
-    Path("activity.html").write_text(f"<html><style>{'.mdl-x{color:red}' * 9000}</style>{record}</html>")
-    return "activity.html"
 
 
 @pytest.mark.parametrize(

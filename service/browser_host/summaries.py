@@ -1,0 +1,45 @@
+"""A session's summary for the panel, kept until the session grows."""
+
+from collections.abc import Callable
+
+from service.browser_host import access
+from vault import files, ids, paths
+from vault.errors import CvError
+from vault.model import Session
+from vault.store.cleaning import BRIEF_END, clean_text
+
+
+def summarise(session: str, progress: Callable[[str], None], again: bool = False) -> dict[str, object]:
+    """By the chain of `cv prepare --summarize`, without the project's log and memory."""
+    from vault.brief.prepare import prepare
+
+    with access.open_readable() as index:
+        found = access.session_with_id(index, session)
+        home = access.LinksOnly(access.project_of(found))
+        brief = prepare(index, home, "", session=found, personal=False, summarize=True, redo=again, progress=progress)
+    if not brief:
+        raise CvError("This session holds nothing to summarise.")
+    sections = brief.text[brief.text.find("\n## ") + 1 :].replace(BRIEF_END, "").strip()
+    return _keep(found, sections, brief.written_by) | {"notices": brief.notices}
+
+
+def keep_summary(session: str, body: str) -> dict[str, object]:
+    """One that the browser's on-device model wrote."""
+    with access.open_readable() as index:
+        return _keep(access.session_with_id(index, session), clean_text(body), "the browser's on-device model")
+
+
+def kept(session: Session) -> dict[str, object] | None:
+    summary: dict[str, object] = files.read_json(_summary_file(session), {})
+    return summary if summary.get("events") == session.event_count else None
+
+
+def _keep(session: Session, text: str, written_by: str) -> dict[str, object]:
+    summary = {"text": text, "written_by": written_by, "events": session.event_count}
+    files.write_json(_summary_file(session), summary, durable=False)
+    return summary
+
+
+def _summary_file(session: Session) -> str:
+    """In the cache, which `cv forget` clears."""
+    return paths.cache("browser-summaries", f"{ids.stable_id(session.id)}.json")

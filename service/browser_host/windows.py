@@ -1,0 +1,128 @@
+"""Where a page's messages fit in the stored chat.
+
+A page is a window on a chat, with no times, and worded a little unlike the site's record.
+"""
+
+from difflib import Match, SequenceMatcher
+from itertools import pairwise
+
+from vault import files, ids, paths, times
+from vault.importing.merging import current_messages, is_partial
+from vault.importing.twins import OPENING, letters, message_key
+from vault.model import FORGOTTEN_MARK, Event, Session
+from vault.store import exclusions, session_file
+from vault.store.cleaning import clean_event
+
+
+def additions(session: Session, shown: list[Event]) -> list[Event]:
+    """What the stored copy lacks, with ids. Inside a fuller copy, a difference is only one of wording."""
+    path = session_file.locate(session)
+    stored = session_file.read(path)[1] if path else []
+    known = current_messages(stored)
+    shown = [kept for event in shown if (kept := clean_event(event, "", 0))]
+    runs = _shared_runs(known, shown)
+    earlier, later = _beyond(known, shown, runs) if runs else ([], shown)
+
+    # Ids go by position, as an import's do, so that a message that was forgotten meets its own id again.
+    taken = {event.id for event in stored}
+    barred = exclusions.forgotten_ids() | _withheld()
+    reach = range(1, 2 * len(stored) + len(barred) + 2)
+    last = max((n for n in reach if ids.stable_id(session.id, n) in taken), default=0) if stored else 0
+    last += _masked_after(known, ids.stable_id(session.id, last))
+    for position, event in enumerate(later, last + 1):
+        event.id, event.time = ids.stable_id(session.id, position), max([event.time, *(e.time for e in known[-1:])])
+    if earlier and ids.stable_id(session.id, 1) in barred:  # they could be the opening that is to stay out
+        earlier = []
+    first = max((n for n in reach if ids.stable_id(session.id, -n) in taken), default=0) if earlier else 0
+    for position, event in enumerate(reversed(earlier), first + 1):
+        event.id, event.time = ids.stable_id(session.id, -position), times.iso(times.seconds(known[0].time) - 0.002)
+    # What is missing between two readings may be just what is to stay out.
+    has_holes = bool(barred) and any(ids.stable_id(session.id, sign * n) in barred for n in reach for sign in (1, -1))
+    between = [] if has_holes else _between(session, known, shown, runs)
+    return [event for event in earlier + between + later if event.id not in barred]
+
+
+def _shared_runs(known: list[Event], shown: list[Event]) -> list[Match]:
+    """Counted from the end, and the last first: "continue" is likelier to be the last one than the first."""
+    matcher = SequenceMatcher(None, [*map(message_key, known[::-1])], [*map(message_key, shown[::-1])], autojunk=False)
+    runs = [run for run in matcher.get_matching_blocks() if run.size]
+    # A few words in common, far from the end, are chance.
+    by_chance = all(run.size == 1 and run.a > 1 and len(letters(known[~run.a].text)) < OPENING / 2 for run in runs)
+    return [] if by_chance or _asks_again(known, shown, runs) else runs
+
+
+def _asks_again(known: list[Event], shown: list[Event], runs: list[Match]) -> bool:
+    """Whether the page opens with the last prompt, such as "continue", said once more.
+
+    On a page with no marks a regenerated answer can look the same. Then the prompt is stored twice, and none is lost.
+    """
+    if min(len(known), len(shown)) < 2 or shown[0].type != "user" or message_key(shown[0]) != message_key(known[-2]):
+        return False
+    prompt, answer = known[-2:]
+    shared = [each for run in runs for each in known[::-1][run.a : run.a + run.size] if each.type == "agent"]
+    if _marks([prompt]) and _marks(shown):
+        could_recur = not shared or (shared == [answer] and len(letters(answer.text)) < OPENING)
+        return could_recur and _marks(shown).isdisjoint(_marks(known))
+    if shared or FORGOTTEN_MARK in answer.text or any(_grew(event, answer) for event in shown):
+        return False
+    is_stock = len(letters(prompt.text)) < OPENING / 2 or message_key(prompt) in map(message_key, known[:-2])
+    return is_stock and (len(known) > 2 or is_partial([answer]))  # else it is the whole chat, in the page's wording
+
+
+def _marks(events: list[Event]) -> set[str]:
+    return {str(event.data["mark"]) for event in events if "mark" in event.data}
+
+
+def _between(session: Session, known: list[Event], shown: list[Event], runs: list[Match]) -> list[Event]:
+    """What lay between two earlier readings of the page."""
+    found = []
+    for newer, older in pairwise(runs):
+        before, after = known[~older.a], known[~older.a + 1]
+        if older.a == newer.a + newer.size and is_partial([before, after]) and before.time < after.time:
+            for number, event in enumerate(shown[-older.b : -(newer.b + newer.size)]):
+                event.id, event.time = ids.stable_id(session.id, before.id, after.id, number), before.time
+                found.append(event)
+    return found
+
+
+def _beyond(known: list[Event], shown: list[Event], runs: list[Match]) -> tuple[list[Event], list[Event]]:
+    """The shown messages that come before all those known, and after them."""
+    (known_after, shown_after, _), oldest = runs[0], runs[-1]
+    earlier = shown[: len(shown) - oldest.b - oldest.size] if oldest.a + oldest.size == len(known) else []
+    later = shown[len(shown) - shown_after :]
+    if not known_after and _grew(shown[~shown_after], known[-1]):
+        later.insert(0, shown[~shown_after])
+        later[0].data["ends"] = [known[-1].id]
+    is_regenerated = known_after == 1 and bool(_marks(known[-2:]) & _marks([shown[~shown_after]]))
+    for rival in known[len(known) - known_after :]:
+        if not later or later[0].type != rival.type:
+            break
+        if _grew(later[0], rival) or (is_regenerated and rival.type == "agent" and is_partial([rival])):
+            later[0].data["ends"] = [rival.id]
+        if is_partial([rival]) and FORGOTTEN_MARK not in rival.text:
+            break  # two pages word a message alike, so this is another turn
+        later.pop(0)
+    return earlier if is_partial(known) else [], later
+
+
+def _grew(shown: Event, known: Event) -> bool:
+    """Whether a page was read while this answer was still being written."""
+    whole, start = letters(shown.text), letters(known.text)
+    return known.type == "agent" and is_partial([known]) and whole != start and whole.startswith(start)
+
+
+def _masked_after(known: list[Event], event_id: str) -> int:
+    """`cv forget --text` takes a message's id from it, but not its position."""
+    at = next((at + 1 for at, event in enumerate(known) if event.id == event_id), 0)
+    return sum(FORGOTTEN_MARK in event.text for event in known[at:])
+
+
+def withhold(events: list[Event]) -> None:
+    """A page gives no times, so what recording saw during a pause is kept out by its ids."""
+    with files.Lock(paths.state("browser")):
+        listed = _withheld() | {event.id for event in events}
+        files.write_atomically(paths.state("browser", "withheld.txt"), "\n".join(sorted(listed)))
+
+
+def _withheld() -> set[str]:
+    return set(files.read_text(paths.state("browser", "withheld.txt")).split())
