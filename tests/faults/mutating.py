@@ -10,46 +10,12 @@ import time
 _SECONDS, _FIRST_SEED = float(os.environ.get("FUZZ_SECONDS", 0)), int(os.environ.get("FUZZ_SEED", 0))
 PIECES = [
     *"\0\r\n\t \"'`\\/*#-:=<>{}[]()|&%$.,;@?^~_+0\x1b\x7f\x85\u2028\ufeff\u202e\u0301İßé密🙂²٣\ud800\udfff",
-    *(
-        "\r\n",
-        "\n\n",
-        "---\n",
-        "\n## User\n",
-        "```",
-        "\n> ",
-        "\n- ",
-        "\n1. ",
-        "<!--",
-        "-->",
-        "&#55296;",
-        "&#0;",
-        "\\u0000",
-    ),
+    *("\r\n", "\n\n", "---\n", "\n## User\n", "```", "\n> ", "\n- ", "\n1. ", "<!--", "-->", "&#55296;", "&#0;"),
     *("null", "NaN", "1e999", "-1", "9" * 30, "9" * 5000, "0001-01-01", "9999-12-31T23:59:59-23:00", "../", "\\ud800"),
-    *(" AND ", " NOT ", "NEAR(", "password", "-----BEGIN ", "[forgotten]", "x" * 300),
+    *(" AND ", " NOT ", "NEAR(", "password", "-----BEGIN ", "[forgotten]", "x" * 300, "\\u0000"),
 ]
-VALUES = [
-    None,
-    True,
-    0,
-    -1,
-    1.5,
-    1e300,
-    10**30,
-    "",
-    " ",
-    "x",
-    "../x",
-    "\0",
-    "\ud800",
-    [],
-    {},
-    [None],
-    [[]],
-    [{}],
-    ["x"],
-]
-VALUES += [{"type": None}, {"type": "text"}, {"x": []}, "0001-01-01T00:00:00Z", "2026-W01-1T00:00:00.0000Z"]
+VALUES = [None, True, 0, -1, 1.5, 1e300, 10**30, "", " ", "x", "../x", "\0", "\ud800", [], {}, [None], [[]], [{}]]
+VALUES += [["x"], {"type": None}, {"type": "text"}, {"x": []}, "0001-01-01T00:00:00Z", "2026-W01-1T00:00:00.0000Z"]
 
 
 def chances(rounds):
@@ -71,7 +37,16 @@ def text(chance, original):
 
 
 def data(chance, original):
-    return text(chance, original.decode(errors="replace")).encode(errors="surrogatepass")
+    damaged = text(chance, original.decode(errors="replace"))
+    return damaged.encode(errors=chance.choice(["surrogatepass", "ignore", "ignore"]))  # most stay UTF-8, and are read
+
+
+def binary(chance, original):
+    damaged = bytearray(original)
+    for _ in range(chance.randint(1, 4)):
+        at, put = chance.randrange(len(damaged)), chance.choice([b"\0", b"\xff", b"\xff" * 4, chance.randbytes(1)])
+        damaged[at : at + len(put)] = put
+    return bytes(damaged[: chance.randrange(len(damaged))] if chance.random() < 0.1 else damaged)
 
 
 def value(chance, original):

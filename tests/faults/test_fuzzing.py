@@ -1,31 +1,34 @@
-"""Damaged input is read or refused with a message, and what was stored from it never breaks a later command."""
+"""The parsers of cv's own files, and of what the user types. Those of other programs' output are beside this file."""
 
-import io
 import json
+import os
 import re
 import shutil
-import traceback
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from agent import agents
-from agent.following import Follower
-from backup import creating, sealing
-from cv_cli import dispatch
-from shellhooks import spool
+from agent import command_line
+from backup import creating, destination, keys, sealing
+from service import grants
+from service.mcp_server import jsonc
+from service.web import rendering
+from shellhooks import outbox, spool
 from tests.backup.helpers import Backup
 from tests.faults import mutating
+from tests.faults.fuzzing import as_argument, command, empty_vault, fuzz, look_up
 from tests.support import SAMPLES, START, store
-from vault import dates, files, paths, times
+from vault import dates, entries, files, paths, times
 from vault.brief import prose
-from vault.errors import CvError
-from vault.importing.importer import import_paths
+from vault.curating.recording import Recorder
+from vault.memory import editing, memory_file
 from vault.model import Event, command_event, rewind_event
-from vault.projects import registry
+from vault.provenance.writes import writes_of
 from vault.redaction import redact
-from vault.store import markdown, session_file
+from vault.settings import config_file, hotkeys
+from vault.store import exclusions, links, markdown, session_file
 
 PROSE = """We decided to use Postgres, not SQLite. Never commit secrets!
 ## Plan
@@ -36,38 +39,6 @@ Traceback: error
 ```
 > quoted | a | table |
 好的。Actually, use MySQL instead?"""
-LOOK_UPS = ("list", "history", "show", "prepare", "decisions", "problems", "tasks", "timeline", "search the", "memory")
-LOOK_UPS += ("retrieve cart tests", "prepare cart", "export -o -", "export --format json -o -", "why cart.py:1")
-
-
-def fuzz(rounds, attempt):
-    """Fails with one seed for each place that crashed."""
-    crashes = {}
-    for seed, chance in mutating.chances(rounds):
-        try:
-            with suppress(CvError):
-                attempt(chance)
-        except Exception as error:
-            frames = [f"{Path(f.filename).name}:{f.lineno}" for f in traceback.extract_tb(error.__traceback__)[-3:]]
-            crashes.setdefault(f"{type(error).__name__} at {' '.join(frames)}", f"seed {seed}: {error!s:.200}")
-    if crashes:
-        pytest.fail("\n".join(f"{place}, {cause!a}" for place, cause in crashes.items()), pytrace=False)
-
-
-def command(*arguments):
-    """In this process, for speed. It prints as it would to a UTF-8 pipe."""
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(io.TextIOWrapper(io.BytesIO())):
-        dispatch.dispatch(list(arguments))
-
-
-def look_up():
-    for line in LOOK_UPS:
-        command(*line.split())
-
-
-def empty_vault():
-    shutil.rmtree(paths.data(), ignore_errors=True)
-    return registry.register(".")
 
 
 def every_kind_of_event():
@@ -113,38 +84,6 @@ def test_stored_text_reads_back_exactly(shop):
     fuzz(500, attempt)
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "copilot", "gemini", "qwen"])
-def test_transcripts(shop, home, name):
-    agent = agents.load(name)
-    for case in sorted((SAMPLES / name).glob("*/home")):
-        shutil.copytree(case, home, dirs_exist_ok=True)
-    found = sorted(Path(path) for path, *_ in agent.changed_since(0))
-    originals = {path: path.read_bytes() for path in found}
-
-    def attempt(chance):
-        path = chance.choice(found)
-        path.write_bytes(mutating.json_or_data(chance, originals[path]))
-        Follower(empty_vault()).sync(agent, str(path))
-        look_up()
-
-    fuzz(8, attempt)
-
-
-def test_imports(shop, home):
-    samples = [*(SAMPLES / "imports").rglob("*"), *(SAMPLES / "contextvault/vault").rglob("*")]
-    samples = sorted(path for path in samples if path.is_file() and path.suffix != ".zip")
-
-    def attempt(chance):
-        sample, project = chance.choice(samples), empty_vault()
-        (home / sample.name).write_bytes(mutating.json_or_data(chance, sample.read_bytes()))
-        for _ in ("first", "again"):
-            outcome = import_paths([str(home / sample.name)], lambda: project)
-        assert not outcome.events, "importing again added something"
-        look_up()
-
-    fuzz(20, attempt)
-
-
 def test_spool_records(shop):
     def attempt(chance):
         fields = ["0", chance.choice(["", f"{START}.5", str(START)]), "20", str(shop), "make test"]
@@ -165,7 +104,7 @@ def test_queries(shop):
         query = mutating.text(
             chance, chance.choice(['cart.py "use Postgres" -sqlite migr*', "what failed yesterday", ""])
         )
-        query = query.encode(errors="surrogatepass").decode(errors="surrogateescape").replace("\0", "")  # as argv
+        query = as_argument(query)
         for name in ("search", "retrieve", "prepare", "history", "decisions", "show"):
             command(name, "--", query)
         for flag in ("source", "type", "project", "since"):
@@ -229,3 +168,132 @@ def test_brief_prose():
             prose.clip(prose.as_quoted(sentence), chance.randint(10, 80))
 
     fuzz(1000, attempt)
+
+
+def test_memory_entries_and_notes(shop):
+    def attempt(chance):
+        project = empty_vault()
+        store(("user", PROSE))
+        editing.add(project, "project", "Never use Postgres")
+        entry = Path(editing.add(project, "decision", PROSE, entities=["Postgres"], tags=["a", "b"]).path)
+        entry.write_bytes(mutating.data(chance, entry.read_bytes()))
+        notes = f"{memory_file.HEADING}\n{PROSE}\n{memory_file.START}\nOld\n{memory_file.END}\n"
+        Path(project.file(memory_file.MEMORY_FILE)).write_bytes(mutating.data(chance, notes.encode()))
+        for line in ("memory", "memory list --json", "memory graph", "memory conflicts", "distill", "prepare"):
+            command(*line.split())
+        command("forget", "--text", "Postgres", "--yes")
+
+    fuzz(15, attempt)
+
+
+@pytest.mark.parametrize("name", ["project.json", "links.json"])
+def test_lists_that_can_be_edited_by_hand(shop, name):
+    def attempt(chance):
+        project = empty_vault()
+        links.add_link(project, *(store(("user", "Hello"), name=each)[0].id for each in "ab"), "follows")
+        exclusions.set_paused(True)
+        exclusions.set_paused(False)
+        grants.give(grants.Client("api", "editor"), project.id, grants.READ)
+        path = chance.choice(sorted(Path(paths.data()).rglob(name)))
+        path.write_bytes(mutating.json_or_data(chance, path.read_bytes()))
+        for line in ("log note Hello", "projects", "grants", "prepare", "timeline", "export -o -", "pause", "resume"):
+            command(*line.split())
+
+    fuzz(10, attempt)
+
+
+def test_entries_left_by_a_sandbox(shop):
+    def attempt(chance):
+        project = empty_vault()
+        outbox.leave(entries.new_entry(".", "note", "Hello"), os.getcwd(), project.id)
+        (path,) = Path(outbox.folder()).iterdir()
+        try:
+            path.write_bytes(mutating.json_or_data(chance, path.read_bytes()))
+            outbox.drain()
+        finally:
+            shutil.rmtree(outbox.folder())
+        command("history", "--all")
+
+    fuzz(20, attempt)
+
+
+def test_recorded_lines(shop):
+    typed = f"/title A\n/source b\n/user Hello\n/paste\n{PROSE}\n/endpaste\n/task Test\n/help\n/end"
+
+    def attempt(chance):
+        recorder = Recorder(empty_vault(), str(shop))
+        for line in mutating.text(chance, typed).split("\n"):
+            recorder.take(line)
+        recorder.finish()
+        command("show")
+
+    fuzz(20, attempt)
+
+
+def test_settings():
+    written = (
+        '[brief]\nbudget = 900\n[models]\nollama_url = "http://localhost:1"\n[capture]\noutput_characters = 4000\n'
+    )
+
+    def attempt(chance):
+        with suppress(ValueError):  # which the settings' validation words for the user
+            hotkeys.normalise(mutating.text(chance, "Ctrl-X y"))
+        files.write_atomically(paths.config_file(), mutating.data(chance, written.encode()))
+        command("config")
+        value = mutating.text(chance, chance.choice(["", "2h", "true", "900", "ctrl-x d", "https://example.org:1/v1"]))
+        files.remove(paths.config_file())
+        command("config", "set", chance.choice(config_file.keys()), "--", as_argument(value))
+
+    fuzz(40, attempt)
+
+
+def test_other_programs_settings_keep_their_meaning():
+    written = '// Mine\n{\n  "theme": "a//b", /* x */\n  "servers": {"other": {"args": [1, "}"],},},\n}\n'
+
+    def attempt(chance):
+        text = mutating.text(chance, written)
+        try:
+            before = jsonc.loads(text)
+        except ValueError:
+            return
+        if isinstance(servers := before.get("servers", {}), dict):
+            added = jsonc.with_member(text, "servers", "cv", {"command": "cv"})
+            assert jsonc.loads(added) == before | {"servers": servers | {"cv": {"command": "cv"}}}
+            assert {"servers": {}} | jsonc.loads(jsonc.without_member(added, "servers", "cv")) == {
+                "servers": {}
+            } | before
+
+    fuzz(2000, attempt)
+
+
+def test_recovery_codes_and_destinations():
+    key = X25519PrivateKey.from_private_bytes(bytes(range(32)))
+
+    def attempt(chance):
+        if chance.random() < 0.5:
+            destination.parse(as_argument(mutating.text(chance, chance.choice(["~/backups", "box:cv", ""]))))
+        else:
+            read = keys.from_recovery_code(mutating.text(chance, keys.recovery_code(key)))
+            assert read.private_bytes_raw() == key.private_bytes_raw()
+
+    fuzz(1000, attempt)
+
+
+def test_command_lines():
+    scripts = ["cd src && sed -i 's/a\\(b\\)/c/g' a.py", "cat > a.py <<'E'\nx = 1\nE\nprintf '%s\\n' y | tee -a b.py"]
+
+    def attempt(chance):
+        typed = mutating.text(chance, chance.choice([*scripts, "env A=1 npx -y @openai/codex@1 exec --model=m -- hi"]))
+        writes_of(command_event("e", times.iso(START), typed, "", 0), "/w", "/w")
+        command_line.recognise(as_argument(typed).split() or ["x"])
+
+    fuzz(1000, attempt)
+
+
+def test_the_apps_markdown_never_holds_a_script():
+    def attempt(chance):
+        text = mutating.text(chance, f"{PROSE}\n[a](javascript:x) <script>x</script> [4f7kq2m] ![b](c)")
+        for html in (rendering.markdown(text) or "", rendering.cited(text)):
+            assert not re.search('<script|<img|href="javascript', html)
+
+    fuzz(200, attempt)
