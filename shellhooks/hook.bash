@@ -19,7 +19,8 @@ _cv_after_command() {
     _cv_status=$status _cv_argument=$argument _cv_number=${HISTCMD-}
     { IFS= builtin read -r stamp <"$_cv_loader"; } 2>/dev/null || :
     [[ $stamp == "$_cv_stamp" ]] || _cv_reload
-    [[ -z ${_cv_folder-} ]] || _cv_log_command
+    [[ -z ${_cv_folder-} ]] || _cv_log_commands
+    [[ -z ${_cv_waiting+set} ]] || _cv_write_waiting
     return "$status"
 }
 
@@ -90,10 +91,10 @@ _cv_follow() {
 
 # Without the DEBUG trap, which other tools own, a command is known by its being new in the history.
 _cv_watch_history() {
-    _cv_folder=$PWD
-    _cv_read_history
+    _cv_folder=$PWD _cv_resumed_at_prompt=$_cv_resumed
+    _cv_read_history 1
     _cv_entry_at_prompt=$_cv_entry
-    # A repeat would look like a hidden command. So it enters the history, and _cv_log_command takes it out.
+    # A repeat would look like a hidden command. So it enters the history, and _cv_log_commands takes it out.
     if [[ ${HISTCONTROL-} == *ignoreboth* || ${HISTCONTROL-} == *ignoredups* ]]; then
         _cv_users_control=$HISTCONTROL
         HISTCONTROL=${HISTCONTROL//ignoreboth/ignorespace}
@@ -109,21 +110,21 @@ _cv_watch_history() {
 
 _cv_describe_history() {
     builtin umask
-    HISTTIMEFORMAT='%s ' builtin history 1
+    HISTTIMEFORMAT='%s ' builtin history "$1"
 }
 
-# Sets _cv_entry and _cv_umask. A file in memory spares a fork, and keeps hidden commands off the disk.
+# Sets _cv_umask, and _cv_entry to the last $1 entries. A file in memory spares a fork, and keeps hidden commands off the disk.
 _cv_read_history() {
     local text=
     if [[ ! -O ${_cv_scratch-} && -z ${_cv_forks-} ]]; then
         _cv_scratch=$(command mktemp "${XDG_RUNTIME_DIR:-/dev/shm}/cv-shell.XXXXXX" 2>/dev/null) || _cv_forks=1
     fi
-    if [[ -z ${_cv_forks-} ]] && { _cv_describe_history >|"$_cv_scratch"; } 2>/dev/null; then
+    if [[ -z ${_cv_forks-} ]] && { _cv_describe_history "$1" >|"$_cv_scratch"; } 2>/dev/null; then
         IFS= builtin read -r -d '' text <"$_cv_scratch" || :
         : >|"$_cv_scratch"
         text=${text%$'\n'}
     else
-        text=$(_cv_describe_history)
+        text=$(_cv_describe_history "$1")
     fi
     _cv_umask=${text:0:4} _cv_entry=${text:5}
 }
@@ -141,36 +142,76 @@ _cv_split_entry() {
     [[ -n $entered ]] || command=
 }
 
-_cv_log_command() {
-    local folder=$_cv_folder drops_repeats='' number entered command previous started
+_cv_log_commands() {
+    local folder=$_cv_folder drops_repeats='' number entered command previous
     _cv_folder=
     if [[ -n ${_cv_users_control-} ]]; then
         [[ ${HISTCONTROL-} != "$_cv_our_control" ]] || HISTCONTROL=$_cv_users_control
         _cv_users_control='' drops_repeats=1
     fi
-    _cv_read_history
+    _cv_read_history 1
     [[ $_cv_entry != "$_cv_entry_at_prompt" ]] || return 0
     _cv_split_entry "$_cv_entry_at_prompt"
     local previous_number=$number
     previous=$command
     _cv_split_entry "$_cv_entry"
-    if [[ -n $drops_repeats && $command == "$previous" && $number -gt $previous_number ]]; then
+    local last=$_cv_entry count=$((number - previous_number)) longer
+    if [[ -n $drops_repeats && $command == "$previous" && $count == 1 ]]; then
         builtin history -d "$number"
         _cv_number=${HISTCMD-}
     fi
-    [[ -n $command && $command != [[:space:]]* && $command != *cv*forget*--text* ]] || return 0
     # `history -r` and `history -d` leave an entry last that was not just typed.
-    ((number - previous_number <= (_cv_lines ? _cv_lines : 1))) || return 0
-    [[ $number -gt $previous_number || ${HISTCONTROL-} == *erasedups* ]] || return 0
-    [[ ${_cv_started:-${entered}999999} -ge $_cv_resumed ]] && _cv_is_logged "$folder" || return 0
-    started=${_cv_started:+${_cv_started%??????}.${_cv_started: -6}}
+    ((count <= (_cv_lines ? _cv_lines : 1))) || return 0
+    [[ $count -gt 0 || ${HISTCONTROL-} == *erasedups* ]] && _cv_is_logged "$folder" || return 0
+    # Of several commands pasted at one prompt, only the last has a known status and duration.
+    ((count < 2)) || _cv_read_history "$count"
+    while ((count-- > 1)); do
+        longer=$_cv_entry
+        _cv_read_history "$count"
+        _cv_split_entry "${longer:0:${#longer}-${#_cv_entry}-1}"
+        _cv_log '' "$_cv_started"
+    done
+    _cv_split_entry "$last"
+    _cv_log "$_cv_status" "$_cv_started"
+}
+
+# Logs the caller's $command, with its status and its start in microseconds, if they are known.
+_cv_log() {
+    local started=${2:-${entered}999999} name now
+    [[ -n $command && $command != [[:space:]]* && $command != *cv*forget*--text* ]] || return 0
+    [[ $_cv_resumed == "$_cv_resumed_at_prompt" || $started -ge $_cv_resumed ]] || return 0
     _cv_count=$((${_cv_count:-1000000} + 1))
+    name=$_cv_shell_id-$_cv_count.$_cv_project
+    set -- "$1" "${2:+${2%??????}.${2: -6}}"
+    _cv_write "$name" "$1" "${2:-$entered}" '' "$folder" "$command" && return 0
+    now=${EPOCHREALTIME:-$(command date +%s)999999}
+    _cv_waiting+=("$name" "$1" "${2:-$entered}" "$(((${now//[!0-9]/} - started) / 1000))" "$folder" "$command")
+}
+
+# Takes a file's name and its five fields.
+_cv_write() {
+    local written=0
     builtin umask 077
-    {
-        builtin printf '%s\0%s\0\0%s\0%s\0end' "$_cv_status" "${started:-$entered}" "$folder" "$command" \
-            >|"$_cv_spool/$_cv_shell_id-$_cv_count.$_cv_project"
-    } 2>/dev/null || :
+    { builtin printf '%s\0%s\0%s\0%s\0%s\0end' "${@:2:5}" >|"$_cv_spool/$1"; } 2>/dev/null || written=1
     builtin umask "$_cv_umask"
+    return "$written"
+}
+
+# What could not be written is tried again at each prompt.
+_cv_write_waiting() {
+    [[ -n $_cv_stamp ]] || return 0
+    [[ -d $_cv_spool ]] || command mkdir -m 700 "$_cv_spool" 2>/dev/null || :
+    _cv_umask=$(builtin umask)
+    set -- "${_cv_waiting[@]}"
+    while (($#)) && _cv_write "$@"; do
+        shift 6
+    done
+    if (($#)); then
+        [[ -n ${_cv_warned-} ]] || builtin printf '%s\n' "$_cv_warning" >&2
+        _cv_waiting=("$@") _cv_warned=1
+    else
+        builtin unset _cv_waiting _cv_warned
+    fi
 }
 
 _cv_hotkey() {
@@ -224,7 +265,7 @@ _cv_take_aliases() {
     for name in ${_cv_aliases[@]+"${_cv_aliases[@]}"}; do
         if ! builtin alias "$name" >/dev/null 2>&1 && ! builtin declare -F "$name" >/dev/null; then
             # shellcheck disable=SC2139
-            builtin alias "$name=cv run $name"
+            builtin alias "$name=\"\$_cv_program\" run $name"
             _cv_aliased[${#_cv_aliased[@]}]=$name
         fi
     done

@@ -72,13 +72,40 @@ if status is-interactive; and test -O $_cv_loader
         set -g _cv_command $argv[1]
         set -q _cv_folder[1]; or return 0
         _cv_check_loader
-        _cv_is_logged $_cv_folder; and test -w $_cv_spool; or return 0
+        _cv_is_logged $_cv_folder; or return 0
         set -g _cv_count (math $_cv_count + 1)
+        set -l record $_cv_shell_id-$_cv_count.$_cv_project $_cv_status '' $CMD_DURATION $_cv_folder $argv[1]
+        not set -q _cv_waiting[1]; and _cv_write $record; and return 0
+        set -l now (command date +%s.%N | string replace .N '') # an old macOS knows no %N
+        set record[3] (math $now - $CMD_DURATION / 1000)
+        set -ga _cv_waiting $record
+    end
+
+    set -g _cv_format '%s\x00%s\x00%s\x00%s\x00%s\x00end'
+
+    # Takes a file's name and its five fields.
+    function _cv_write
+        test -w $_cv_spool; or return
         set -l users_umask $umask
         set -g umask 077
-        printf '%s\x00%s\x00%s\x00%s\x00%s\x00end' $_cv_status '' $CMD_DURATION $_cv_folder $argv[1] \
-            2>/dev/null >$_cv_spool/$_cv_shell_id-$_cv_count.$_cv_project
+        printf $_cv_format $argv[2..6] 2>/dev/null >$_cv_spool/$argv[1]
+        set -l written $status
         set -g umask $users_umask
+        return $written
+    end
+
+    # What could not be written is tried again at each prompt.
+    function _cv_write_waiting --on-event fish_prompt
+        set -q _cv_waiting[1]; and test -n "$_cv_stamp"; or return 0
+        test -d $_cv_spool; or command mkdir -m 700 $_cv_spool 2>/dev/null
+        # Through sh, since nothing silences fish's own complaint about a full disk.
+        while set -q _cv_waiting[1]
+            printf $_cv_format $_cv_waiting[2..6] | command sh -c 'umask 077; cat >"$0"' $_cv_spool/$_cv_waiting[1] 2>/dev/null
+            or break
+            set -e _cv_waiting[1..6]
+        end
+        set -q _cv_waiting[1]; and test -z "$_cv_warned"; and printf '%s\n' $_cv_warning >&2
+        set -g _cv_warned $_cv_waiting[1]
     end
 
     function _cv_hotkey --argument-names type
@@ -120,7 +147,7 @@ if status is-interactive; and test -O $_cv_loader
         for name in $_cv_aliases
             functions -q $name; and continue
             function $name --inherit-variable name --description "cv run $name"
-                cv run $name $argv
+                $_cv_program run $name $argv
             end
             set -a _cv_aliased $name
         end

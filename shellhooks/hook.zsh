@@ -68,24 +68,49 @@ _cv_preexec() {
 
 # zsh gives each precmd function the command's own $?.
 _cv_precmd() {
-    local ended_with=$? file
+    local ended_with=$?
     emulate -L zsh
     _cv_check_loader
     if [[ -z $_cv_completing ]] && (($+functions[compdef])); then  # compinit may run after the loader
         compdef _cv_complete cv
         typeset -g _cv_completing=1
     fi
-    [[ -n $_cv_running ]] || return 0
-    typeset -g _cv_status=$ended_with _cv_running=
-    [[ -n $_cv_folder ]] && _cv_is_logged $_cv_folder || return 0
-    typeset -g _cv_count=$((${_cv_count:-1000000} + 1))
-    {
-        if sysopen -w -m 600 -o creat,excl,cloexec -u file $_cv_spool/$_cv_shell_id-$_cv_count.$_cv_project; then
-            printf '%s\0%s\0\0%s\0%s\0end' $ended_with $_cv_started $_cv_folder "$_cv_command" >&$file
-            exec {file}>&-
-        fi
-    } 2>/dev/null
+    if [[ -n $_cv_running ]]; then
+        typeset -g _cv_status=$ended_with _cv_running=
+        [[ -n $_cv_folder ]] && _cv_is_logged $_cv_folder && _cv_log
+    fi
+    (($#_cv_waiting)) && _cv_write_waiting
     return 0
+}
+
+_cv_log() {
+    typeset -g _cv_count=$((${_cv_count:-1000000} + 1))
+    local -a record=($_cv_shell_id-$_cv_count.$_cv_project $_cv_status $_cv_started '' $_cv_folder "$_cv_command")
+    _cv_write "$record[@]" && return
+    record[4]=$(((EPOCHREALTIME - _cv_started) * 1000))
+    typeset -ga _cv_waiting
+    _cv_waiting+=("$record[@]")
+}
+
+# Takes a file's name and its five fields.
+_cv_write() {
+    local file written
+    sysopen -w -m 600 -o creat,trunc,cloexec -u file $_cv_spool/$1 2>/dev/null || return
+    syswrite -o $file "${(pj:\0:)@[2,6]}"$'\0end'
+    written=$?
+    exec {file}>&-
+    return $written
+}
+
+# What could not be written is tried again at each prompt.
+_cv_write_waiting() {
+    [[ -n $_cv_stamp ]] || return
+    [[ -d $_cv_spool ]] || command mkdir -m 700 $_cv_spool 2>/dev/null
+    while (($#_cv_waiting)) && _cv_write "${(@)_cv_waiting[1,6]}"; do
+        shift 6 _cv_waiting
+    done
+    (($#_cv_waiting)) && [[ -z $_cv_warned ]] && print -ru2 -- $_cv_warning
+    typeset -g _cv_warned=$_cv_waiting[1]
 }
 
 _cv_hotkey() {
@@ -137,7 +162,7 @@ _cv_release() {
     done
     for name in $_cv_aliases; do
         if ((!$+aliases[$name] && !$+functions[$name])); then
-            alias $name="cv run $name"
+            alias $name="${(q-)_cv_program} run $name"
             _cv_aliased+=($name)
         fi
     done

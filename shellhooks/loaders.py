@@ -17,6 +17,9 @@ from vault.settings import settings
 from vault.store import exclusions
 
 SHELLS = ("bash", "zsh", "fish")
+_NO_ROOM = (
+    "cv: Commands cannot be logged just now: is the disk full? They wait in this shell, and are lost if it ends first."
+)
 
 Variables = dict[str, str | list[str]]
 
@@ -51,7 +54,13 @@ def refresh() -> None:
         # A loader is dated like its inputs, so that a hook knows a hand edit by its being newer.
         newest = max((os.stat(name).st_mtime_ns for name in inputs if os.path.exists(name)), default=0)
         chosen = _last_good_settings()
-        variables = {"inputs": inputs, "spool": paths.spool(), "aliases": chosen["aliases"], **_logging(chosen)}
+        variables = {
+            "inputs": inputs,
+            "spool": paths.spool(),
+            "warning": _NO_ROOM,
+            "aliases": chosen["aliases"],
+            **_logging(chosen),
+        }
         for shell in SHELLS:
             text = _render(shell, {**variables, **_keys(shell, chosen)})
             if text != files.read_text(path(shell)):

@@ -1,8 +1,8 @@
 """Storing the commands that the shell hooks leave in the spool, one file each.
 
 A file holds `exit status, start (Unix seconds), duration (ms), folder, command`, each ended by a NUL, and then
-`end`. A shell gives the start or the duration; the file's time is the command's end. After a dot, its name has the
-id of a repository's project, as the folder may be gone by the time it is read.
+`end`. A shell gives the start or the duration, and the file's time is the command's end, or both if it writes late.
+After a dot, its name has the id of a repository's project, as the folder may be gone by the time it is read.
 """
 
 from __future__ import annotations
@@ -90,16 +90,16 @@ def _parse(content: bytes, event_id: str, ended: float) -> Event:
         raise ValueError("unfinished")
     status, start, milliseconds, folder, command = content.removesuffix(END).split(b"\0", 4)
     started = float(start) if start else ended - float(milliseconds) / 1000
-    duration = round(max(ended - started, 0), 3)
-    if start.isdigit():  # old bash knows whole seconds, and the end still tells the order within one
+    duration = round(max(float(milliseconds) / 1000 if milliseconds else ended - started, 0), 3)
+    if start.isdigit():  # only whole seconds are known, and the end still tells the order within one
         started, duration = min(ended, started + 0.999), int(duration)
     return command_event(
         event_id,
         times.iso(started),
         command.decode(errors="replace"),
         "",
-        int(status),
+        int(status) if status else None,
         by="user",
         cwd=os.fsdecode(folder),
-        duration=duration,
+        **({"duration": duration} if status else {}),
     )

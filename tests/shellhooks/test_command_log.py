@@ -1,6 +1,8 @@
+import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pytest
 
 from shellhooks import command_log, loaders, spool
 from tests.shellhooks.shells import BASHES, DECISION, PROBLEM, pasted, plain
-from tests.support import REPOSITORY, files_holding, git, require
+from tests.support import REPOSITORY, files_holding, git, in_own_mounts, require
 from vault import paths
 from vault.index import queries
 from vault.index.database import open_index
@@ -97,6 +99,28 @@ def test_pausing_and_opting_out_reach_a_waiting_prompt(start, program, cv):
     assert [command for command, _ in outcomes()] == ["echo before", "echo resumed", "echo again"]
 
 
+def test_commands_typed_on_a_full_disk_wait_in_the_shell(program):
+    require(program)
+    result = in_own_mounts(f"PYTHONPATH={REPOSITORY} {sys.executable} -m tests.shellhooks.full_disk {program}")
+    assert result.returncode == 0, result.stderr
+    screens, events = json.loads(result.stdout)
+    assert ["is the disk full?" in screen for screen in screens] == [True, False, False, False, False, True, False]
+    assert "No space" not in "".join(screens[1:5])  # fish says so too, the first time
+    assert [event["exit_code"] for event in events] == [1, 0, 0, 0, 0]
+    assert [event["command"][:9] for event in events] == ["false", "sleep 1.1", "true xxxx", "true once", "true last"]
+    assert len(events[2]["command"]) == 5005
+    assert events[0]["duration"] < 1 <= events[1]["duration"]
+
+
+def test_a_pause_that_ended_by_a_later_clock_does_not_stop_the_log(start, program, monkeypatch):
+    with monkeypatch.context() as ahead:
+        ahead.setattr(time, "time", lambda now=time.time: now() + 3600)
+        set_paused(True)
+        set_paused(False)
+    start(program).run("false")
+    assert outcomes() == [("false", 1)]
+
+
 def test_a_pause_holds_though_the_settings_are_wrong(start):
     shell = start("bash")
     Path(paths.config_file()).write_text("[shell")
@@ -115,6 +139,7 @@ def test_it_is_silent_when_loaded_twice_under_strict_options(start, program):
     assert outcomes() == [("false && true", 1)]
     shutil.rmtree(paths.spool())
     screen += shell.run("true")
+    assert outcomes()[-1] == ("true", 0)
     loaders.uninstall()
     screen += shell.run("true")
     assert "cv" not in plain(shell.greeting + screen).replace(str(Path.home()), "")
@@ -161,12 +186,12 @@ def test_another_shells_history_is_not_taken_for_a_command(start, bash, home):
     assert outcomes() == [("false", 1), ("sh -c 'exit 4'", 4)]
 
 
-def test_of_several_pasted_commands_the_last_is_logged(start):
+def test_each_of_several_pasted_commands_is_logged(start):
     shell = start("bash", before="bind 'set enable-bracketed-paste on'")
     if "\x1b[?2004h" not in shell.greeting:
         pytest.skip("this bash does not mark pastes")
-    shell.run(pasted("true\nfalse"))
-    assert outcomes()[-1] == ("false", 1)
+    shell.run(pasted("true 🧺\n echo hidden-words\necho 'a\nb'\nfalse"))
+    assert outcomes() == [("true 🧺", None), ("echo 'a\nb'", None), ("false", 1)]
 
 
 @pytest.mark.parametrize("place", ["before", "after"])

@@ -159,7 +159,7 @@ def test_aliases_come_and_go(start, program, home):
         (home / "bin" / name).chmod(0o700)
     config_file.save({"shell.aliases": ["codex", "claude"]})
     shell = start(program, before="alias claude='echo ran own:'", PATH=f"{home}/bin:{os.environ['PATH']}")
-    assert "ran cv:run codex resume" in shell.run("codex resume")
+    assert "Codex recorded no conversation" in shell.run("codex resume")
     assert "ran own:" in shell.run("claude ")
     loaders.uninstall()
     shell.run("true")

@@ -1,0 +1,37 @@
+"""Types into a shell while its spool is full. It runs with mounts of its own, and prints the screens and the events."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.shellhooks.shells import Shell, plain
+from tests.shellhooks.test_command_log import logged
+from vault import files, paths
+
+subprocess.run(
+    ["mount", "-t", "tmpfs", "-o", "size=64k,mode=700", "tmpfs", files.make_folder(paths.spool())], check=True
+)
+shell, filler = Shell(sys.argv[1]), Path(paths.spool("filler"))
+
+
+def leave_room(size):
+    filler.unlink(missing_ok=True)
+    disk = os.statvfs(paths.spool())
+    filler.write_bytes(bytes(disk.f_bavail * disk.f_frsize - size))
+
+
+leave_room(0)
+screens = [shell.run("false"), shell.run("sleep 1.1")]
+leave_room(3 * 4096)  # for those two, and half of the next
+screens.append(shell.run("true " + "x" * 5000))
+logged()
+filler.unlink()
+screens += [shell.run(""), shell.run("true once")]
+leave_room(0)
+screens.append(shell.run("true last"))
+filler.unlink()
+screens.append(shell.run(""))
+shell.close()
+print(json.dumps([list(map(plain, screens)), [event.data for event in logged()]]))
