@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import time
 
 from vault import files
 
@@ -29,11 +28,11 @@ def sessions(run: Run) -> list[str]:
     return list(dict.fromkeys(re.findall(r'"session_id": ?"([\w-]+)"', _announced(run))))
 
 
-def trusted(run: Run) -> bool:
+def trusted(run: Run, *, over: bool) -> bool:
     """Whether no session needs guessing: announcing works, or may yet."""
     if not run.path or not os.path.exists(run.file(_FILE)):
         return False
-    return bool(_announced(run)) or (time.time() < run.started + _PATIENCE_SECONDS and run.is_running())
+    return bool(_announced(run)) or (run.age() < _PATIENCE_SECONDS and not over)
 
 
 def _announced(run: Run) -> str:

@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from contextlib import ExitStack
 from functools import partial
 
-from agent import agents, cursors, history
+from agent import agents, bookmarks, cursors, history, pausing
 from agent.base import Agent
 from agent.following import Follower
 from agent.reading import Reader, UnreadableError, file_of
@@ -78,7 +78,7 @@ def import_transcripts(transcripts: list[Transcript], *, dry_run: bool = False) 
 
 
 def _store(follower: Follower, agent: Agent, path: str, report: ImportReport) -> None:
-    follower.sync(agent, path)
+    follower.sync(agent, path, to_end=True)
     progress = follower.progress(path)
     follower.drop(path)
     stored = {session.id: session.path for session in progress.sessions.values() if session.path}
@@ -105,6 +105,8 @@ def _account(path: str, met: bool, kept: bool, damaged: int, report: ImportRepor
         report.damaged[path] = damaged
     elif met and not kept:
         report.skip(path, "It was forgotten, or capture was paused at the time.")
+    elif not kept and pausing.length_at_start(path) == 0:
+        report.skip(path, "It is new since `cv pause`.")
     elif not kept:
         report.skip(path, "None of its conversation can be read." if damaged else "It holds no conversation.")
 
@@ -117,16 +119,15 @@ def _chosen_agents(sources: Sequence[str]) -> list[Agent]:
 
 def _waiting(chosen: list[Agent], since: str, project: Project | None, report: ImportReport) -> Iterator[Transcript]:
     """The transcripts that must be read. Those known to be stored are only counted."""
-    vault_files, belongs = cursors.vault_files(), history.belonging(project)
+    known, belongs = cursors.Cursors(), history.belonging(project)
     for agent in chosen:
         for path in sorted(agent.all_transcripts()):
             try:
-                reader = agent.reader(path)
-                if since and not _active_since(agent, reader, since):
+                if since and not _active_since(agent, agent.reader(path), since):
                     continue
-                if project and not ((session := reader.peek()) and belongs(session.cwd)):
+                if project and not ((session := agent.reader(path).peek()) and belongs(session.cwd)):
                     continue
-                stored = cursors.stored_files(path, reader.stamp(), vault_files)
+                stored = known.stored_files(path, agent.state(path)[1])
             except (UnreadableError, OSError) as error:
                 report.skip(path, explain(error).removeprefix(f"{path}: "))
                 continue
@@ -140,10 +141,8 @@ def _active_since(agent: Agent, reader: Reader, since: str) -> bool:
     """A copied file is newer than what it holds, so its time can only rule it out."""
     if agent.state(reader.path)[0] < times.seconds(since):
         return False
-    try:
-        return any(event.time >= since for _, events in reader.read() for event in events)
-    finally:
-        reader.reset()
+    bookmarks.resume(reader)
+    return any(event.time >= since for _, events in reader.read_to_end() for event in events)
 
 
 def _chunks(transcripts: Iterable[Transcript]) -> list[list[Transcript]]:

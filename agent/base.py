@@ -8,7 +8,7 @@ from agent import cursors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from psutil import Process
 
@@ -49,6 +49,10 @@ class Agent:
         """As `transcripts`, for an import, which has time to search."""
         return self.transcripts()
 
+    def session_folders(self, run: Run) -> list[str] | None:
+        """The folders that hold each session as a `.jsonl` file, if there are such: quicker than `transcripts`."""
+        return None
+
     def state(self, transcript: str) -> tuple[float, str]:
         """When it last changed, and its reader's `stamp`. Raises OSError if it is gone."""
         status = os.stat(transcript)
@@ -56,13 +60,14 @@ class Agent:
 
     def changed_since(self, moment: float) -> Iterator[tuple[str, float, str]]:
         """The transcripts written to since then, each with its `state`."""
-        for transcript in self.transcripts():
+        return (found for found in self.states(self.transcripts()) if found[1] >= moment)
+
+    def states(self, transcripts: Iterable[str]) -> Iterator[tuple[str, float, str]]:
+        for transcript in transcripts:
             try:
-                modified, stamp = self.state(transcript)
+                yield transcript, *self.state(transcript)
             except OSError:  # just archived or deleted
                 continue
-            if modified >= moment:
-                yield transcript, modified, stamp
 
     def reader(self, transcript: str) -> Reader:
         raise NotImplementedError
@@ -93,6 +98,6 @@ class Agent:
         """
         return []
 
-    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
-        """The files of `run.native_ids` and their sub-agents. Those created before `since` may be left out."""
+    def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
+        """The files of `run.native_ids` and their sub-agents. A folder that has not `changed` may be left out."""
         return (path for path in self.transcripts() if any(native_id in path for native_id in run.native_ids))

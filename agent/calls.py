@@ -59,6 +59,12 @@ class Call:
             return [tool_event(id, time, self.name, path or arguments, "")]
         return [tool_event(id, time, self.name, arguments, self.result)]
 
+    def unfinished(self, id: str, began: str) -> list[Event]:
+        """What stands in for it while it has no result. `id` is the one that `events` will get."""
+        from vault.store.unfinished import stand_in
+
+        return [stand_in(id, began, self.arguments["command"], by=self.by)] if self.is_command else []
+
     def _command(self, id: str, time: str) -> Event:
         exit_code = None if self.exit_code is None else int(self.exit_code)
         event = command_event(id, time, self.arguments["command"], self.result, exit_code, by=self.by)

@@ -1,10 +1,13 @@
-"""Which transcripts are wholly in the vault. Only a cache: without it they are read again, and ids prevent doubles."""
+"""Which transcripts are wholly in the vault. Only a cache: without it they are read again, and ids prevent doubles.
+
+It is one file of records, since a look-up may ask about thousands. A transcript's last record counts.
+"""
 
 from __future__ import annotations
 
 import os
 
-from vault import __version__, files, ids, paths
+from vault import __version__, files, paths
 
 
 def file_stamp(path: str) -> str:
@@ -15,25 +18,56 @@ def status_stamp(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
+def length_at(path: str, stamp: str) -> int | None:
+    """The file's size when it had that stamp, if it can only have grown since."""
+    (inode, size, _), status = map(int, stamp.split()), os.stat(path)
+    return size if inode == status.st_ino and size <= status.st_size else None
+
+
 def remember(transcript: str, stamp: str, session_files: list[str]) -> None:
     """`stamp` is the transcript's from before it was read."""
     try:
-        sizes = [f"{os.path.basename(path)} {os.path.getsize(path)}" for path in session_files]
-        files.write_atomically(_file(transcript), "\n".join([f"{__version__} {stamp}", *sizes]), durable=False)
+        sizes = " ".join(f"{os.path.basename(path)} {os.path.getsize(path)}" for path in session_files)
+        files.make_folder(paths.cache())
+        with open(_file(), "ab", buffering=0, opener=files.private) as file:
+            file.write(os.fsencode(f"\0{transcript}\t{stamp}\n{sizes}\n"))
     except OSError:
         return
 
 
-def stored_files(transcript: str, stamp: str, vault_files: dict[str, str]) -> list[str] | None:
-    """The transcript's session files, if it is as it was when stored and none of them has shrunk or gone."""
-    try:
-        first, *lines = files.read_text(_file(transcript)).split("\n")
-        sizes = {vault_files[name]: int(size) for name, size in map(str.split, lines)}
-        if first == f"{__version__} {stamp}" and all(os.path.getsize(path) >= size for path, size in sizes.items()):
-            return list(sizes)
-    except (OSError, KeyError, ValueError):
-        pass
-    return None
+class Cursors:
+    def __init__(self) -> None:
+        try:
+            with open(_file(), "rb") as file:
+                records = os.fsdecode(file.read()).split("\0")
+        except OSError:
+            records = []
+        whole = (record for record in records if record.count("\n") == 2)
+        self._records = dict(record.rpartition("\t")[::2] for record in whole)
+        self.vault_files = vault_files()
+        if len(records) > 2 * len(self._records) + 1000:
+            self._compact()
+
+    def stored_files(self, transcript: str, stamp: str) -> list[str] | None:
+        """The transcript's session files, if it is as it was when stored and none of them has shrunk or gone."""
+        stored_stamp, _, sizes = self._records.get(transcript, "").partition("\n")
+        if stored_stamp != stamp:
+            return None
+        fields = sizes.split()
+        try:
+            found = [self.vault_files[name] for name in fields[::2]]
+            if all(os.stat(path).st_size >= int(size) for path, size in zip(found, fields[1::2], strict=True)):
+                return found
+        except (OSError, KeyError, ValueError):
+            pass
+        return None
+
+    def _compact(self) -> None:
+        content = "".join(f"\0{transcript}\t{rest}" for transcript, rest in self._records.items())
+        try:
+            files.write_atomically(_file(), os.fsencode(content), durable=False)
+        except OSError:
+            return
 
 
 def vault_files() -> dict[str, str]:
@@ -42,5 +76,5 @@ def vault_files() -> dict[str, str]:
     return {name: f"{folder}/{name}" for folder in folders for name in files.names_in(folder)}
 
 
-def _file(transcript: str) -> str:
-    return paths.cache("transcripts", ids.stable_id(transcript))
+def _file() -> str:
+    return paths.cache(f"transcripts-{__version__}")

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from agent import cursors
+from agent import bookmarks, cursors, pausing
 from agent.base import Agent
-from agent.reading import Reader
+from agent.reading import Batch, Reader
 from vault import times
 from vault.model import Event, Session
 from vault.projects import checkout, registry
 from vault.projects.registry import Project
 from vault.store import session_file
 from vault.store.capture import capture
-from vault.store.exclusions import allowed
+from vault.store.exclusions import allowed, paused_since
 
 # A session this young still has the commit that it started on.
 _JUST_STARTED_SECONDS = 120
@@ -30,40 +30,56 @@ class Progress:
         self.limit: Event | None = None  # the latest, unless the agent has answered since it was reached
         self.unknown: Counter[str] = Counter()  # records, by kind
         self.damaged = 0  # records
+        self.unfinished = False  # whether a command waits for its result, and is not stored
 
 
 class Follower:
     """Keeps a reader for each transcript, so that `sync` costs only what was written since the last one."""
 
-    def __init__(self, project: Project | None = None, *, cache_projects: bool = False) -> None:
-        """New sessions go to `project`, else to that of their folder. Only a short-lived follower may cache those."""
+    def __init__(
+        self,
+        project: Project | None = None,
+        *,
+        cache_projects: bool = False,
+        screen: Callable[[Session, list[Event]], Batch] | None = None,
+    ) -> None:
+        """New sessions go to `project`, else to that of their folder. Only a short-lived follower may cache those.
+
+        With a `screen`, only what it returns is stored.
+        """
+        self._screen = screen
         self._project = project
         self._places: dict[tuple[str, str], tuple[Project, str]] | None = {} if cache_projects else None
         self._readers: dict[str, Reader] = {}
         self._stamps: dict[str, str] = {}
         self._progress: dict[str, Progress] = {}
 
-    def sync(self, agent: Agent, transcript: str) -> int:
-        """Store what is new, and return the number of events. After an OSError or CvError, just call it again."""
-        if transcript not in self._readers:
-            self._readers[transcript], self._progress[transcript] = agent.reader(transcript), Progress()
-        reader, progress = self._readers[transcript], self._progress[transcript]
+    def sync(self, agent: Agent, transcript: str, *, to_end: bool = False) -> int:
+        """Store what is new, and return the number of events. After an OSError or CvError, just call it again.
+
+        `to_end` also stores the commands that have no result, for a transcript that may never go on.
+        """
+        progress = self._progress.setdefault(transcript, Progress())
         before = progress.added.total()
         try:
+            reader = self._readers.get(transcript) or self._open(agent, transcript, progress)
             stamp = reader.stamp()
-            if stamp == self._stamps.get(transcript):
+            if stamp == self._stamps.get(transcript) and not (to_end and progress.unfinished):
                 return 0
-            for session, events in reader.read():
+            paused, reader.end = paused_since(), pausing.length_at_start(transcript)
+            for session, events in reader.read_to_end() if to_end else reader.read():
                 self._store(session, events, reader, progress)
         except BaseException as error:
-            reader.reset()  # it has moved past events that were not stored
+            self._readers.pop(transcript, None)  # it has moved past events that were not stored
             if isinstance(error, FileNotFoundError) and error.filename == transcript:
                 return 0  # not written yet, or archived
             raise
-        self._stamps[transcript] = stamp
         progress.unknown, progress.damaged = reader.unknown.copy(), reader.damaged
-        if not progress.unknown and not progress.damaged:  # else the next import should report them again
-            cursors.remember(transcript, stamp, [each.path for each in progress.sessions.values() if each.path])
+        progress.unfinished = not to_end and any(events for _, events in reader.unfinished())
+        if reader.end is None:
+            self._stamps[transcript] = stamp
+        if not paused and reader.end is None:
+            self._remember(reader, stamp, progress)
         return progress.added.total() - before
 
     def progress(self, *transcripts: str) -> Progress:
@@ -74,6 +90,7 @@ class Follower:
             total.added += part.added
             total.unknown += part.unknown
             total.damaged += part.damaged
+            total.unfinished |= part.unfinished
             if part.limit and (not total.limit or part.limit.time >= total.limit.time):
                 total.limit = part.limit
         return total
@@ -83,7 +100,23 @@ class Follower:
         for kept in (self._readers, self._stamps, self._progress):
             kept.pop(transcript, None)
 
+    def _open(self, agent: Agent, transcript: str, progress: Progress) -> Reader:
+        reader = self._readers[transcript] = agent.reader(transcript)
+        progress.sessions |= {each.id: each for each in bookmarks.resume(reader, screened=bool(self._screen))}
+        return reader
+
+    def _remember(self, reader: Reader, stamp: str, progress: Progress) -> None:
+        sessions = progress.sessions.values()
+        bookmarks.save(reader, sessions, screened=bool(self._screen))
+        # The next import must read on, or report the same records again.
+        if not (self._screen or progress.unfinished or progress.unknown or progress.damaged):
+            cursors.remember(reader.path, stamp, [session.path for session in sessions if session.path])
+
     def _store(self, session: Session, events: list[Event], reader: Reader, progress: Progress) -> None:
+        if self._screen:
+            session, events = self._screen(session, events)
+        if not events:
+            return
         progress.sessions[session.id] = session
         progress.limit = _latest_limit(progress.limit, events)
         project = None

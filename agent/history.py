@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from vault.model import Event, Session
     from vault.projects.registry import Project
 
+    Changed = tuple[Agent, str, str]  # with the transcript and its stamp
+
 MOST_OFFERED = 5
 
 
@@ -40,13 +42,15 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
     belongs = belonging(project, folder or ("" if project else os.getcwd()))
     wrapped = {transcript for run in runs.all_runs() for transcript in run.transcripts}
     candidates = [found for found in _changed_since(newer_than) if found[1] not in wrapped]
-    vault_files = cursors.vault_files() if candidates else {}
+    candidates = _in_folders(candidates, belongs)
+    if not candidates:
+        return []
+    known = cursors.Cursors()
     found: dict[str, Uncaptured] = {}
     related: dict[str, list[str]] = {}
-    for agent, transcript in _in_folders(candidates, belongs):
+    for agent, transcript, stamp in candidates:
         try:
-            # Asked without a reader, which is slow to import.
-            if cursors.stored_files(transcript, agent.state(transcript)[1], vault_files) is not None:
+            if known.stored_files(transcript, stamp) is not None:
                 continue
             reader = agent.reader(transcript)
             if not (session := reader.peek()):
@@ -64,6 +68,23 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
     return sorted(found.values(), key=lambda each: each.modified, reverse=True)
 
 
+def count_unimported() -> dict[str, int]:
+    """How many sessions the vault lacks altogether, by the agent's title."""
+    from collections import Counter
+    from contextlib import suppress
+
+    from vault.store import exclusions
+
+    known, forgotten = cursors.Cursors(), exclusions.forgotten_ids()
+    waiting: Counter[str] = Counter()
+    for agent in agents.all_agents():
+        for path, _, stamp in agent.changed_since(0):
+            with suppress(CvError, OSError):  # `cv import --agents` tells why
+                if known.stored_files(path, stamp) is None and (session := agent.reader(path).peek()):
+                    waiting[agent.title] += f"{session.id}.md" not in known.vault_files and session.id not in forgotten
+    return +waiting
+
+
 def take(found: Iterable[Uncaptured]) -> ImportReport:
     from agent.backfill import import_transcripts
 
@@ -72,10 +93,12 @@ def take(found: Iterable[Uncaptured]) -> ImportReport:
 
 def missing_events(reader: Reader) -> Iterator[tuple[Session, list[Event]]]:
     """The reader's batches, with only what capturing them would add."""
+    from agent import pausing
     from vault.store import exclusions, session_file
 
+    reader.end = pausing.length_at_start(reader.path)
     known: dict[str, set[str]] = {}
-    for session, events in reader.read():
+    for session, events in reader.read_to_end():
         if session.id not in known:
             session.path = session_file.locate(session) or ""
             known[session.id] = set(session_file.event_ids(session.path)) if session.path else set()
@@ -102,15 +125,15 @@ def belonging(project: Project | None, folder: str = "") -> Callable[[str], bool
     return belongs
 
 
-def _changed_since(moment: str) -> list[tuple[Agent, str]]:
+def _changed_since(moment: str) -> list[Changed]:
     """Newest first."""
     earliest, changed = times.seconds(moment) if moment else 0, []
     for agent in agents.all_agents():
-        changed += [(modified, agent, transcript) for transcript, modified, _ in agent.changed_since(earliest)]
-    return [(agent, transcript) for _, agent, transcript in sorted(changed, key=lambda each: -each[0])]
+        changed += [(modified, (agent, path, stamp)) for path, modified, stamp in agent.changed_since(earliest)]
+    return [found for _, found in sorted(changed, key=lambda each: -each[0])]
 
 
-def _in_folders(candidates: list[tuple[Agent, str]], belongs: Callable[[str], bool]) -> list[tuple[Agent, str]]:
+def _in_folders(candidates: list[Changed], belongs: Callable[[str], bool]) -> list[Changed]:
     """A transcript's folder never changes, so it is looked up once."""
     if not candidates:
         return []
@@ -118,7 +141,7 @@ def _in_folders(candidates: list[tuple[Agent, str]], belongs: Callable[[str], bo
     fields = files.read_text(cache).split("\0")
     folders = dict(zip(fields[::2], fields[1::2], strict=False))
     before = len(folders)
-    for agent, transcript in candidates:
+    for agent, transcript, _ in candidates:
         try:
             if transcript not in folders and (session := agent.reader(transcript).peek()) and session.cwd.isprintable():
                 folders[transcript] = session.cwd
@@ -130,13 +153,16 @@ def _in_folders(candidates: list[tuple[Agent, str]], belongs: Callable[[str], bo
         with suppress(OSError):
             content = "\0".join(field for pair in folders.items() for field in pair)
             files.write_atomically(cache, content.encode(errors="replace"), durable=False)
-    return [(agent, transcript) for agent, transcript in candidates if belongs(folders.get(transcript, ""))]
+    return [found for found in candidates if belongs(folders.get(found[1], ""))]
 
 
 def _described(agent: Agent, reader: Reader, session_id: str, newer_than: str) -> Uncaptured | None:
+    from agent import bookmarks
     from vault.store.cleaning import clean_title
 
-    stamp, found, prompt, complete, stored = reader.stamp(), None, "", True, set()
+    stamp, found, prompt, stored = reader.stamp(), None, "", set()
+    bookmarks.resume(reader, screened=bool(newer_than))
+    complete = not reader.resumed
     for session, events in missing_events(reader):
         complete = complete and not events
         stored.add(session.path)
@@ -144,7 +170,7 @@ def _described(agent: Agent, reader: Reader, session_id: str, newer_than: str) -
             prompt = prompt or next((event.text for event in events if event.type == "user"), "")
             if (latest := max((event.time for event in events), default="")) > newer_than:
                 found = Uncaptured(agent, reader.path, session, latest)
-    if complete:
+    if complete and reader.end is None:
         cursors.remember(reader.path, stamp, sorted(stored - {""}))
     if found:
         found.session.title = clean_title(found.session.title or prompt)

@@ -9,7 +9,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from io import BufferedIOBase, BufferedReader, FileIO
 
 from agent import cursors
 from vault import ids, times
@@ -25,11 +24,9 @@ Record = dict[str, "Any"]
 
 # What a record of the wrong shape raises in code that trusts the shape.
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError, StopIteration)
-BATCH_CHARACTERS = 4_000_000
-LONGEST_LINE = 128 * 1024 * 1024
 UNKNOWN_KEPT_PER_KIND = 20
 EXCERPT_CHARACTERS = 1000
-_MARK_BYTES = 256
+SCRIPTED_SECONDS = 2  # a prompt this soon after the start was not typed
 
 
 class UnreadableError(CvError):
@@ -47,6 +44,7 @@ class Reader:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        self.end: int | None = None  # reading stops at this byte, if the format has such places
         self.reset()
 
     def reset(self) -> None:
@@ -54,11 +52,26 @@ class Reader:
         self.unknown: Counter[str] = Counter()
         self.damaged = 0
         self.remote_url = ""  # identifies the project if its folder is gone
+        self.bookmark: Record | None = None  # the latest place from which another reader can `resume`
+        self.resumed = False
         self._batches: dict[str, Batch] = {}
         self._characters = 0
+        self._awaited: dict[str, Batch] = {}  # stand-ins, by the id of their result
 
     def read(self) -> Iterator[Batch]:
         """What is new since the last call. A caller that does not use every batch must `reset`."""
+        raise NotImplementedError
+
+    def unfinished(self) -> Iterator[Batch]:
+        """After `read`, a stand-in for each command that has no result yet."""
+        return iter(list(self._awaited.values()))
+
+    def read_to_end(self) -> Iterator[Batch]:
+        """For a transcript that may never go on."""
+        yield from self.read()
+        yield from self.unfinished()
+
+    def resume(self, bookmark: Record) -> None:
         raise NotImplementedError
 
     def peek(self) -> Session | None:
@@ -79,7 +92,12 @@ class Reader:
             ids.stable_id(self.source, native_id), self.source, native_id=native_id, parent=parent, **details
         )
 
+    def await_result(self, session: Session, stand_ins: list[Event]) -> None:
+        """They are `unfinished` until their result is emitted."""
+        self._awaited |= {event.data["awaits"]: (session, [event]) for event in stand_ins}
+
     def emit(self, session: Session, event: Event) -> None:
+        self._awaited.pop(event.id, None)
         self._characters += len(string(event.text)) + 500
         if session.id not in self._batches:
             self._batches[session.id] = (session, [])
@@ -99,96 +117,6 @@ class Reader:
         return Event(id, "unknown", time, excerpt("\n".join(flattened(record))), {"record": kind})
 
 
-class LineReader(Reader):
-    """For JSON Lines that the agent appends to. A subclass implements `handle`, and `own_session` for `peek`."""
-
-    record_start = b""  # how a record begins, to find one that was written straight after half of another
-
-    def reset(self) -> None:
-        super().reset()
-        self.borrowed: list[Iterator[Batch]] = []  # from other files, to come before what is emitted
-        self._offset = 0
-        self._mark = (b"", b"")
-
-    def handle(self, record: Record) -> None:
-        """Emit the record's events. It may trust the record's shape: what it raises counts as damage."""
-        raise NotImplementedError
-
-    def own_session(self, record: Record) -> Session | None:
-        """The file's session, if this record tells it."""
-        raise NotImplementedError
-
-    def earlier_files(self) -> list[str]:
-        """Finished files that this one continues, oldest first."""
-        return []
-
-    def begin_file(self, path: str) -> None:
-        """Called before each file's first record."""
-
-    def caught_up(self) -> None:
-        """Called when there is no more to read for now."""
-
-    def read(self) -> Iterator[Batch]:
-        with open_transcript(self.path) as file:
-            if not (self._offset and file.seekable() and self._mark == _mark(file, self._offset)):
-                self.reset()
-                for path in self.earlier_files():
-                    self.begin_file(path)
-                    with open_transcript(path) as earlier:
-                        yield from self._handle_all(earlier)
-                self.begin_file(self.path)
-            start = file.seek(self._offset) if file.seekable() else 0
-            yield from self._handle_all(file)
-            self._offset = start + self._consumed
-            if file.seekable():
-                self._mark = _mark(file, self._offset)
-        self.caught_up()
-        yield from self._drain()
-
-    def peek(self) -> Session | None:
-        try:
-            with open_transcript(self.path) as file:
-                for record in self._records(file):
-                    try:
-                        if session := self.own_session(record):
-                            session.started_at = session.started_at or times.iso_or(record.get("timestamp"), "")
-                            return session
-                    except MALFORMED:
-                        continue
-            return None
-        finally:
-            self.reset()
-
-    def _handle_all(self, file: BufferedIOBase) -> Iterator[Batch]:
-        for record in self._records(file):
-            try:
-                self.handle(record)
-            except MALFORMED:
-                self.damaged += 1
-            if self._characters > BATCH_CHARACTERS:
-                yield from self._drain()
-
-    def _drain(self) -> Iterator[Batch]:
-        while self.borrowed:
-            yield from self.borrowed.pop(0)
-        yield from self.take()
-
-    def _records(self, file: BufferedIOBase) -> Iterator[Record]:
-        """Leaves in `_consumed` the bytes used, which exclude a last line that is still being written."""
-        self._consumed = 0
-        while line := file.readline(LONGEST_LINE):
-            record = parse_record(line)
-            if record is None:
-                if not line.endswith(b"\n") and len(line) < LONGEST_LINE:
-                    return
-                if line.strip():
-                    self.damaged += 1
-                    record = parse_record(line[line.rfind(self.record_start) :])
-            self._consumed += len(line)
-            if record is not None:
-                yield record
-
-
 def parse_record(line: bytes) -> Record | None:
     import orjson
 
@@ -202,29 +130,6 @@ def parse_record(line: bytes) -> Record | None:
     return record if isinstance(record, dict) else None
 
 
-def _mark(file: BufferedIOBase, offset: int) -> tuple[bytes, bytes]:
-    """The first and last bytes that were read. They differ once the file is replaced, rewritten or cut."""
-    length = min(offset, _MARK_BYTES)
-    return os.pread(file.fileno(), length, 0), os.pread(file.fileno(), length, offset - length)
-
-
-def open_transcript(path: str) -> BufferedIOBase:
-    if not path.endswith(".zst"):
-        return BufferedReader(FileIO(path), 1 << 16)
-    from typing import cast
-
-    import zstandard
-
-    class Decompressed(BufferedReader):
-        def readline(self, size: int | None = -1, /) -> bytes:
-            try:
-                return super().readline(size)
-            except zstandard.ZstdError as error:
-                raise UnreadableError(f"It cannot be decompressed ({error}).") from None
-
-    return Decompressed(cast("Any", zstandard.open(path, "rb")))
-
-
 def until(reader: Reader, time: str) -> Iterator[Batch]:
     """What another transcript held at that time: a fork's history. A fork is read even if its parent cannot be."""
     try:
@@ -233,6 +138,11 @@ def until(reader: Reader, time: str) -> Iterator[Batch]:
                 yield session, earlier
     except (OSError, CvError, RecursionError):
         return
+
+
+def details(session: Session) -> Record:
+    """What `Session` makes it again from, but for the title, which is captured text."""
+    return {name: getattr(session, name) for name in ("id", "source", "interactive", *Session.DETAILS)}
 
 
 def file_of(transcript: str) -> str:

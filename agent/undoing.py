@@ -25,9 +25,8 @@ class Undoing:
         events = [self._revived(event) for event in events]
         # `cv forget --text` changes an event's id, but not its citation.
         cited = {ids.citation(event.id) for event in events} | self._ended
-        if gone := [
-            event.id for event in stored if event.type in _UNDONE_TYPES and ids.citation(event.id) not in cited
-        ]:
+        undoable = (event.id for event in stored if event.type in _UNDONE_TYPES and "awaits" not in event.data)
+        if gone := [id for id in undoable if ids.citation(id) not in cited]:
             self._ended.update(map(ids.citation, gone))
             events.append(rewind_event(ids.stable_id(gone[0], gone[-1], "rewind"), time, gone))
         return events

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from agent import pausing
 from shellhooks import loaders
 from vault.errors import CvError
 from vault.store import exclusions
@@ -9,7 +10,13 @@ from vault.store import exclusions
 
 def set_paused(paused: bool) -> bool:
     """Returns whether that was a change. The pause is kept in the vault, so later imports honour it too."""
-    changed = exclusions.set_paused(paused)
+    meanwhile = list(pausing.events_since_start()) if not paused and exclusions.paused_since() else []
+    changed = exclusions.set_paused(paused, meanwhile)
     with suppress(CvError):  # wrong settings must not stop a pause; what the shells still spool is dropped
         loaders.refresh()
+    if not paused:
+        pausing.clear()
+    elif changed:
+        with suppress(OSError):  # times alone then tell what was paused
+            pausing.note_start()
     return changed

@@ -8,18 +8,20 @@ from __future__ import annotations
 
 import fcntl
 import os
+import sys
 import time
 
-from vault import files, ids, paths
+from vault import files, ids, paths, uptime
 from vault.errors import DamagedFileError
 
-RECORD = "run.json"
+RECORD, INVENTORY, PID = "run.json", "inventory", "pid"
 WRAPPER, WATCHER = ROLES = ("wrapper.lock", "watcher.lock")
-_CLOCK_SLACK_SECONDS = 2  # the system derives a process's start from its boot time, which drifts
+_LINUX = sys.platform == "linux"
+_START_SLACK_SECONDS = 5  # between a process's start and its noting that
 
 
 class Run:
-    """One wrapped program. Every attribute but `path` is in its record."""
+    """One wrapped program. Every attribute but `path` and `inventory` is in its record."""
 
     def __init__(self, agent: str = "", folder: str = "") -> None:
         self.id = ids.random_id()
@@ -30,16 +32,19 @@ class Run:
         self.root = ""  # the top of the worktree
         self.project = ""  # its id, once something is stored
         self.started = time.time()
-        self.ended = 0.0
-        self.ticks = [time.monotonic()]  # at its start and end, on the clock that is never set
-        self.processes: list[list[float]] = []  # [pid, start time or 0] of the agent and its launchers
+        self.uptime = uptime.mark()  # at its start
+        self.ended = False  # and all its transcripts have been looked for
+        self.processes: list[list[float]] = []  # [pid, `start_of`] of the agent and its launchers
+        self.inventory = b""  # the agent's transcripts before it began; empty once loaded, but then in its folder
         self.stores: list[str] = []  # the agent's, as its environment had them
         self.resumes = False  # whether it was asked to continue an earlier session
         self.native_ids: list[str] = []  # the agent's own ids of the sessions that it was seen to hold
+        self.foreign: list[str] = []  # what could pass for this run's, and is known to be another process's
         self.transcripts: list[str] = []
         self.sessions: list[str] = []  # ours, without sub-agents; the most recently active is last
         self.briefed = ""  # the session that its brief described
         self.temporary_files: list[str] = []  # outside the run's folder
+        self.unstored = ""  # another program's masked output, as a session file, if the vault could not take it
         self.failure = ""  # why capture is behind
 
     def __repr__(self) -> str:
@@ -53,11 +58,22 @@ class Run:
         return os.path.join(self.path, *names)
 
     def as_json(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "path"}
+        return {name: value for name, value in vars(self).items() if name not in ("path", "inventory")}
 
-    def end(self) -> None:
-        """For the wrapper and watcher, which share the start's monotonic clock."""
-        self.ended, self.ticks = time.time(), [self.ticks[0], time.monotonic()]
+    def age(self) -> float:
+        """In seconds, however the clock was set."""
+        return abs(time.time() - self.started) if (age := uptime.since(self.uptime)) is None else age
+
+    def note_own_pid(self) -> None:
+        """In the process that is about to become the agent, and until then holds the locks: no kill comes between.
+
+        A short link takes no room, so this works on a full disk.
+        """
+        try:
+            if self.path:
+                os.symlink(f"{os.getpid()} {uptime.seconds() if _LINUX else time.time():.2f}", self.file(PID))
+        except OSError:
+            return
 
     def register(self) -> dict[str, int]:
         """Create its folder and record, and return a descriptor for each role's lock. May raise OSError."""
@@ -80,6 +96,8 @@ class Run:
             for role in ROLES:
                 locks[role] = files.private(self.file(role), os.O_CREAT | os.O_WRONLY)
                 fcntl.flock(locks[role], fcntl.LOCK_EX)
+            if self.inventory and not self.ended:
+                files.write_atomically(self.file(INVENTORY), self.inventory, durable=False)
             self.save()
         except OSError:
             for descriptor in locks.values():
@@ -98,7 +116,7 @@ class Run:
 
         for path in self.temporary_files:
             files.remove(path)
-        for name in {*files.names_in(self.path)} - {RECORD, *ROLES} if self.path else ():
+        for name in {*files.names_in(self.path)} - {RECORD, INVENTORY, PID, *ROLES} if self.path else ():
             (rmtree if os.path.isdir(self.file(name)) else files.remove)(self.file(name))
 
     def keep_for_later(self) -> None:
@@ -149,12 +167,19 @@ class Run:
         for pid, started in self.processes:
             try:
                 process = psutil.Process(int(pid))
-                same = not started or abs(process.create_time() - started) < _CLOCK_SLACK_SECONDS
-                if same and process.status() != "zombie":
+                if abs(start_of(process.pid) - started) < _START_SLACK_SECONDS and process.status() != "zombie":
                     living.append(process.pid)
             except psutil.Error:
                 continue
         return living
+
+
+def start_of(pid: int) -> float:
+    """A value that setting the clock does not change. Linux derives the date from the time since the boot."""
+    import psutil
+
+    boot = psutil.boot_time() if _LINUX else 0
+    return float(psutil.Process(pid).create_time() - boot)
 
 
 def all_runs() -> list[Run]:
@@ -185,7 +210,17 @@ def load(path: str) -> Run | None:
     except OSError:
         return None
     vars(run).update(record, path=path)
+    if not run.processes:
+        run.processes = _noted_pid(run.file(PID))
     return run
+
+
+def _noted_pid(link: str) -> list[list[float]]:
+    try:
+        pid, started = os.readlink(link).split()
+        return [[int(pid), float(started)]]
+    except (OSError, ValueError):
+        return []
 
 
 def _spare_register() -> str:

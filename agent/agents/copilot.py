@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from agent.base import Agent, Launch
 from agent.calls import Call
 from agent.command_line import has_option
-from agent.reading import LineReader, Reader, Record, modified, optional, string
+from agent.lines import LineReader
+from agent.reading import SCRIPTED_SECONDS, Reader, Record, modified, optional, string
 from vault import files, ids, times
 from vault.errors import CvError
 from vault.model import Event, Session, compaction_event, limit_event
@@ -26,12 +27,12 @@ _SUBCOMMANDS = {
     *("sessions", "skill", "update", "version"),
 }
 _INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
+_CALLS = ("tool.execution_start", "tool.user_requested")
 # The families of records that Copilot's schema has. Only a few kinds in them are conversation.
 _FAMILIES = {
     *("abort", "assistant", "external_tool", "hook", "human_response", "mcp", "model", "permission", "session"),
     *("skill", "subagent", "system", "tool", "tool_search"),
 }
-_SCRIPTED_SECONDS = 2  # a prompt this soon after the start was not typed
 
 
 class Copilot(Agent):
@@ -67,7 +68,7 @@ class Copilot(Agent):
         marks = (re.search(r"/session-state/([\w-]+)/inuse\.\d+\.\w+$", file.path) for file in process.open_files())
         return [mark[1] for mark in marks if mark]
 
-    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
+    def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
         return filter(os.path.isfile, (f"{run.stores[0]}/{native_id}/events.jsonl" for native_id in run.native_ids))
 
 
@@ -81,7 +82,7 @@ class CopilotReader(LineReader):
         super().reset()
         self._main: Session | None = None
         self._subagents: dict[str, Session] = {}
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, tuple[Call, str]] = {}  # each with its event's id
         self._inherited: list[Event] = []
         self._origin = self._time = self._rewound_at = ""
         self._own: list[Event] = []  # without their text
@@ -114,8 +115,13 @@ class CopilotReader(LineReader):
         if kind == "subagent.started":
             self._subagent(optional(record.get("agentId")) or data["toolCallId"], main, data["toolCallId"])
         agent_id = optional(record.get("agentId") or data.get("parentToolCallId"))
-        events = list(self._events(ids.stable_id(self.source, string(record["id"])), kind, data, bool(agent_id)))
-        if self._time < main.started_at and not self._own:
+        id, inherited = ids.stable_id(self.source, string(record["id"])), self._time < main.started_at and not self._own
+        events = list(self._events(id, kind, data, bool(agent_id)))
+        if kind in _CALLS and not inherited:
+            session = self._subagent(agent_id, main) if agent_id else main
+            call, call_id = self._calls[data["toolCallId"]]
+            self.await_result(session, call.unfinished(call_id, self._time))
+        if inherited:
             self._inherited += [] if agent_id else events
         elif agent_id:
             for event in events:
@@ -123,7 +129,7 @@ class CopilotReader(LineReader):
         elif events:
             if not self._own and not self._origin and main.started_at:
                 waited = times.seconds(self._time) - times.seconds(main.started_at)
-                main.interactive = self._terminal or waited > _SCRIPTED_SECONDS
+                main.interactive = self._terminal or waited > SCRIPTED_SECONDS
             events, self._inherited = self._inherited + events, []  # no parent was named
             for event in events:
                 self._own.append(Event(event.id, event.type, event.time, ""))
@@ -147,13 +153,14 @@ class CopilotReader(LineReader):
         elif kind in ("assistant.message", "session.task_complete"):
             if text := optional(data.get("content") or data.get("summary")).strip():
                 yield Event(id, "agent", time, text, {"model": model} if model else None)
-        elif kind in ("tool.execution_start", "tool.user_requested"):
-            call = self._calls[data["toolCallId"]] = Call(data["toolName"], data.get("arguments"))
+        elif kind in _CALLS:
+            call = Call(data["toolName"], data.get("arguments"))
+            self._calls[data["toolCallId"]] = call, self._calls.get(data["toolCallId"], (call, id))[1]
             call.by = "user" if kind == "tool.user_requested" else "agent"
         elif kind == "tool.execution_complete":
-            call = self._calls.pop(data["toolCallId"], Call("unknown tool", {}))
+            call, call_id = self._calls.pop(data["toolCallId"], (Call("unknown tool", {}), id))
             if call.name != "report_intent":
-                yield from _finished(call, data).events(id, time)
+                yield from _finished(call, data).events(call_id, time)
         elif kind == "session.compaction_complete" and data.get("success"):
             yield compaction_event(id, time)
         elif kind == "session.error" and (data.get("errorType") in ("rate_limit", "quota")):

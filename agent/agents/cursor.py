@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from agent.base import Agent, Launch
 from agent.calls import Call
 from agent.command_line import has_option
-from agent.reading import LineReader, Reader, Record, modified, optional, parse_record, string, text_of
+from agent.lines import LineReader
+from agent.reading import Reader, Record, modified, optional, parse_record, string, text_of
 from vault import files, ids, times
 from vault.model import Event, Session
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from agent import announcing
 from agent.base import Agent, Launch
 from agent.calls import Call, shell_report
 from agent.command_line import has_option
-from agent.reading import LineReader, Reader, Record, modified, optional, string, until
+from agent.lines import LineReader
+from agent.reading import Reader, Record, modified, optional, string, until
 from vault import files, ids, times
 from vault.errors import CvError
 from vault.model import Event, Session, compaction_event, limit_event, rewind_event
@@ -72,7 +73,7 @@ class Qwen(Agent):
         if not handoff.fits(HOOK_BYTES):
             launch.arguments.insert(0, f"--include-directories={os.path.dirname(handoff.file())}")
 
-    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
+    def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
         for project in (os.path.join(run.stores[0], name) for name in files.names_in(run.stores[0])):
             for native_id in run.native_ids:
                 if os.path.exists(path := f"{project}/chats/{native_id}.jsonl"):
@@ -101,7 +102,7 @@ class QwenReader(LineReader):
     def reset(self) -> None:
         super().reset()
         self._sessions: dict[str, Session] = {}
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, tuple[Call, str]] = {}  # each with its event's id
         self._live: list[str] = []  # the events that no rewind has ended
         self._places: dict[str | None, int] = {None: 0}  # how many of them there were after each row
         self._origin = self._copied_until = self._time = ""
@@ -143,12 +144,17 @@ class QwenReader(LineReader):
             session.model = session.model or model
             if text:
                 yield Event(id, "agent", time, text, {"model": model} if model else None)
-            for call in (part["functionCall"] for part in parts if "functionCall" in part):
-                self._calls[optional(call.get("id"))] = Call(call["name"], call.get("args"))
+            for number, asked in enumerate(part["functionCall"] for part in parts if "functionCall" in part):
+                call, call_id = Call(asked["name"], asked.get("args")), ids.stable_id(id, number)
+                if optional(asked.get("id")):  # else no result can be told to be its own
+                    self.await_result(session, stand_ins := call.unfinished(call_id, time))
+                    self._live += [event.id for event in stand_ins if "forkedFrom" not in row]
+                self._calls[optional(asked.get("id"))] = call, call_id
         elif kind == "tool_result":
             for number, response in enumerate(part["functionResponse"] for part in parts if "functionResponse" in part):
-                call = self._finished(response, row.get("toolCallResult") or {})
-                yield from call.events(ids.stable_id(id, number), time)
+                unasked = Call(response["name"], {}), ids.stable_id(id, number)
+                call, call_id = self._calls.pop(optional(response.get("id")), unasked)
+                yield from _finished(call, response["response"], row.get("toolCallResult") or {}).events(call_id, time)
         elif kind != "system":
             yield from filter(None, [self.unknown_event(id, time, kind, row)])
         elif subtype == "chat_compression":
@@ -164,18 +170,6 @@ class QwenReader(LineReader):
             self._limited = "subagent_name" not in request  # each retry is recorded, and background work too
             if self._limited:
                 yield limit_event(id, time, reached=True, resets_at=None, used_percent=None)
-
-    def _finished(self, response: Record, outcome: Record) -> Call:
-        call = self._calls.pop(optional(response.get("id")), None) or Call(response["name"], {})
-        reply, display = response["response"], outcome.get("resultDisplay")
-        display = display if isinstance(display, dict) else {}
-        call.result, call.diff = optional(reply.get("output") or reply.get("error")), optional(display.get("fileDiff"))
-        call.failed, call.interrupted = "error" in reply, outcome.get("status") == "cancelled"
-        if call.is_command:
-            call.result, call.exit_code = shell_report(call.result)
-            if isinstance(display.get("exitCode"), int):
-                call.exit_code = display["exitCode"]
-        return call
 
     def _origin_file(self) -> str:
         return os.path.join(os.path.dirname(self.path), f"{os.path.basename(self._origin)}.jsonl")
@@ -204,6 +198,17 @@ class QwenReader(LineReader):
         home, project = self.path.rpartition("/projects/")[0], sha256(cwd.encode(errors="replace")).hexdigest()
         status = self.path.removesuffix(".jsonl") + ".runtime.json"
         return os.path.exists(status) or native_id in files.read_text(f"{home}/tmp/{project}/logs.json")
+
+
+def _finished(call: Call, reply: Record, outcome: Record) -> Call:
+    display = outcome["resultDisplay"] if isinstance(outcome.get("resultDisplay"), dict) else {}
+    call.result, call.diff = optional(reply.get("output") or reply.get("error")), optional(display.get("fileDiff"))
+    call.failed, call.interrupted = "error" in reply, outcome.get("status") == "cancelled"
+    if call.is_command:
+        call.result, call.exit_code = shell_report(call.result)
+        if isinstance(display.get("exitCode"), int):
+            call.exit_code = display["exitCode"]
+    return call
 
 
 AGENT = Qwen()

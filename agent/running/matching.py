@@ -1,20 +1,23 @@
 """Finding the transcripts that belong to a run, and no others."""
 
+import os
 import time
 from collections.abc import Iterator
+from functools import cached_property
 
 import psutil
 
 from agent import announcing
 from agent.base import Agent
+from agent.running.inventory import Inventory
 from vault import runs, times
 from vault.errors import CvError
 from vault.projects import checkout
 from vault.runs import Run
 
-_SLACK_SECONDS = 0.05  # file times come from a coarser clock
+_SLACK_SECONDS = 1  # some times are in whole seconds
 _LAST_MOMENT_SECONDS = 5  # a session held for longer than this would have been seen
-UNSEEN_START_SECONDS = 120  # how late a session may begin in a run whose end nobody saw
+_UNSEEN_START_SECONDS = 120  # how late a session may begin in a run whose end nobody saw
 
 
 class Matcher:
@@ -22,11 +25,14 @@ class Matcher:
         self._agent = agent
         self._run = run
         self._holders: list[psutil.Process] = []
-        self._searched: list[str] = []
+        self._searched: list[str] = []  # the ids that `_folders` were searched for
+        self._folders: dict[str, int] = {}
+        self._guessed: list[str] = []  # the agent's ids
+        self._over = self._just_ended = False
 
     def watch(self, pid: int) -> None:
         try:
-            process = [pid, psutil.Process(pid).create_time()]
+            process = [pid, runs.start_of(pid)]
         except psutil.Error:
             return
         self._run.processes = list(({known[0]: known for known in self._run.processes} | {pid: process}).values())
@@ -45,9 +51,10 @@ class Matcher:
                 held += self._held_by(holder)
         self._run.native_ids = list(dict.fromkeys(self._run.native_ids + held))
 
-    def search(self) -> None:
+    def search(self, *, just_ended: bool) -> None:
         """Find all that can be found, whatever it costs."""
-        self._searched = []
+        self._searched, self._just_ended = [], just_ended
+        self._over = just_ended or not self._run.is_running()
         self.locate()
         self.guess()
         self.locate()
@@ -57,45 +64,69 @@ class Matcher:
         run = self._run
         run.native_ids += [native_id for native_id in announcing.sessions(run) if native_id not in run.native_ids]
         if run.native_ids:
-            since = 0 if run.native_ids != self._searched else run.started - 1
-            self._searched = list(run.native_ids)
-            self._add(sorted(self._agent.transcripts_of(run, since)))
+            if run.native_ids != self._searched:
+                self._searched, self._folders = list(run.native_ids), {}
+            self._add(sorted(self._agent.transcripts_of(run, self._changed)))
 
     def guess(self) -> None:
-        """For an agent that was too quick or too old to show its sessions: those of its folder and time.
+        """For an agent that was too quick or too old to show its sessions: those of its folder that are new.
 
         One that resumes may show only the id that it had before it loaded the session, which gets no transcript.
         """
         run = self._run
-        if announcing.trusted(run) or (run.native_ids and (run.transcripts or not run.resumes or run.is_running())):
+        shown = run.native_ids and (run.transcripts or not run.resumes or not self._over)
+        if run.ended or shown or announcing.trusted(run, over=self._over):
             return
         others = [other for other in runs.all_runs() if other.id != run.id]
-        taken = {path for other in [run, *others] for path in other.transcripts}
+        # Another run's guess may be wrong, and that run may end first. So one that would get nothing shares it.
+        rivals = [] if self._over and not run.transcripts else others
+        taken = {path for other in [run, *rivals] for path in other.transcripts}
         if candidates := list(self._candidates(taken)):
-            busy = {native_id for other in others for native_id in other.native_ids} | self._held_elsewhere()
+            run.foreign = sorted({*run.foreign, *self._held_elsewhere()})  # they stay so once their process has gone
+            busy = {native_id for other in others for native_id in other.native_ids} | {*run.foreign}
             found = {path: native_id for path, native_id in candidates if not any(map((path + native_id).count, busy))}
             self._add(list(found))
-            if run.native_ids:  # so that its sub-agents are found
-                run.native_ids += found.values()
+            self._guessed += filter(None, found.values())
+        if self._over:  # so that its sub-agents are found; any sooner would stop the guessing
+            run.native_ids += self._guessed
+
+    @cached_property
+    def _inventory(self) -> Inventory:
+        return Inventory(self._agent, self._run)
 
     def _candidates(self, taken: set[str]) -> Iterator[tuple[str, str]]:
         run = self._run
-        begin = run.started - _SLACK_SECONDS
-        end = run.ended or (time.time() if run.is_running() else run.started + UNSEEN_START_SECONDS)
-        # If the clock was set meanwhile, the run has one span by the old time and another by the new.
-        lasted = run.ticks[-1] - run.ticks[0] + _SLACK_SECONDS
-        spans = [(begin, run.started + lasted), (end - lasted, end)] if run.ticks[1:] else [(begin, end)]
-        earliest_write = run.ended - _LAST_MOMENT_SECONDS if run.native_ids else begin
-        for path, modified, _ in self._agent.changed_since(min(spans)[0]):
+        new = set() if run.native_ids else self._inventory.new(thorough=self._over)
+        moments = {path: modified for path, modified, _ in self._agent.states(new)}
+        starts = run.started, time.time() - (age := run.age())  # by the clock of then and of now
+        for path, modified, changed in self._inventory.earlier() if run.resumes else ():
+            if changed or (changed is None and _readings(modified, starts, age)):
+                moments[path] = modified
+        for path in sorted(moments.keys() - taken):
             try:
-                session = self._agent.reader(path).peek() if path not in taken else None
+                session = self._agent.reader(path).peek()
             except (OSError, CvError):
                 continue
             if session and session.cwd and checkout.find(session.cwd).root == run.root:
-                began = times.seconds(session.started_at) if session.started_at else modified
-                resumed = run.resumes and began < begin and earliest_write <= modified <= end
-                if resumed or (any(first <= began <= last for first, last in spans) and not run.native_ids):
+                moment = times.seconds(session.started_at) if path in new and session.started_at else moments[path]
+                # A moment that fits neither clock shows that the clock was set, and rules nothing out.
+                readings = _readings(moment, starts, age)
+                if not readings or any(self._could_be_ours(seconds, age) for seconds in readings):
                     yield path, session.native_id
+
+    def _could_be_ours(self, seconds: float, age: float) -> bool:
+        """Of something that happened so long after the run began."""
+        if self._just_ended:
+            return not self._run.native_ids or seconds > age - _LAST_MOMENT_SECONDS
+        return not self._over or seconds < _UNSEEN_START_SECONDS
+
+    def _changed(self, folder: str) -> bool:
+        try:
+            version = os.stat(folder).st_mtime_ns
+        except OSError:
+            return False
+        before, self._folders[folder] = self._folders.get(folder), version
+        return before != version
 
     def _held_elsewhere(self) -> set[str]:
         ours = self._run.living_pids()
@@ -118,6 +149,11 @@ class Matcher:
                 yield psutil.Process(pid)
             except psutil.Error:
                 continue
+
+
+def _readings(moment: float, starts: tuple[float, float], age: float) -> list[float]:
+    """How long after a run's start the moment may have been."""
+    return [moment - start for start in starts if -_SLACK_SECONDS <= moment - start <= age + _SLACK_SECONDS]
 
 
 def _children(process: psutil.Process) -> list[psutil.Process]:

@@ -8,19 +8,21 @@ import re
 import shlex
 import threading
 import time
+from contextlib import suppress
 
+import psutil
 from avt import Vt  # type: ignore[attr-defined]
 from avt.util import TextCollector  # type: ignore[attr-defined]
 
 from agent.running.relay import STATUS_MARK
 from agent.running.watcher import save_quietly
-from vault import ids, times
+from vault import ids, runs, times
 from vault.errors import CvError, explain
 from vault.model import Event, Session, command_event
 from vault.projects import checkout
 from vault.runs import Run
-from vault.store import exclusions
-from vault.store.capture import capture
+from vault.store import cleaning, exclusions, markdown
+from vault.store.capture import capture, clean_events
 
 _READ_BYTES = 1 << 18
 _KEPT_BYTES = 1 << 16  # of the head and of the tail of a flood: more than the vault keeps
@@ -37,7 +39,8 @@ class _Output:
 
     def __init__(self, inbox: int) -> None:
         self.ended = threading.Event()
-        self.first = self.last = 0.0
+        self.first = self.last = 0.0  # on the monotonic clock
+        self._pauses_ended = 0  # when the piece began
         self._lock = threading.Lock()
         self._head, self._tail, self._skipped = bytearray(), bytearray(), 0
         threading.Thread(target=self._read, args=[inbox], daemon=True).start()
@@ -45,8 +48,9 @@ class _Output:
     def _read(self, inbox: int) -> None:
         while data := os.read(inbox, _READ_BYTES):
             with self._lock:
-                self.last = time.time()
-                self.first = self.first or self.last
+                self.last = time.monotonic()
+                if not self.first:
+                    self.first, self._pauses_ended = self.last, _count_pauses(ended_only=True)
                 room = 0 if self._tail else _KEPT_BYTES - len(self._head)
                 self._head += data[:room]
                 self._tail += data[room:]
@@ -55,6 +59,10 @@ class _Output:
             if len(data) < _READ_BYTES // 16:
                 time.sleep(0.002)  # fewer, larger reads leave the processor to the relay
         self.ended.set()
+
+    def overlaps_a_pause(self) -> bool:
+        """A piece has no inner times, so such a one is dropped whole."""
+        return bool(self.first) and not 0 <= self._pauses_ended == _count_pauses(ended_only=False)
 
     def take(self, *, whole: bool = False) -> list[bytes]:
         """One piece, or a head and a tail. Unless `whole`, it leaves what may be half a secret for the next time."""
@@ -84,34 +92,44 @@ def record(command: list[str], run: Run, pid: int, size: os.terminal_size | None
         git_branch=place.branch(),
         interactive=False,
     )
-    run.processes = [[pid, run.started]]
+    with suppress(psutil.Error):
+        run.processes = [[pid, runs.start_of(pid)]]
     save_quietly(run)
     waiting: list[Event] = []
 
     def add(pieces: list[bytes], began: float) -> None:
-        texts = [] if _was_paused_since(began) else [readable(piece, size) for piece in pieces]
-        waiting.extend(Event(ids.random_id(), "output", times.iso(began), text) for text in texts if text)
+        when, texts = times.iso(time.time() - (time.monotonic() - began)), [readable(piece, size) for piece in pieces]
+        waiting.extend(Event(ids.random_id(), "output", when, text) for text in texts if text)
 
     while not output.ended.wait(_PAUSE_SECONDS / 2):
-        began, quiet = output.first, time.time() - output.last
-        if began and time.time() - began > (_PIECE_SECONDS if quiet > _PAUSE_SECONDS else _LONGEST_PIECE_SECONDS):
-            add(output.take(), began)
+        began, now = output.first, time.monotonic()
+        if began and now - began > (_PIECE_SECONDS if now - output.last > _PAUSE_SECONDS else _LONGEST_PIECE_SECONDS):
+            if output.overlaps_a_pause():
+                output.take(whole=True)
+            else:
+                add(output.take(), began)
             _store(run, session, waiting)
-    began = output.first
+    began, dropped = output.first, output.overlaps_a_pause()
     *heads, tail = output.take(whole=True)
-    add(heads, began)
+    add([] if dropped else heads, began)
     rest, marked, status = tail.rpartition(STATUS_MARK)
     if not marked:  # the wrapper was killed
         rest = status
     code = int(status) if marked else None
-    details = {"by": "user", "cwd": run.folder, "duration": round(time.time() - run.started, 3)}
+    details = {"by": "user", "cwd": run.folder, "duration": round(run.age(), 3)}
     if code is None or code < 0:
         code, details["interrupted"] = code and 128 - code, True
-    text = "" if _was_paused_since(began) else readable(rest, size)
-    waiting.append(command_event(ids.random_id(), times.now(), line, text, code, **details))
+    waiting.append(
+        command_event(ids.random_id(), times.now(), line, "" if dropped else readable(rest, size), code, **details)
+    )
     _store(run, session, waiting)
+    if not run.failure:
+        run.unregister()
+        return []
+    if _keep_for_later(run, session, waiting):
+        return [f"The output is not stored yet. {run.failure} The next cv command stores it once that is mended."]
     run.unregister()
-    return [f"The output was not stored. {run.failure}"] if run.failure else []
+    return [f"The output was not stored. {run.failure}"]
 
 
 def readable(output: bytes, size: os.terminal_size | None) -> str:
@@ -136,12 +154,26 @@ def _store(run: Run, session: Session, waiting: list[Event]) -> None:
     save_quietly(run)
 
 
-def _was_paused_since(moment: float) -> bool:
-    """A piece has no inner times, so one that overlaps a pause is dropped whole."""
+def _keep_for_later(run: Run, session: Session, waiting: list[Event]) -> bool:
     try:
-        return bool(moment) and any(pause.get("to", "9999") > times.iso(moment) for pause in exclusions.pauses())
+        events = clean_events(session, exclusions.allowed(session.id, waiting))
+        session.title, session.git_branch = (
+            cleaning.clean_title(session.title),
+            cleaning.clean_field(session.git_branch),
+        )
+    except (OSError, CvError):  # with no settings there is no masking
+        return False
+    run.unstored, run.ended = markdown.render_session(session, events), True
+    run.keep_for_later()
+    return bool((saved := runs.load(run.path) if run.path else None) and saved.ended)
+
+
+def _count_pauses(*, ended_only: bool) -> int:
+    """-1 if there is no telling."""
+    try:
+        return sum("to" in pause or not ended_only for pause in exclusions.pauses())
     except (OSError, CvError):
-        return True
+        return -1
 
 
 def _complete(output: bytes) -> bytes:

@@ -23,13 +23,18 @@ def recover() -> list[str]:
 
 
 def _recover(run: runs.Run) -> list[str]:
+    if run.unstored:
+        from vault.store import markdown
+        from vault.store.capture import capture
+
+        capture(*markdown.parse_session(run.unstored, run.id, run.started))
     if not run.stores:  # no agent's, or killed while it registered
         if not run.is_running() and (run.agent or time.time() > run.started + _REGISTERING_SECONDS):
             run.unregister()
         return []
 
     from agent import agents
-    from agent.running.matching import UNSEEN_START_SECONDS, Matcher
+    from agent.running.matching import Matcher
     from agent.running.storing import Storer
 
     if run.agent not in agents.names():  # another version of cv started it
@@ -38,13 +43,11 @@ def _recover(run: runs.Run) -> list[str]:
     matcher, storer = Matcher(agent, run), Storer(agent, run)
     watched, running = run.has(runs.WATCHER), run.is_running()  # asked first, so that no last words are missed
     matcher.observe()
-    matcher.search()
-    storer.store()
-    # With no pid on record, as on a full disk, its agent may be at work all the same.
-    doubtful = not (run.processes or run.ended) and abs(time.time() - run.started) < UNSEEN_START_SECONDS
+    matcher.search(just_ended=False)
+    storer.store(to_end=not running)
     if not watched and running:
         run.save()
-    elif not watched and not doubtful:
+    elif not watched:
         storer.close()
     recovered = [f"Stored {storer.added:,} more of a {agent.title} run's events."] if storer.added else []
     return recovered + (storer.problems() if run.failure or not running else [])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from contextlib import suppress
 
 from agent import handoff, switching
@@ -26,13 +27,13 @@ class Storer:
         self._unreadable: dict[str, str] = {}
         self.added = 0
 
-    def store(self) -> None:
+    def store(self, *, to_end: bool = False) -> None:
         """Store what is new. If the vault cannot take it, `run.failure` says why."""
         run = self._run
         run.failure = ""
         for transcript in run.transcripts:
             try:
-                self._sync(transcript)
+                self._sync(transcript, to_end)
             except (OSError, CvError) as error:
                 run.failure = explain(error)
         try:
@@ -42,8 +43,8 @@ class Storer:
 
     def conclude(self, matcher: Matcher) -> list[str]:
         """Store the rest of a run that has ended, and close it. Returns notices for the user."""
-        matcher.search()
-        self.store()
+        matcher.search(just_ended=True)
+        self.store(to_end=True)
         undelivered = handoff.receipts(self._run) == ""
         self.close()
         return [UNDELIVERED] * undelivered + self.problems() + self._outcome()
@@ -51,6 +52,7 @@ class Storer:
     def close(self) -> None:
         """Remove the run's files, and its record too unless something waits to be stored."""
         run = self._run
+        run.ended = True
         if handoff.receipts(run) == "":
             run.briefed = ""
         try:
@@ -79,9 +81,9 @@ class Storer:
             notices.append(f"{title} wrote records that this cv does not know: {kinds}. A newer cv may read them.")
         return notices
 
-    def _sync(self, transcript: str) -> None:
+    def _sync(self, transcript: str, to_end: bool) -> None:
         try:
-            added = self._follower.sync(self._agent, transcript)
+            added = self._follower.sync(self._agent, transcript, to_end=to_end)
         except Exception as error:
             if isinstance(error, OSError | CvError) and transcript not in explain(error):
                 raise
@@ -121,6 +123,6 @@ class Storer:
             elif not run.sessions:
                 notices.append(f"Nothing was captured: {self._agent.title} recorded no conversation in this run.")
         limit = self._follower.progress().limit
-        if limit and limit.data["reached"] and times.seconds(limit.time) >= run.started:
+        if limit and limit.data["reached"] and times.seconds(limit.time) >= min(run.started, time.time() - run.age()):
             notices.append(switching.limit_advice(self._agent, limit))
         return notices

@@ -14,7 +14,8 @@ from vault.runs import Run
 _QUICK_SECONDS, _STEADY_SECONDS = 0.02, 0.25
 _QUICK_PERIOD_SECONDS = 3  # a one-shot run can be over within it
 _STORE_EVERY_SECONDS = 0.5
-_GUESS_EVERY_SECONDS = _RETRY_SECONDS = 5
+_GUESS_EVERY_SECONDS, _RETRY_SECONDS = 2, 5
+_GUESSING_SHARE = 0.02  # of the time, among very many transcripts
 
 
 def follow(agent: Agent, run: Run, pid: int, inbox: int) -> list[str]:
@@ -32,15 +33,15 @@ def follow(agent: Agent, run: Run, pid: int, inbox: int) -> list[str]:
     while observer.is_alive():
         matcher.locate()
         if time.monotonic() >= next_guess:
+            began = time.monotonic()
             matcher.guess()
-            next_guess = time.monotonic() + _GUESS_EVERY_SECONDS
+            next_guess = began + max(_GUESS_EVERY_SECONDS, (time.monotonic() - began) / _GUESSING_SHARE)
         if time.monotonic() >= next_store:
             storer.store()
             next_store = time.monotonic() + _RETRY_SECONDS if run.failure else 0
         if saved != (saved := repr(run.as_json())):
             save_quietly(run)
         observer.join(_STORE_EVERY_SECONDS)
-    run.end()
     return storer.conclude(matcher)
 
 
@@ -50,7 +51,7 @@ def _observe_until_ended(matcher: Matcher, run: Run, inbox: int) -> None:
         with suppress(Exception):  # leaving this loop would remove the files of an agent that still runs
             matcher.observe()
         pause = _STEADY_SECONDS if run.native_ids else 4 * _STEADY_SECONDS  # searching costs more than checking
-        quick = time.time() < run.started + _QUICK_PERIOD_SECONDS
+        quick = run.age() < _QUICK_PERIOD_SECONDS
         if select.select(wrapper, [], [], _QUICK_SECONDS if quick else pause)[0]:
             if os.read(inbox, len(ENDED)):
                 return

@@ -6,8 +6,8 @@ import os
 
 from agent import command_line
 from agent.base import Launch
-from agent.running import process
-from agent.running.watcher import ENDED, UNDELIVERED, Watcher, save_quietly
+from agent.running import inventory, process
+from agent.running.watcher import ENDED, UNDELIVERED, Watcher
 from vault import paths
 from vault.errors import CvError, explain
 from vault.projects import checkout
@@ -73,16 +73,15 @@ def _run_agent(
         return inheritance.become([*launch.program, *launch.arguments], launch.environment)
     _tell_if_paused(tell)
     run.briefed = briefing.session if briefing else ""
+    inventory.take(agent, run)
     locks, obstacle = _register(run)
     obstacle = obstacle or _prepare(agent, launch, run)
     undelivered, if_unreceipted = _hand_off(agent, launch, run, briefing, obstacle) if briefing else ("", "")
     if undelivered:
         tell(undelivered)
 
-    pid = inheritance.spawn([*launch.program, *launch.arguments], launch.environment)
+    pid = inheritance.spawn([*launch.program, *launch.arguments], launch.environment, run.note_own_pid)
     inheritance.release()
-    run.processes = [[pid, 0]]  # else a kill now would make the run look ended while its agent works on
-    save_quietly(run)
 
     def watch(inbox: int) -> list[str]:
         from agent.running.watching import follow
@@ -135,8 +134,8 @@ def _conclude_alone(agent: Agent, run: Run) -> list[str]:
 
     process.defer_stops()
     noted = runs.load(run.path) if run.path else None
-    run = noted if noted and noted.agent else run
-    run.end()
+    if noted and noted.agent:
+        run = noted
     try:
         return Storer(agent, run).conclude(Matcher(agent, run))
     except Exception as error:  # the agent's exit status matters more

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from vault import files, paths
+from vault import files, ids, paths
 from vault.errors import CvError, explain
 
 TYPE_CHECKING = False
@@ -27,6 +27,7 @@ def catch_up() -> list[str]:
     try:
         if not service_link.answers():
             store_all()
+        _store_unfinished()
     except (CvError, OSError) as error:
         return [explain(error)]
     return []
@@ -61,8 +62,32 @@ def store(capture: FollowedCapture, transcripts: Iterable[tuple[str, str]]) -> N
     _store(capture, _marks(transcripts))
 
 
-def _store(capture: FollowedCapture, marked: dict[str, tuple[str, str]]) -> None:
-    failures = capture.store(list(marked.values()))
+def note_unfinished(agent: str, transcript: str, unfinished: bool) -> None:
+    """Nothing tells that an unwrapped agent was killed. So a command with no result is stored once someone looks."""
+    note = os.path.join(_unfinished_folder(), ids.stable_id(transcript))
+    if not unfinished:
+        files.remove(note)
+    elif not os.path.exists(note):
+        files.write_json(note, [agent, transcript], durable=False)
+
+
+def _store_unfinished() -> None:
+    notes = [os.path.join(_unfinished_folder(), name) for name in files.names_in(_unfinished_folder())]
+    if notes := [note for note in notes if not note.endswith(files.TEMPORARY_SUFFIX)]:
+        from service.follow.capture import FollowedCapture
+
+        noted = (files.read_json(note, []) for note in notes)
+        _store(FollowedCapture(), _marks(filter(None, noted)), to_end=True)
+        for note in notes:
+            files.remove(note)
+
+
+def _unfinished_folder() -> str:
+    return paths.cache("followed-unfinished")
+
+
+def _store(capture: FollowedCapture, marked: dict[str, tuple[str, str]], *, to_end: bool = False) -> None:
+    failures = capture.store(list(marked.values()), to_end=to_end)
     done = [mark for mark, (_, path) in marked.items() if path not in failures]
     files.make_folder(paths.cache())
     with open(_seen_file(), "ab", opener=files.private) as file:

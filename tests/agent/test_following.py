@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent import agents, reading
+from agent import agents, lines
 from agent.following import Follower
 from tests.agent.transcripts import Claude, Codex, everything
 from tests.support import SAMPLES, git
@@ -65,7 +65,7 @@ def test_a_damaged_line_costs_only_itself(kind, damage):
 
 @BOTH
 def test_a_long_transcript_comes_in_batches(kind, monkeypatch):
-    monkeypatch.setattr(reading, "BATCH_CHARACTERS", 5000)
+    monkeypatch.setattr(lines, "BATCH_CHARACTERS", 5000)
     session = kind()
     for number in range(50):
         session.user(f"ask {number}").agent("word " * 200)

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from agent import agents, history
-from agent.agents import opencode
+from agent.agents.opencode import database as opencode
 from agent.calls import Call, shell_report
 from agent.following import Follower
 from agent.reading import UnreadableError
@@ -447,3 +447,27 @@ def test_a_wrapped_aider_run_continued_without_cv_is_not_doubled_in_a_new_folder
     aider_folder(home / "new", "fig")
     cv("import", "--agents")
     assert sorted(event["text"] for event in cv.json("history", "--all", "--type", "user")) == ["fig", "pear", "plum"]
+
+
+def test_an_opencode_command_with_no_result(home):
+    install("opencode/resume", home)
+    agent = agents.load("opencode")
+    with closing(sqlite3.connect(agent.stores()[0], isolation_level=None)) as database:
+        key, done = database.execute("SELECT id, data FROM part WHERE data ->> 'tool' = 'bash'").fetchone()
+        for data in (done.replace('"status":"completed"', '"status":"running"'), done):
+            database.execute("UPDATE part SET data = ? WHERE id = ?", [data, key])
+            [transcript] = agent.transcripts()
+            Follower().sync(agent, transcript, to_end=True)
+            events = stored("opencode", transcript.rpartition("#")[2])
+            commands = [
+                event for event in events if event.data.get("command") == json.loads(done)["state"]["input"]["command"]
+            ]
+            assert ("awaits" in commands[0].data or "awaits" in commands[-1].data) == (data != done)
+            assert "rewind" not in {event.type for event in events}
+
+
+def test_a_moved_aider_project_is_not_stored_again(home, cv):
+    install("aider/resume", home)
+    assert cv.json("import", "--agents")["kept"]
+    (home / "shop").rename(home / "store")
+    assert not cv.json("import", "--agents")["kept"]

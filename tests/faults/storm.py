@@ -29,8 +29,7 @@ from vault import paths
 from vault.index.database import open_index
 
 DAY = 86400
-# All in the past: files keep their real times, and a new one must not look older than the process that wrote it.
-OFFSETS = (0, -45, -3700, -2 * DAY, -40 * DAY, -400 * DAY)
+OFFSETS = (0, -45, 45, -3700, 3700, -2 * DAY, 2 * DAY, -40 * DAY, -400 * DAY, 400 * DAY)
 PADDING = " and so on" * 500  # an append then needs new pages, which a full disk refuses part of the way
 INDEX_CONTENTS = (
     "SELECT file, id, title, started_at, ended_at, event_count, shadowed FROM sessions",
@@ -46,8 +45,9 @@ class Storm:
     def __init__(self, seed):
         self.seed = seed
         self.acknowledged, self.crashes, self.happened = [], [], Counter()
+        self.said = {}  # by a wrapped agent, which may outlive its wrapper
         self.over = threading.Event()
-        self.fillings = 0  # odd while the disk is full
+        self.has_room = threading.Event()  # for good
         self.clock = Path.home() / "clock"
         self.set_clock(0)
         self.skewed = {
@@ -82,20 +82,18 @@ class Storm:
         for word, chance in self.rounds(name):
             turns = [f"{word}{turn}z" for turn in range(chance.randint(1, 5))]
             steps = (f"say('{turn}{PADDING}'); time.sleep({chance.random() / 2})" for turn in turns)
-            jumps = self.happened["jumps"]
-            succeeded = self.cv("run", "claude", f"announce(); {'; '.join(steps)}; touch('said/{word}')")
-            # A session that nobody saw begin is found by its time. A run can allow for one jump, a killed one for none.
-            if (Path.home() / "said" / word).exists() and self.happened["jumps"] - jumps <= succeeded:
-                self.acknowledged += turns
+            shown = chance.choice(["announce()", "announce()", "pass"])  # an old release does not show its session
+            self.cv("run", "claude", f"{shown}; {'; '.join(steps)}; touch('said/{word}')")
+            self.said[word] = turns
 
     def type_commands(self, program):
         shell = Shell(program, **self.skewed)
         for word, chance in self.rounds(program):
-            before = self.fillings
-            shell.run(f"true {word}z")
-            if before == self.fillings and not before % 2:  # a hook never complains, so it promises nothing otherwise
-                self.acknowledged.append(f"{word}z")
+            self.happened["commands that waited"] += "is the disk full?" in shell.run(f"true {word}z")
+            self.acknowledged.append(f"{word}z")
             time.sleep(chance.random() / 3)
+        self.has_room.wait(60)
+        shell.run("")
         shell.close()
 
     def log(self, name):
@@ -138,12 +136,11 @@ class Storm:
         filler = Path(paths.data()).with_name("filler")
         for _, chance in self.rounds(name):
             time.sleep(1 + 3 * chance.random())
-            self.fillings += 1
             with filler.open("wb") as file, suppress(OSError):  # another writer may take the last page first
                 os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(filler).free - chance.randrange(30_000))
             time.sleep(2 * chance.random())
             filler.unlink()
-            self.fillings += 1
+        self.has_room.set()
 
     def jump(self, name):
         for _, chance in self.rounds(name):
@@ -220,6 +217,10 @@ def main(seed, kills):
     for future in acting:
         future.result()
     psutil.wait_procs([process for process in psutil.process_iter() if process.pid in _cv_processes()], 60)
+    psutil.wait_procs(
+        [each for each in psutil.process_iter(["cmdline"]) if str(agent) in (each.info["cmdline"] or [])], 60
+    )
+    storm.acknowledged += [turn for word in os.listdir(home / "said") for turn in storm.said[word]]
     assert storm.cv("list")  # the one command that has to find and store all that was left behind
     shutil.copytree(disk, home / "left", symlinks=True, ignore=shutil.ignore_patterns("*.sock"))
     report = {name: getattr(storm, name) for name in ("acknowledged", "crashes", "happened")}

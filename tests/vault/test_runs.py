@@ -1,5 +1,4 @@
 import os
-import time
 
 from agent.running.recovery import recover
 from vault import paths, runs
@@ -24,7 +23,7 @@ def test_a_run_is_running_while_one_of_its_locks_is_held():
 
 def test_a_reused_pid_is_not_the_agent():
     run = runs.Run("codex")
-    run.processes = [[os.getpid(), time.time() + 60]]
+    run.processes = [[os.getpid(), runs.start_of(os.getpid()) - 60]]
     assert run.living_pids() == []
 
 

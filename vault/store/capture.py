@@ -9,7 +9,7 @@ from vault.model import Event, Session
 from vault.projects import checkout, registry
 from vault.projects.registry import Project
 from vault.settings import settings
-from vault.store import cleaning, exclusions, session_file
+from vault.store import cleaning, exclusions, session_file, unfinished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,11 +29,7 @@ def capture(session: Session, events: Iterable[Event], project: Project | None =
         events = [event for event in events if event.id not in known]
     if not events:
         return []
-    if session.cwd and not session.root:
-        session.root = checkout.find(session.cwd).root
-    limit = settings().capture.output_characters
-    unique = {event.id: event for event in events}.values()
-    cleaned = [kept for event in unique if (kept := cleaning.clean_event(event, session.root, limit))]
+    cleaned = clean_events(session, events)
 
     # Whatever moves or rewrites files locks this folder exclusively, so looking again under it is final.
     with files.Lock(paths.vaults(), shared=True):
@@ -45,6 +41,7 @@ def capture(session: Session, events: Iterable[Event], project: Project | None =
         with files.Lock(registry.vault_of(path)):
             if os.path.exists(path):
                 return session_file.append(path, cleaned)
+            cleaned = unfinished.settled(cleaned, ())
             session_file.write(path, _described(session, cleaned), cleaned)
             return cleaned
 
@@ -59,6 +56,15 @@ def replace(session: Session, events: list[Event], project: Project | None) -> N
                 session_file.write(session.path, _described(session, events), events)
             else:
                 files.remove(session.path)
+
+
+def clean_events(session: Session, events: list[Event]) -> list[Event]:
+    """As they may be written down."""
+    if session.cwd and not session.root:
+        session.root = checkout.find(session.cwd).root
+    limit = settings().capture.output_characters
+    unique = {event.id: event for event in events}.values()
+    return [kept for event in unique if (kept := cleaning.clean_event(event, session.root, limit))]
 
 
 def _new_path(session: Session, project: Project | None) -> str:

@@ -5,17 +5,27 @@ Both lists cover every project, and live in the personal vault so that backups h
 
 from __future__ import annotations
 
-from vault import files, paths, times
+from vault import files, paths, times, uptime
+from vault.errors import DamagedFileError
 from vault.projects.registry import PERSONAL_ID, personal
+from vault.store.markdown import CHAT_PREFIX
+from vault.store.unfinished import stand_in_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Any
 
     from vault.model import Event
 
+    Pause = dict[str, Any]
+    Span = tuple[str, str]
+
 FORGOTTEN_FILE = "forgotten.txt"
 PAUSES_FILE = "pauses.json"
+_NEVER = "9999"
+_DRIFT_SECONDS = 2  # two clocks that part by more than this were set
+_LIVE_SECONDS = 10
 
 
 def forgotten_ids() -> set[str]:
@@ -41,17 +51,26 @@ def stamps(forgotten: Iterable[str]) -> list[tuple[str, str]]:
     return [line.rpartition("@")[::2] for line in forgotten if "@" in line]
 
 
-def pauses() -> list[dict[str, str]]:
-    """Each has `from`, and `to` once it has ended."""
+def pauses() -> list[Pause]:
+    """Each has `from`, and `to` once it has ended.
+
+    If the clock was set meanwhile, `lasted` has its true seconds, and `events` the ids that no time gives away.
+    """
     return read_pauses(paths.vaults(PERSONAL_ID, PAUSES_FILE))
 
 
-def read_pauses(path: str) -> list[dict[str, str]]:
-    listed = files.read_json(path, [])
-    return [pause for pause in listed if isinstance(pause, dict) and "from" in pause]
+def read_pauses(path: str) -> list[Pause]:
+    listed = [pause for pause in files.read_json(path, []) if isinstance(pause, dict) and "from" in pause]
+    try:
+        for pause in listed:
+            pause |= {key: times.iso(str(pause[key])) for key in ("from", "to") if key in pause}
+            _spans(pause, widest=True)
+    except ValueError as error:
+        raise DamagedFileError(path, error) from None
+    return listed
 
 
-def add_pauses(added: Iterable[dict[str, str]]) -> None:
+def add_pauses(added: Iterable[Pause]) -> None:
     """Of two pauses that began together, the one already here stays."""
     vault = personal()
     with files.Lock(vault.path):
@@ -65,23 +84,73 @@ def paused_since() -> str | None:
     return next((pause["from"] for pause in pauses() if "to" not in pause), None)
 
 
-def set_paused(paused: bool) -> bool:
-    """Returns whether that was a change."""
+def set_paused(paused: bool, meanwhile: Iterable[Event] = ()) -> bool:
+    """Returns whether that was a change. `meanwhile` is what is known to have happened during the pause that ends."""
     vault = personal()
     with files.Lock(vault.path):
         if paused == bool(paused_since()):
             return False
-        now = times.now()
-        updated = [*pauses(), {"from": now}] if paused else [pause | {"to": pause.get("to", now)} for pause in pauses()]
+        if paused:
+            updated = [*pauses(), {"from": times.now(), "uptime": uptime.mark()}]
+        else:
+            updated = [pause if "to" in pause else _ended(pause, meanwhile) for pause in pauses()]
         files.write_json(vault.file(PAUSES_FILE), updated)
     return True
 
 
+def spans_so_far() -> list[Span]:
+    """All times that an event of the pause that is on may have."""
+    return [span for pause in pauses() if "to" not in pause for span in _spans(_ended(pause), widest=True)]
+
+
+def within(spans: list[Span], time: str) -> bool:
+    return any(start <= time < end for start, end in spans)
+
+
 def allowed(session_id: str, events: Iterable[Event]) -> list[Event]:
-    forgotten = forgotten_ids()
-    if session_id in forgotten:
+    barred = forgotten_ids()
+    if session_id in barred:
         return []
-    kept = [event for event in events if event.id not in forgotten]
+    spans = []
     for pause in pauses():
-        kept = [event for event in kept if not pause["from"] <= event.time < pause.get("to", "9999")]
-    return kept
+        barred.update(str(pause.get("events", "")).split())
+        spans += _spans(pause, widest=session_id.startswith(CHAT_PREFIX))  # a chat site has its own clock
+    kept = [event for event in events if not within(spans, event.time)] if spans else list(events)
+    return [event for event in kept if barred.isdisjoint(_names(event))] if barred else kept
+
+
+def _names(event: Event) -> list[str]:
+    """A result repeats its stand-in's command."""
+    return [event.id, stand_in_id(event.id)] if event.type == "command" else [event.id]
+
+
+def _ended(pause: Pause, meanwhile: Iterable[Event] = ()) -> Pause:
+    ended: Pause = {"from": pause["from"], "to": times.now()}
+    lasted = uptime.since(str(pause.get("uptime")))
+    if lasted is not None and abs(times.seconds(ended["to"]) - times.seconds(pause["from"]) - lasted) > _DRIFT_SECONDS:
+        ended["lasted"] = round(lasted, 3)
+    spans = _spans(ended, widest=False)
+    if hidden := {event.id for event in meanwhile if "awaits" in event.data or not within(spans, event.time)}:
+        ended["events"] = " ".join(sorted(hidden))
+    return ended
+
+
+def _spans(pause: Pause, *, widest: bool) -> list[Span]:
+    """The times that can only be the pause's or, if `widest`, all that may be."""
+    start, now = pause["from"], times.now()
+    if "to" not in pause:
+        began = _shifted(now, -(uptime.since(str(pause.get("uptime"))) or 0))  # by the clock as it is now
+        return [(began if _shifted(began, _DRIFT_SECONDS) < start else start, _NEVER)]
+    end = pause["to"]
+    if isinstance(lasted := pause.get("lasted"), float):
+        by_old_clock, by_new_clock = (start, _shifted(start, lasted)), (_shifted(end, -lasted), end)
+        if widest:  # a virtual machine's sleep looks like a clock set forward, but is not taken back
+            return [by_old_clock, by_new_clock, (start, end)] if end <= now else [by_old_clock, by_new_clock]
+        end = min(end, by_old_clock[1])
+    if start < now < end and not widest:  # the clock was set back since, and what happens just now is not paused
+        return [(start, _shifted(now, -_LIVE_SECONDS)), (_shifted(now, 0.001), end)]
+    return [(start, end)]
+
+
+def _shifted(time: str, seconds: float) -> str:
+    return times.iso(times.seconds(time) + seconds)

@@ -12,10 +12,11 @@ import re
 from vault import files, paths
 from vault.errors import DamagedFileError
 from vault.model import Event, Session
-from vault.store import markdown
+from vault.store import known_ids, markdown, unfinished
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Set
     from typing import BinaryIO
 
 _UNFINISHED = re.compile(rb"\0(?:## |#{0,2}\Z)")
@@ -23,9 +24,6 @@ _HINTS = re.compile(rb'^ended_at: "(.{24})"\nevent_count: (?=[\d ]{9}\n)(\d+) *\
 _EVENT_ID = re.compile(rb'\n<!-- context-event: \{"createdAt":"[^"]*","metadata":\{"id":"([^"]+)"')
 _APPEND = re.compile(rb"\n## \w+\n" + _EVENT_ID.pattern)
 _FRONT_MATTER_BYTES = 4096
-_LONG_FILE_BYTES = 500_000
-_LONG_FILES_REMEMBERED = 8
-_scanned: dict[tuple[int, ...], set[str]] = {}
 
 
 def relative_path(session: Session) -> str:
@@ -43,8 +41,8 @@ def locate(session: Session) -> str | None:
 
 def committed(content: bytes) -> bytes:
     """The content without an append that is under way or was cut short."""
-    unfinished = _UNFINISHED.search(content) if b"\0" in content else None
-    return content[: unfinished.start()] if unfinished and content[unfinished.start() - 1] else content
+    cut = _UNFINISHED.search(content) if b"\0" in content else None
+    return content[: cut.start()] if cut and content[cut.start() - 1] else content
 
 
 def read(path: str) -> tuple[Session, list[Event]]:
@@ -95,9 +93,9 @@ def write(path: str, session: Session, events: list[Event]) -> None:
     files.write_atomically(path, markdown.render_session(session, events))
 
 
-def event_ids(path: str) -> set[str]:
+def event_ids(path: str) -> Set[str]:
     with open(path, "rb") as file:
-        return set(_scan(file)[0])
+        return _scan(file, path)[0]
 
 
 def event_ids_in(content: bytes) -> set[str]:
@@ -109,8 +107,9 @@ def append(path: str, events: list[Event]) -> list[Event]:
     """Add the events that the file lacks, and return them. The caller holds the vault's lock."""
     try:
         with open(path, "r+b") as file:
-            known, length = _scan(file)
-            events = [event for event in events if event.id not in known]
+            before = os.fstat(file.fileno())
+            known, length = _scan(file, path)
+            events = unfinished.settled([event for event in events if event.id not in known], known)
             if not events:
                 return []
             block = "".join(map(markdown.render_event, events)).encode()
@@ -126,29 +125,19 @@ def append(path: str, events: list[Event]) -> list[Event]:
                 if len(updated) == len(hints[0]):
                     os.pwrite(file.fileno(), updated, hints.start())
             os.fsync(file.fileno())
-            _remember(os.fstat(file.fileno()), known | {event.id for event in events}, length + len(block))
+            known_ids.extend(path, before, os.fstat(file.fileno()), known, {event.id for event in events})
     except OSError as error:
         raise OSError(error.errno, error.strerror, path) from None
     return events
 
 
-def _scan(file: BinaryIO) -> tuple[set[str], int]:
-    """The file's event ids and committed length. A long session that is being followed is read only once."""
+def _scan(file: BinaryIO, path: str) -> tuple[set[str], int]:
+    """The file's event ids and committed length."""
     status = os.fstat(file.fileno())
-    if (known := _scanned.get(_version(status))) is not None:
+    if (known := known_ids.recall(path, status)) is not None:
         return known, status.st_size
     content = committed(file.read())
     known = event_ids_in(content)
-    _remember(status, known, len(content))
+    if len(content) == status.st_size:  # an unfinished append can end without changing the size
+        known_ids.keep(path, status, known)
     return known, len(content)
-
-
-def _remember(status: os.stat_result, known: set[str], length: int) -> None:
-    if length == status.st_size >= _LONG_FILE_BYTES:  # an unfinished append can end without changing the size
-        if len(_scanned) >= _LONG_FILES_REMEMBERED:
-            _scanned.clear()
-        _scanned[_version(status)] = known
-
-
-def _version(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from agent import cursors
 from agent.base import Agent
 from agent.command_line import has_option
 from vault import files
@@ -11,7 +12,7 @@ from vault.errors import CvError, DamagedFileError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from psutil import Process
 
@@ -40,7 +41,10 @@ class Claude(Agent):
 
     def transcripts(self) -> Iterator[str]:
         for folder, _, names in os.walk(self.stores()[0]):
-            yield from (os.path.join(folder, name) for name in names if name.endswith(".jsonl"))
+            yield from (f"{folder}/{name}" for name in names if name.endswith(".jsonl"))
+
+    def session_folders(self, run: Run) -> list[str]:
+        return [f"{run.stores[0]}/{project}" for project in files.names_in(run.stores[0])]
 
     def reader(self, transcript: str) -> Reader:
         from agent.agents.claude.reader import ClaudeReader
@@ -51,6 +55,7 @@ class Claude(Agent):
         arguments = launch.arguments
         launch.converses = _SUBCOMMANDS.isdisjoint(arguments[:1]) and not has_option(arguments, "-v")
         run.resumes = has_option(arguments, "-c", "--continue", "-r", "--resume", "--from-pr")
+        run.foreign = list(_left_by_the_dead(_status_folder(run)))
 
     def hand_off(self, launch: Launch, handoff: Handoff) -> None:
         from agent.handoff import HOOK_BYTES
@@ -71,22 +76,37 @@ class Claude(Agent):
         launch.arguments = route + launch.arguments
 
     def sessions_held(self, process: Process, run: Run) -> list[str]:
-        path = os.path.join(os.path.dirname(run.stores[0]), "sessions", f"{process.pid}.json")
+        path = os.path.join(_status_folder(run), f"{process.pid}.json")
         try:
             status = files.read_json(path, {})
         except DamagedFileError:  # it is being written
             return []
-        # A killed Claude leaves its file behind, and its pid is used again.
-        fresh = status.get("sessionId") and os.path.getmtime(path) > process.create_time() - 2
+        fresh = status.get("sessionId") and cursors.file_stamp(path) not in run.foreign
         return [str(status["sessionId"])] if fresh else []
 
-    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
-        for project in files.names_in(run.stores[0]):
-            for session in (os.path.join(run.stores[0], project, native_id) for native_id in run.native_ids):
+    def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
+        for project in self.session_folders(run):
+            for session in (os.path.join(project, native_id) for native_id in run.native_ids):
                 if os.path.exists(f"{session}.jsonl"):
                     yield f"{session}.jsonl"
                 for folder, _, names in os.walk(os.path.join(session, "subagents")):
-                    yield from (os.path.join(folder, name) for name in names if name.endswith(".jsonl"))
+                    yield from (f"{folder}/{name}" for name in names if name.endswith(".jsonl"))
+
+
+def _status_folder(run: Run) -> str:
+    return os.path.join(os.path.dirname(run.stores[0]), "sessions")
+
+
+def _left_by_the_dead(folder: str) -> Iterator[str]:
+    """A killed Claude leaves its status file behind, and its pid is used again."""
+    for name in files.names_in(folder) if os.access(folder, os.R_OK) else ():
+        try:
+            stamp = cursors.file_stamp(os.path.join(folder, name))
+            os.kill(int(name.removesuffix(".json")), 0)
+        except ProcessLookupError:
+            yield stamp
+        except (OSError, ValueError, OverflowError):
+            continue
 
 
 AGENT = Claude()

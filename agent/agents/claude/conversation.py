@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from agent.agents.claude import prompts
 from agent.agents.claude.tools import Tools
+from agent.lines import HistoryNeededError
 from agent.reading import Record, optional, string, text_of, tool_event
 from vault import ids, times
 from vault.model import Event, command_event, compaction_event, limit_event, rewind_event
 
 _LIMIT = re.compile(r"API Error: 429|usage limit reached|hit your [\w -]{0,30}limit|credit balance is too low", re.I)
+_RECENT_ROWS = 50
 
 
 class Conversation:
@@ -22,7 +24,27 @@ class Conversation:
         self._turns: dict[str, list[str]] = {}  # each live prompt's row, with the events of its turn
         self._prompts: set[str] = set()
         self._shell_command = ""
-        self._expansion_due = False
+        self._expansion_due = self._resumed = False
+
+    def state(self) -> Record | None:
+        """The latest prompt and the last rows below it, from one of which the next prompt descends."""
+        if self._expansion_due or not self._turns or (tools := self._tools.state()) is None:
+            return None
+        prompt, rows = next(reversed(self._turns)), [next(reversed(self.parents))]
+        if rows[0] != prompt and self._ancestor(rows[0]) != prompt:
+            return None
+        while len(rows) < _RECENT_ROWS and rows[-1] != prompt:
+            rows.append(self.parents[rows[-1]] or prompt)
+        return {"prompt": prompt, "rows": [row for row in reversed(rows) if row != prompt], "tools": tools}
+
+    def restore(self, state: Record) -> None:
+        prompt = state["prompt"]
+        self.parents = {prompt: None} | dict(zip(state["rows"], [prompt, *state["rows"]], strict=False))
+        self._turns, self._prompts, self._resumed = {prompt: []}, {prompt}, True
+        self._tools.restore(state["tools"])
+
+    def unfinished(self) -> list[Event]:
+        return self._tools.unfinished()
 
     def events(self, row: Record, key: str, time: str) -> list[Event]:
         """`key` is the row's uuid. A fork keeps it, so that a copied row gives the same ids."""
@@ -62,7 +84,7 @@ class Conversation:
             yield Event(ids.stable_id("claude", key), "agent", time, text, {"model": model} if model else None)
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_use":
-                self._tools.call(block)
+                self._tools.call(block, key, time)
 
     def _user(self, row: Record, key: str, time: str) -> Iterator[Event]:
         content = row["message"]["content"]
@@ -89,6 +111,8 @@ class Conversation:
         elif text.startswith("<bash-input>"):
             self._shell_command = prompts.inside("bash-input", text)
         elif text.startswith(("<bash-stdout>", "<bash-stderr>")):
+            if self._resumed and not self._shell_command:
+                raise HistoryNeededError
             output = "\n".join(filter(None, (prompts.inside(tag, text) for tag in ("bash-stdout", "bash-stderr"))))
             yield command_event(event_id, time, self._shell_command, output, None, by="user")
         elif text.startswith("<task-notification>"):
@@ -99,7 +123,7 @@ class Conversation:
         elif not (row.get("isMeta") or row.get("isCompactSummary")) and (self._delegated or _from_a_person(row)):
             said = self._words(event_id, time, text)
         if said:
-            unfinished = list(self._tools.abandon("claude", time))
+            unfinished = self._tools.abandon()
             yield from unfinished
             if abandoned := self._rewind(row, key):
                 abandoned += [event.id for event in unfinished]
@@ -116,6 +140,8 @@ class Conversation:
     def _rewind(self, row: Record, key: str) -> list[str]:
         """Drop the turns that this prompt does not descend from, and return their events."""
         ancestor = self._ancestor(key)
+        if self._resumed and ancestor != next(reversed(self._turns)):
+            raise HistoryNeededError
         if ancestor not in self._turns:
             # A broken chain proves nothing. Going back to the very start shows in a shared root, or in the count.
             first = next(iter(self._turns), None)

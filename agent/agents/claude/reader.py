@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterator, Set
 
 from agent.agents.claude import copies
 from agent.agents.claude.conversation import Conversation
-from agent.reading import LineReader, Record, modified, optional, string, until
+from agent.lines import LineReader
+from agent.reading import Batch, Record, details, modified, optional, string, until
 from vault import ids, times
 from vault.model import Event, Session
 from vault.store import session_file
@@ -43,7 +45,7 @@ class ClaudeReader(LineReader):
         self._waiting: list[tuple[Record, Event]] = []
         self._origin = ""  # the session that the latest copied row came from
         self._origin_rows: set[str] = set()
-        self._origin_events: set[str] = set()
+        self._origin_events: Set[str] = set()
 
     def own_session(self, record: Record) -> Session | None:
         if "cwd" not in record:
@@ -77,6 +79,24 @@ class ClaudeReader(LineReader):
         # A prompt that another transcript has too may be the start of a copy that is still being written.
         if self._waiting and (self._sessions or not copies.twins(self.path)):
             self._release("")
+
+    def unfinished(self) -> Iterator[Batch]:
+        own = {self._current: self._main} if self._replied else {}
+        for native_id, conversation in (own | self._sidechains).items():
+            if commands := conversation.unfinished():
+                yield self._sessions[native_id], commands
+
+    def state(self) -> Record | None:
+        if not self._replied or self._sidechains or (conversation := self._main.state()) is None:
+            return None
+        session = details(self._sessions[self._current])
+        return {"session": session, "rows": self._rows, "time": self._time, "conversation": conversation}
+
+    def restore(self, state: Record) -> None:
+        session = Session(**state["session"])
+        self._sessions, self._current, self._replied = {session.native_id: session}, session.native_id, True
+        self._rows, self._time = state["rows"], state["time"]
+        self._main.restore(state["conversation"])
 
     def _events(self, conversation: Conversation, row: Record, key: str) -> list[Event]:
         events = conversation.events(row, key, self._time)
@@ -137,7 +157,7 @@ class ClaudeReader(LineReader):
             self._release(original)
             self._waiting = own
 
-    def _stored_events(self, native_id: str) -> set[str]:
+    def _stored_events(self, native_id: str) -> Set[str]:
         stored = session_file.locate(self.new_session(native_id))
         return session_file.event_ids(stored) if stored else set()
 

@@ -4,10 +4,14 @@ import re
 from collections.abc import Iterator
 
 from agent.agents.claude import prompts
+from agent.lines import HistoryNeededError
 from agent.reading import Record, optional, signed, string, text_of, tool_event
 from vault import ids
 from vault.model import Event, command_event, edit_event, plan_event
+from vault.store.cleaning import clean_field
+from vault.store.unfinished import stand_in
 
+_SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _FILE_READERS = ("Read", "NotebookRead")
 _REJECTED = "The user doesn't want to "
@@ -19,28 +23,45 @@ class Tools:
     """Joins one conversation's calls to their results."""
 
     def __init__(self) -> None:
-        self._calls: dict[str, tuple[str, Record]] = {}
+        self._calls: dict[str, tuple[str, Record, str, str]] = {}  # name, arguments, a command's event id, time
         self._tasks: dict[str, tuple[str, str]] = {}
+        self._resumed = False
 
-    def call(self, block: Record) -> None:
-        self._calls[string(block["id"])] = (string(block["name"]), dict(block["input"]))
+    def state(self) -> Record | None:
+        if self._calls:
+            return None
+        return {number: (clean_field(subject), status) for number, (subject, status) in self._tasks.items()}
 
-    def abandon(self, scope: str, time: str) -> Iterator[Event]:
-        """Commands that never got a result, as when the agent was killed."""
-        calls, self._calls = self._calls, {}
-        for call_id, (name, arguments) in calls.items():
-            if name == "Bash" and (command := optional(arguments.get("command"))):
-                event_id = ids.stable_id(scope, call_id, "abandoned")
-                yield command_event(event_id, time, command, "", None, by="agent", interrupted=True)
+    def restore(self, state: Record) -> None:
+        self._tasks, self._resumed = {number: (subject, status) for number, (subject, status) in state.items()}, True
+
+    def call(self, block: Record, row_key: str, time: str) -> None:
+        name, key = string(block["name"]), string(block["id"])
+        command_id = ids.stable_id("claude", row_key, key) if name in _SHELLS else ""
+        self._calls[key] = (name, dict(block["input"]), command_id, time)
+
+    def unfinished(self, **data: object) -> list[Event]:
+        return [
+            stand_in(command_id, time, command, "", by="agent", **data)
+            for _, arguments, command_id, time in self._calls.values()
+            if command_id and (command := optional(arguments.get("command")))
+        ]
+
+    def abandon(self) -> list[Event]:
+        """Give up on the calls that never got a result, as when the agent was killed."""
+        commands, self._calls = self.unfinished(interrupted=True), {}
+        return commands
 
     def result(self, id: str, time: str, block: Record, row: Record) -> Iterator[Event]:
-        name, arguments = self._calls.pop(block["tool_use_id"], ("unknown tool", {}))
+        if self._resumed and block["tool_use_id"] not in self._calls:
+            raise HistoryNeededError
+        name, arguments, command_id, _ = self._calls.pop(block["tool_use_id"], ("unknown tool", {}, "", ""))
         text, failed = text_of(block.get("content")), bool(block.get("is_error"))
         details = row["toolUseResult"] if isinstance(row.get("toolUseResult"), dict) else {}
         rejected = failed and text.startswith(_REJECTED)
         path = optional(arguments.get("file_path") or arguments.get("notebook_path"))
-        if name in ("Bash", "PowerShell"):
-            yield _command(id, time, arguments, "" if rejected else text, failed, rejected, details)
+        if command_id:
+            yield _command(command_id, time, arguments, "" if rejected else text, failed, rejected, details)
         elif failed:
             about = {"path": path} if path and name in _EDITORS else {}
             outcome = "Rejected by the user." if rejected else prompts.inside("tool_use_error", text) or text

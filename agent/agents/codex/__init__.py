@@ -11,7 +11,7 @@ from vault import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from psutil import Process
 
@@ -32,6 +32,7 @@ _OPTIONS_WITH_VALUE = {
 }
 _HAS_NO_DAEMON_FLAG = (0, 177)  # the oldest release known to
 _HAS_PROFILE_FILES = (0, 134)
+_SUFFIXES = (".jsonl", ".jsonl.zst")
 _SESSION_FILE = r"/(?:thread-writer-locks/|rollout-[\d-]+T\d\d-\d\d-\d\d-)([\da-f-]{36})[\w-]*\.(lock|jsonl)$"
 
 
@@ -50,7 +51,13 @@ class Codex(Agent):
     def transcripts(self) -> Iterator[str]:
         for store in self.stores():
             for folder, _, names in os.walk(store):
-                yield from (os.path.join(folder, name) for name in names if name.endswith((".jsonl", ".jsonl.zst")))
+                yield from (f"{folder}/{name}" for name in names if name.endswith(_SUFFIXES))
+
+    def session_folders(self, run: Run) -> list[str]:
+        folders = run.stores[:1]
+        for _ in ("year", "month", "day"):
+            folders = [f"{folder}/{name}" for folder in folders for name in files.names_in(folder)]
+        return folders
 
     def reader(self, transcript: str) -> Reader:
         from agent.agents.codex.reader import CodexReader
@@ -84,21 +91,11 @@ class Codex(Agent):
         paths = [file.path for file in process.open_files() if getattr(file, "mode", "w") != "r"]
         return [found[1] for path in paths if (found := re.search(_SESSION_FILE, path))]
 
-    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
-        for folder in _day_folders(run.stores[0]):
-            if os.path.getmtime(folder) >= since:
-                for name in files.names_in(folder):
-                    if name.endswith(".jsonl") and any(native_id in name for native_id in run.native_ids):
-                        yield os.path.join(folder, name)
-        archived = (name for name in files.names_in(run.stores[1]) if not since)
-        yield from (os.path.join(run.stores[1], name) for name in archived if any(map(name.count, run.native_ids)))
-
-
-def _day_folders(store: str) -> list[str]:
-    folders = [store]
-    for _ in ("year", "month", "day"):
-        folders = [os.path.join(folder, name) for folder in folders for name in files.names_in(folder)]
-    return folders
+    def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
+        for folder in filter(changed, [*self.session_folders(run), run.stores[1]]):
+            names = files.names_in(folder)
+            for native_id in run.native_ids:
+                yield from (f"{folder}/{name}" for name in names if native_id in name and name.endswith(_SUFFIXES))
 
 
 def _version(program: list[str]) -> tuple[int, ...] | None:

@@ -14,9 +14,15 @@ class Limits:
 
     def __init__(self, session_id: str) -> None:
         self._session_id = session_id
-        self._warned: dict[object, str] = {}  # until when, by window
+        self._warned: dict[str, str] = {}  # until when, by window
         self._fullest: tuple[float, str] | None = None
         self.reached_this_turn = False
+
+    def state(self) -> Record:
+        return {"warned": dict(self._warned), "fullest": self._fullest, "reached": self.reached_this_turn}
+
+    def restore(self, state: Record) -> None:
+        self._warned, self._fullest, self.reached_this_turn = dict(state["warned"]), state["fullest"], state["reached"]
 
     def report(self, limits: Record, time: str) -> Iterator[Event]:
         windows = {name: _window(limits[name], time) for name in ("primary", "secondary") if limits.get(name)}
@@ -28,7 +34,7 @@ class Limits:
             yield from self.reached(time)
             return
         for name, (percent, resets_at) in windows.items():
-            window = (limits.get("limit_id"), name)
+            window = f"{limits.get('limit_id')} {name}"
             if percent < NEAR_PERCENT:
                 self._warned.pop(window, None)
             elif time >= self._warned.get(window, ""):

@@ -3,11 +3,13 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from agent.agents.codex import rollouts
 from agent.agents.codex.limits import Limits
 from agent.agents.codex.tools import Tools
-from agent.reading import LineReader, Record, modified, optional, string, text_of, tool_event, until
+from agent.lines import HistoryNeededError, LineReader
+from agent.reading import Batch, Record, details, modified, optional, string, text_of, tool_event, until
 from vault import ids, times
 from vault.model import Event, Session, command_event, compaction_event, rewind_event
 from vault.store import session_file
@@ -35,6 +37,7 @@ _USER_COMMAND = re.compile(
 )
 _EDITOR_REQUEST = "## My request for Codex:"
 _CIPHERTEXT = re.compile(r"[\w+/=-]{60,}")
+_CARRIED = ("_model", "_stated_time", "_ordinal", "_first_ordinal", "_segment", "_user_command_itemised")
 
 
 class CodexReader(LineReader):
@@ -46,7 +49,7 @@ class CodexReader(LineReader):
     def reset(self) -> None:
         super().reset()
         self._adopt(self.new_session(rollouts.thread_and_segment(self.path)[0]))
-        self._time = self._stated_time = ""
+        self._time = self._stated_time = self._resumed_at = ""
         self._ordinal = self._first_ordinal = 0
         self._same_time: Counter[tuple[str, str]] = Counter()
         self._timeline: list[tuple[int, str, bool]] = []  # live events: ordinal, id, and whether it starts a turn
@@ -83,8 +86,34 @@ class CodexReader(LineReader):
             interactive=not delegated and source != "exec" and meta.get("originator") != "codex_exec",
         )
 
+    def unfinished(self) -> Iterator[Batch]:
+        if self._copied is None and (commands := self._tools.unfinished()):
+            yield self._session, commands
+
+    def state(self) -> Record | None:
+        if self._copied is not None or self._meta_due or (tools := self._tools.state()) is None:
+            return None
+        latest = takewhile(lambda key: key[1] == self._stated_time, reversed(self._same_time))
+        return {
+            "session": details(self._session),
+            "tools": tools,
+            "limits": self._limits.state(),
+            "same_time": {key[0]: self._same_time[key] for key in latest},
+            **{name: getattr(self, name) for name in _CARRIED},
+        }
+
+    def restore(self, state: Record) -> None:
+        self._adopt(Session(**state["session"]))
+        self._tools.restore(state["tools"])
+        self._limits.restore(state["limits"])
+        vars(self).update({name: state[name] for name in _CARRIED})
+        self._same_time = Counter({(kind, self._stated_time): count for kind, count in state["same_time"].items()})
+        self._resumed_at, self._meta_due = self._stated_time, False
+
     def handle(self, record: Record) -> None:
         self._stated_time = times.iso_or(record.get("timestamp"), self._stated_time)
+        if self._stated_time < self._resumed_at:  # ids count the records of one time
+            raise HistoryNeededError
         self._time = self._stated_time or modified(self.path)
         if isinstance(ordinal := record.get("ordinal"), int):
             self._ordinal = ordinal
@@ -118,7 +147,7 @@ class CodexReader(LineReader):
                 self._session.model = self._session.model or self._model
                 self._session.cwd = self._session.cwd or self._tools.cwd
             case "response_item/function_call" | "response_item/custom_tool_call" | "response_item/local_shell_call":
-                self._tools.call(fields)
+                self._tools.call(fields, time)
             case "response_item/function_call_output" | "response_item/custom_tool_call_output":
                 return self._tools.output(fields, time)
             case "item/CommandExecution" | "event_msg/exec_command_end":
@@ -129,13 +158,15 @@ class CodexReader(LineReader):
             case "event_msg/token_count":
                 return self._limits.report(fields.get("rate_limits") or {}, time)
             case "event_msg/task_started" | "event_msg/turn_started":
-                return self._tools.end_turn(time, interrupted=False)
+                return self._tools.end_turn(interrupted=False)
             case "event_msg/turn_aborted":
-                return self._tools.end_turn(time, interrupted=True)
+                return self._tools.end_turn(interrupted=True)
             case "event_msg/task_complete" | "event_msg/turn_complete" | "event_msg/error":
                 cause = (fields.get("error") or fields).get("codex_error_info")
                 return self._limits.reached(time) if cause == "usage_limit_exceeded" else ()
             case "event_msg/thread_rolled_back":
+                if self.resumed:
+                    raise HistoryNeededError
                 starts = [place for place, (_, _, starts_turn) in enumerate(self._timeline) if starts_turn]
                 return self._rewind(starts[-fields["num_turns"] :][0]) if starts and fields["num_turns"] else ()
             case "session_meta":

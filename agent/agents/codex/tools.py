@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent.agents.codex import scripts
+from agent.lines import HistoryNeededError
 from agent.reading import Record, flattened, optional, signed, string, text_of, tool_event
 from vault import ids
 from vault.model import Event, command_event, edit_event, plan_event
+from vault.store.unfinished import stand_in
 
 _SHELLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
 _POLLS = ("write_stdin", "wait", "wait_agent")
@@ -24,6 +26,7 @@ _EXIT_CODE = re.compile(r"(?:exited with code|Exit code:) (-?\d{1,9})")
 _RUNNING = re.compile(r"running with (?:session|cell) ID (\w+)")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?", re.MULTILINE)
 _ABORTED = re.compile(r"(?:Wall time.*\n)?aborted(?: by user|$)")
+_LATEST_ITEM = 50  # how many commands later an item may still come for a finished one
 
 
 class Result:
@@ -53,13 +56,13 @@ class Result:
 class Step:
     """One use of a tool. A script may hold several."""
 
-    def __init__(self, id: str, name: str, arguments: Any) -> None:
-        self.id, self.name, self.arguments = id, name, arguments
+    def __init__(self, id: str, name: str, arguments: Any, began: str = "") -> None:
+        self.id, self.name, self.arguments, self.began = id, name, arguments, began
         self.command = ""
         if name in _SHELLS and isinstance(arguments, dict):
             self.command = command_line(arguments.get("cmd") or arguments.get("command"))
         self.output = self.process = ""
-        self.provisional = ""  # the event that stood for it while it ran
+        self.provisional = False  # whether an event stands in for it
         self.done = self.itemised = False
 
 
@@ -70,20 +73,34 @@ class Tools:
         self._calls: dict[str, tuple[str, list[Step]]] = {}  # a script's source, and the steps
         self._commands: list[Step] = []  # that an item or a poll may yet be about
         self._items_during: set[str] = set()  # open calls during which an item was recorded
+        self._of_past_turns: set[str] = set()  # open calls
+        self._lost_track = False  # whether something from before a bookmark may yet be referred to
 
-    def call(self, call: Record) -> None:
+    def state(self) -> Record | None:
+        if not self._calls.keys() <= self._of_past_turns or self.unfinished():
+            return None
+        open_ended = self._calls or not all(step.done and step.itemised for step in self._commands)
+        return {"cwd": self.cwd, "open": self._lost_track or bool(open_ended)}
+
+    def restore(self, state: Record) -> None:
+        self.cwd, self._lost_track = state["cwd"], state["open"]
+
+    def call(self, call: Record, time: str) -> None:
         call_id, name = string(call["call_id"]), string(call.get("name", "local_shell"))
         if (namespace := optional(call.get("namespace"))).startswith("mcp"):
             name = f"{namespace.rstrip('_')}__{name}"
         raw = call.get("arguments", call.get("input", call.get("action")))
         script = string(raw) if name == "exec" else ""
         uses = scripts.calls(script) if script else [(name, _json_object(optional(raw)) or raw)]
-        steps = [Step(self._id(call_id, number), *use) for number, use in enumerate(uses)]
+        steps = [Step(self._id(call_id, number), *use, time) for number, use in enumerate(uses)]
         self._calls[call_id] = (script, steps)
         self._commands += [step for step in steps if step.command]
+        if len(self._commands) > 2 * _LATEST_ITEM:
+            self._commands[:-_LATEST_ITEM] = [step for step in self._commands[:-_LATEST_ITEM] if not step.done]
 
     def output(self, record: Record, time: str) -> Iterator[Event]:
         call_id, output = string(record["call_id"]), record["output"]
+        self._expect_known(call_id in self._calls)
         script, steps = self._calls.pop(call_id, ("", [Step(self._id(call_id, 0), "unknown tool", None)]))
         itemised = call_id in self._items_during
         self._items_during.discard(call_id)
@@ -113,7 +130,8 @@ class Tools:
         by = "user" if item.get("source") == "user_shell" else "agent"
         waiting = [step for step in self._commands if not step.itemised and by == "agent"]
         same = [step for step in waiting if step.id == own_id] or [step for step in waiting if step.command == command]
-        step = min(same, key=lambda step: (step.done, bool(step.provisional)), default=Step(own_id, "", None))
+        self._expect_known(bool(same) or by == "user")
+        step = min(same, key=lambda step: (step.done, step.provisional), default=Step(own_id, "", None))
         step.command, step.itemised = command, True
         step.output = optional(item.get("aggregated_output"))
         self._items_during.update(call_id for call_id, (script, _) in self._calls.items() if script)
@@ -128,14 +146,21 @@ class Tools:
         succeeded = item.get("status", "completed") == "completed" and item.get("success", True)
         yield from self._edits(self._id(key, 0), diffs, optional(item.get("stderr")), succeeded, time)
 
-    def end_turn(self, time: str, *, interrupted: bool) -> Iterator[Event]:
+    def unfinished(self, **data: object) -> list[Event]:
+        waiting = (step for step in self._commands if not step.done and not step.provisional)
+        return [stand_in(step.id, step.began, step.command, step.output, by="agent", **data) for step in waiting]
+
+    def end_turn(self, *, interrupted: bool) -> list[Event]:
         """Record the commands that have no result. One that comes later still replaces the record."""
-        self._commands = [step for step in self._commands if not step.done]
+        events = self.unfinished(interrupted=True) if interrupted else self.unfinished()
+        self._commands, self._of_past_turns = [step for step in self._commands if not step.done], set(self._calls)
         for step in self._commands:
-            if not step.provisional:
-                step.provisional = ids.stable_id(step.id, "unfinished")
-                data = {"interrupted": True} if interrupted else {}
-                yield command_event(step.provisional, time, step.command, step.output, None, by="agent", **data)
+            step.provisional = True
+        return events
+
+    def _expect_known(self, known: bool) -> None:
+        if self._lost_track and not known:
+            raise HistoryNeededError
 
     def _finish(self, step: Step, result: Result, time: str, itemised: bool) -> Iterator[Event]:
         if step.name == "apply_patch" or (step.command.startswith("apply_patch") and "*** Begin" in step.command):
@@ -146,8 +171,10 @@ class Tools:
         elif step.name in _POLLS:
             arguments = step.arguments if isinstance(step.arguments, dict) else {}
             process = str(arguments.get("session_id") or f"cell {arguments.get('cell_id')}")
-            for polled in [running for running in self._commands if running.process == process]:
-                yield from self._progress(polled, result, time)
+            polled = [running for running in self._commands if running.process == process]
+            self._expect_known(bool(polled) or step.name == "wait_agent")
+            for running in polled:
+                yield from self._progress(running, result, time)
         elif step.name == "update_plan":
             items = [(string(item["step"]), string(item["status"])) for item in step.arguments["plan"]]
             yield plan_event(step.id, time, items)
@@ -170,8 +197,6 @@ class Tools:
             yield self._command(step, time, result.exit_code, by="agent")
 
     def _command(self, step: Step, time: str, exit_code: int | None, **data: Any) -> Event:
-        if step.provisional:
-            data["ends"] = [step.provisional]
         output, step.output, step.done = step.output, "", True
         return command_event(step.id, time, step.command, output, exit_code, **data)
 

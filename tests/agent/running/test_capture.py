@@ -85,6 +85,13 @@ def test_kill_loses_nothing_even_if_the_agent_runs_on(claude, cv, home, shop, ki
     wait_for(lambda: not runs.all_runs())
 
 
+def test_the_command_that_an_agent_was_killed_in_is_stored(claude, cv):
+    call = {"type": "tool_use", "id": "t", "name": "Bash", "input": {"command": "make migrate"}}
+    row = {"type": "assistant", "uuid": "u", "message": {"content": [call]}}
+    start(f"announce(); say('plum'); scribble(json.dumps({row})); os.kill(os.getpid(), 9)").communicate()
+    assert conversations(cv) == [["plum", "$ make migrate"]]
+
+
 def test_paused(claude, cv):
     exclusions.set_paused(True)
     assert "paused" in cv("run", "claude", "announce(); say('plum')").stderr
@@ -114,6 +121,17 @@ def test_damaged_and_unknown_records(claude, cv):
 
 
 FILL = "cat /dev/zero > $CV_HOME/filler 2>/dev/null || true"
+
+
+def test_another_programs_output_waits_masked_for_a_full_disk(claude, home):
+    script = f"""export CV_HOME={home}/data; mkdir $CV_HOME; mount -t tmpfs -o size=2m tmpfs $CV_HOME; cv list
+        cv run sh -c '{FILL}; echo pl"u"m ghp_{"a1" * 18}' >/dev/null
+        if grep -rs ghp_a1a1 $TMPDIR/contextvault-runs-*; then exit 1; fi
+        rm $CV_HOME/filler; cv search plum --json; cv status"""
+    result = in_own_mounts(f"set -e; {script}")
+    assert result.returncode == 0, result.stderr
+    assert "The output is not stored yet" in result.stderr
+    assert result.stdout.count('"type": "command"') + result.stdout.count('"type":"command"') == 1
 
 
 @pytest.mark.parametrize(

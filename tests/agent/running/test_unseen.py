@@ -1,47 +1,110 @@
-"""A session that nobody saw begin is found by its time, even after a kill or if the clock was set."""
+"""A session that nobody saw begin is found without the clock, even after a kill."""
 
 import os
+import subprocess
 import time
 
+import psutil
 import pytest
 
 from agent import agents
+from agent.base import Launch
+from agent.running import inventory
 from agent.running.matching import Matcher
 from agent.running.recovery import recover
-from tests.agent.transcripts import Claude
-from vault import runs, times
+from tests.agent.transcripts import Claude, Codex
+from tests.support import CV, wait_for
+from vault import runs, times, uptime
+
+STEPS = [0, -3600, 3600, -400 * 86400]
 
 
-@pytest.mark.parametrize("step", [-3600, 3600])
-@pytest.mark.parametrize("began", ["before the step", "after the step"])
-def test_a_run_finds_its_session_and_no_other(shop, monkeypatch, step, began):
-    def session(moment):
-        transcript = Claude(shop).user("Hello", timestamp=times.iso(moment))
-        os.utime(transcript.path, (moment + 600, moment + 600))  # it is the start that counts
-        return str(transcript.path)
-
-    agent, run = agents.load("claude"), runs.Run("claude", str(shop))
-    run.root, run.stores = str(shop), agent.stores()
-    own = session(run.started + 5 + step * (began == "after the step"))
-    session(run.started + step / 2)
-    with monkeypatch.context() as later:
-        later.setattr(time, "time", lambda: run.started + 10 + step)
-        later.setattr(time, "monotonic", lambda: run.ticks[0] + 10)
-        run.end()
-    Matcher(agent, run).search()
-    assert run.transcripts == [own]
-
-
-def test_a_killed_run_that_could_not_note_its_pid_is_not_closed_at_once(shop):
-    run = runs.Run("claude", str(shop))
-    run.root, run.stores = str(shop), agents.load("claude").stores()
+def killed_run(name, shop, *, resumes=False):
+    agent, run = agents.load(name), runs.Run(name, str(shop))
+    run.root, run.stores, run.resumes = str(shop), agent.stores(), resumes
+    inventory.take(agent, run)
     for lock in run.register().values():
         os.close(lock)
+    return run
+
+
+def pass_time(monkeypatch, seconds, step=0):
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + seconds + step)
+    monkeypatch.setattr(uptime, "seconds", lambda now=uptime.seconds: now() + seconds)
+
+
+def session_at(moment, shop):
+    transcript = Claude(shop).user("Hello", timestamp=times.iso(moment))
+    os.utime(transcript.path, (moment, moment))
+    return transcript
+
+
+@pytest.mark.parametrize("finally_off_by", STEPS)
+@pytest.mark.parametrize("meanwhile_off_by", STEPS)
+def test_a_killed_run_gets_its_session_and_no_earlier_one(shop, monkeypatch, meanwhile_off_by, finally_off_by):
+    earlier = session_at(time.time() + meanwhile_off_by + 1, shop)
+    run = killed_run("claude", shop)
+    own = session_at(run.started + meanwhile_off_by + 5, shop)
+    pass_time(monkeypatch, 600, finally_off_by)
     recover()
-    transcript = Claude(shop).user("Hello", timestamp=times.now())
+    assert (own.said(), earlier.said(), runs.all_runs()) == (["Hello"], [], [])
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_session_begun_long_after_a_killed_run_is_left_alone(shop, monkeypatch, step):
+    run = killed_run("claude", shop)
+    later = session_at(run.started + 500 + step, shop)
+    pass_time(monkeypatch, 600, step)
     recover()
-    assert transcript.said() == ["Hello"]
-    run.started -= 600
-    run.save()
+    assert later.said() == []
+
+
+@pytest.mark.parametrize("kind", [Claude, Codex])
+def test_a_resumed_session_is_known_by_its_change(shop, kind):
+    resumed, other = kind(shop).user("one"), kind(shop).user("private")
+    killed_run(kind.source, shop, resumes=True)
+    os.utime(resumed.user("two").path, (1000, 1000))
     recover()
-    assert not runs.all_runs()
+    assert (resumed.said(), other.said()) == (["one", "two"], [])
+
+
+def test_an_agent_is_known_to_live_without_its_record_and_whatever_the_date(claude, home, monkeypatch):
+    wrapper = subprocess.Popen([CV, "run", "claude", "touch('began'); wait('end')"])
+    wait_for(lambda: (home / "began").exists() and (home / "began").read_text())
+    [run] = runs.all_runs()
+    run.processes = []
+    run.save()  # as a full disk leaves it
+    booted = psutil.boot_time()
+    monkeypatch.setattr(psutil._psplatform, "boot_time", lambda: booted - 3600)
+    assert runs.load(run.path).living_pids() == [int((home / "began").read_text())]
+    (home / "end").touch()
+    wrapper.wait()
+
+
+def test_a_status_file_counts_by_who_left_it_and_not_by_its_time(home, shop):
+    agent, run = agents.load("claude"), runs.Run("claude", str(shop))
+    run.stores = agent.stores()
+    gone = subprocess.Popen(["true"])
+    reused = psutil.Process(gone.pid)
+    gone.wait()
+    status = home / f".claude/sessions/{gone.pid}.json"
+    status.parent.mkdir(parents=True)
+    status.write_text('{"sessionId": "dead"}')
+    agent.launch(Launch(["claude"], []), run)
+    assert agent.sessions_held(reused, run) == []
+    status.write_text('{"sessionId": "alive"}')
+    os.utime(status, (1000, 1000))
+    assert agent.sessions_held(reused, run) == ["alive"]
+
+
+def test_a_neighbour_that_ends_first_is_still_left_alone(claude, home, shop):
+    run = killed_run("claude", shop)
+    run.processes = [[os.getpid(), runs.start_of(os.getpid())]]
+    matcher = Matcher(agents.load("claude"), run)
+    neighbour = subprocess.Popen(["claude", "announce(); say('private'); touch('said'); wait('end')"])
+    wait_for((home / "said").exists)
+    matcher.guess()
+    (home / "end").touch()
+    neighbour.wait()
+    matcher.search(just_ended=True)
+    assert run.transcripts == []

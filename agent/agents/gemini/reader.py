@@ -1,28 +1,18 @@
-"""Google's Gemini CLI."""
+"""Reading Gemini CLI's recorded chats."""
 
 from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Iterator
 
-from agent import announcing, cursors
-from agent.base import Agent, Launch
+from agent import cursors
 from agent.calls import Call, shell_report
-from agent.command_line import has_option, take_option
-from agent.reading import MALFORMED, Batch, LineReader, Reader, Record, modified, optional, parse_record, string
+from agent.lines import LineReader
+from agent.reading import MALFORMED, SCRIPTED_SECONDS, Batch, Reader, Record, modified, optional, parse_record, string
 from vault import files, ids, runs, times
 from vault.model import Event, Session, command_event, compaction_event, limit_event, rewind_event
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from agent.handoff import Handoff
-    from vault.runs import Run
-
-_SUBCOMMANDS = {"extension", "extensions", "gemma", "hook", "hooks", "mcp", "models", "skill", "skills"}
-_LISTINGS = ("-v", "-l", "--list-extensions", "--list-models", "--list-sessions", "--delete-session")
-_HOOK_BYTES = 30_000
 _INJECTED = r"(?s)\A(?:\s*<(session_context|loaded_context|hook_context|state_snapshot)>.*?</\1>)+"
 _NOT_TYPED = ("System: ", "Here is the user's editor context", "Here is a summary of changes in the user's editor")
 _SHELL = (
@@ -30,73 +20,6 @@ _SHELL = (
 )
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"
 _LIMIT = r"(?i)quota|\b429\b|RESOURCE_EXHAUSTED|usage limit|exhausted your"
-_SCRIPTED_SECONDS = 2  # a prompt this soon after the start was not typed
-
-
-class Gemini(Agent):
-    name = "gemini"
-    title = "Gemini CLI"
-    programs = ("gemini",)
-    packages = ("@google/gemini-cli",)
-
-    def stores(self) -> list[str]:
-        return [os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini", "tmp")]
-
-    def transcripts(self) -> Iterator[str]:
-        store = self.stores()[0]
-        for project in files.names_in(store):
-            for folder, _, names in os.walk(os.path.join(store, project, "chats")):
-                yield from (os.path.join(folder, name) for name in names if name.endswith((".jsonl", ".json")))
-
-    def reader(self, transcript: str) -> Reader:
-        return GeminiReader(transcript)
-
-    def launch(self, launch: Launch, run: Run) -> None:
-        arguments = launch.arguments
-        launch.converses = _SUBCOMMANDS.isdisjoint(arguments[:1]) and not has_option(arguments, *_LISTINGS)
-        run.resumes = has_option(arguments, "-r", "--resume")
-
-    def prepare(self, launch: Launch, run: Run) -> None:
-        """Gemini takes hooks from no file but the user's settings and root's. So the run links in an extension."""
-        name = f"contextvault-{run.id}"
-        announcing.expect(launch, run)
-        files.write_json(run.file("extension", "gemini-extension.json"), {"name": name, "version": "1"}, durable=False)
-        _write_hooks(launch, run, "")
-        link = os.path.join(files.make_folder(os.path.join(os.path.dirname(run.stores[0]), "extensions")), name)
-        run.temporary_files.append(link)
-        run.save()
-        os.symlink(run.file("extension"), link)
-        chosen, others = take_option(launch.arguments, "-e", "--extensions")
-        if chosen:
-            launch.arguments = [f"--extensions={name}", *(others if chosen == ["none"] else launch.arguments)]
-
-    def hand_off(self, launch: Launch, handoff: Handoff) -> None:
-        _write_hooks(launch, handoff.run, handoff.hook(launch, size=_HOOK_BYTES))
-        handoff.advice = "It needs hooks and extensions to be allowed."
-        if not handoff.fits(_HOOK_BYTES):
-            launch.arguments.insert(0, f"--include-directories={os.path.dirname(handoff.file())}")
-
-    def transcripts_of(self, run: Run, since: float) -> Iterator[str]:
-        endings = tuple(f"-{native_id[:8]}.{suffix}" for native_id in run.native_ids for suffix in ("jsonl", "json"))
-        for project in files.names_in(run.stores[0]):
-            chats = os.path.join(run.stores[0], project, "chats")
-            for name in files.names_in(chats):
-                if name.endswith(endings):
-                    yield f"{chats}/{name}"
-                elif name in run.native_ids:
-                    yield from (f"{chats}/{name}/{subagent}" for subagent in files.names_in(f"{chats}/{name}"))
-
-
-def _write_hooks(launch: Launch, run: Run, brief_hook: str) -> None:
-    """Every Gemini that starts meanwhile loads the extension, so its hooks act only in this run's environment."""
-    ours = f'test "${announcing.VARIABLE}" = {shlex.quote(launch.environment[announcing.VARIABLE])} || exit 0'
-
-    def hook(matcher: str, command: str) -> Record:
-        return {"matcher": matcher, "hooks": [{"type": "command", "name": "cv", "command": f"{ours}; {command}"}]}
-
-    briefs = [hook(source, brief_hook) for source in ("startup", "resume") if brief_hook]
-    hooks = {"SessionStart": [hook("*", announcing.HOOK), *briefs], "BeforeAgent": [hook("*", announcing.HOOK)]}
-    files.write_json(run.file("extension", "hooks", "hooks.json"), {"hooks": hooks}, durable=False)
 
 
 class GeminiReader(LineReader):
@@ -202,6 +125,8 @@ class GeminiReader(LineReader):
                 if call["status"] in ("success", "error", "cancelled"):
                     time = times.iso_or(call.get("timestamp"), self._time)
                     self._add(*_call(call).events(self._id(key, call["id"]), time))
+                elif self._session and (id := self._id(key, call["id"])) not in self._seen:
+                    self.await_result(self._session, _call(call).unfinished(id, self._time))
         elif kind == "error" and re.search(_LIMIT, text):
             self._add(limit_event(self._id(key), self._time, reached=True, resets_at=None, used_percent=None))
         elif kind not in ("error", "info", "warning"):
@@ -213,7 +138,7 @@ class GeminiReader(LineReader):
             self._add(command_event(self._id(key), self._time, shell[1], shell[2], None, by="user"))
         elif text and session and not text.startswith(_NOT_TYPED):
             if not self._prompts and session.interactive and session.started_at:
-                soon = times.seconds(self._time) - times.seconds(session.started_at) < _SCRIPTED_SECONDS
+                soon = times.seconds(self._time) - times.seconds(session.started_at) < SCRIPTED_SECONDS
                 session.interactive = not soon or session.native_id in self._project_file("logs.json")
             self._prompts.setdefault(key, (len(self._live), hash(text)))
             self._add(Event(self._id(key), "delegation" if session.parent else "user", self._time, text))
@@ -311,6 +236,3 @@ def _call(record: Record) -> Call:
     elif isinstance(display := record.get("resultDisplay"), dict):
         call.diff = optional(display.get("fileDiff"))
     return call
-
-
-AGENT = Gemini()

@@ -1,0 +1,93 @@
+"""Google's Gemini CLI."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable, Iterator
+
+from agent import announcing
+from agent.base import Agent, Launch
+from agent.command_line import has_option, take_option
+from agent.reading import Reader, Record
+from vault import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from agent.handoff import Handoff
+    from vault.runs import Run
+
+_SUBCOMMANDS = {"extension", "extensions", "gemma", "hook", "hooks", "mcp", "models", "skill", "skills"}
+_LISTINGS = ("-v", "-l", "--list-extensions", "--list-models", "--list-sessions", "--delete-session")
+_HOOK_BYTES = 30_000
+
+
+class Gemini(Agent):
+    name = "gemini"
+    title = "Gemini CLI"
+    programs = ("gemini",)
+    packages = ("@google/gemini-cli",)
+
+    def stores(self) -> list[str]:
+        return [os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini", "tmp")]
+
+    def transcripts(self) -> Iterator[str]:
+        store = self.stores()[0]
+        for project in files.names_in(store):
+            for folder, _, names in os.walk(os.path.join(store, project, "chats")):
+                yield from (os.path.join(folder, name) for name in names if name.endswith((".jsonl", ".json")))
+
+    def reader(self, transcript: str) -> Reader:
+        from agent.agents.gemini.reader import GeminiReader
+
+        return GeminiReader(transcript)
+
+    def launch(self, launch: Launch, run: Run) -> None:
+        arguments = launch.arguments
+        launch.converses = _SUBCOMMANDS.isdisjoint(arguments[:1]) and not has_option(arguments, *_LISTINGS)
+        run.resumes = has_option(arguments, "-r", "--resume")
+
+    def prepare(self, launch: Launch, run: Run) -> None:
+        """Gemini takes hooks from no file but the user's settings and root's. So the run links in an extension."""
+        name = f"contextvault-{run.id}"
+        announcing.expect(launch, run)
+        files.write_json(run.file("extension", "gemini-extension.json"), {"name": name, "version": "1"}, durable=False)
+        _write_hooks(launch, run, "")
+        link = os.path.join(files.make_folder(os.path.join(os.path.dirname(run.stores[0]), "extensions")), name)
+        run.temporary_files.append(link)
+        run.save()
+        os.symlink(run.file("extension"), link)
+        chosen, others = take_option(launch.arguments, "-e", "--extensions")
+        if chosen:
+            launch.arguments = [f"--extensions={name}", *(others if chosen == ["none"] else launch.arguments)]
+
+    def hand_off(self, launch: Launch, handoff: Handoff) -> None:
+        _write_hooks(launch, handoff.run, handoff.hook(launch, size=_HOOK_BYTES))
+        handoff.advice = "It needs hooks and extensions to be allowed."
+        if not handoff.fits(_HOOK_BYTES):
+            launch.arguments.insert(0, f"--include-directories={os.path.dirname(handoff.file())}")
+
+    def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
+        endings = tuple(f"-{native_id[:8]}.{suffix}" for native_id in run.native_ids for suffix in ("jsonl", "json"))
+        for project in files.names_in(run.stores[0]):
+            chats = os.path.join(run.stores[0], project, "chats")
+            for name in files.names_in(chats):
+                if name.endswith(endings):
+                    yield f"{chats}/{name}"
+                elif name in run.native_ids:
+                    yield from (f"{chats}/{name}/{subagent}" for subagent in files.names_in(f"{chats}/{name}"))
+
+
+def _write_hooks(launch: Launch, run: Run, brief_hook: str) -> None:
+    """Every Gemini that starts meanwhile loads the extension, so its hooks act only in this run's environment."""
+    ours = f'test "${announcing.VARIABLE}" = {shlex.quote(launch.environment[announcing.VARIABLE])} || exit 0'
+
+    def hook(matcher: str, command: str) -> Record:
+        return {"matcher": matcher, "hooks": [{"type": "command", "name": "cv", "command": f"{ours}; {command}"}]}
+
+    briefs = [hook(source, brief_hook) for source in ("startup", "resume") if brief_hook]
+    hooks = {"SessionStart": [hook("*", announcing.HOOK), *briefs], "BeforeAgent": [hook("*", announcing.HOOK)]}
+    files.write_json(run.file("extension", "hooks", "hooks.json"), {"hooks": hooks}, durable=False)
+
+
+AGENT = Gemini()

@@ -1,0 +1,72 @@
+"""OpenCode's database, of which only the conversations can be read."""
+
+from __future__ import annotations
+
+import errno
+import os
+
+from agent.reading import UnreadableError, optional, parse_record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+TABLES = ("session", "message", "part")  # the others include credentials
+STATES = """
+    SELECT id, max(time_updated, coalesce((
+        SELECT max(time_updated, coalesce((SELECT max(time_updated) FROM part WHERE message_id = message.id), 0))
+        FROM message WHERE session_id = session.id ORDER BY time_created DESC, id DESC LIMIT 1
+    ), 0)), revert FROM session
+"""
+
+
+def state_of(updated: object, revert: object) -> tuple[float, str]:
+    return updated / 1000 if isinstance(updated, int) else 0, f"{updated} {undone_from(revert)}"
+
+
+def undone_from(revert: object) -> str:
+    """The first message that `/undo` has hidden. The next prompt deletes them, and `/redo` shows them again."""
+    record = parse_record(revert.encode()) if isinstance(revert, str) else None
+    return optional(record and record.get("messageID"))
+
+
+class Database:
+    """One snapshot, which can read `TABLES` and do nothing else."""
+
+    def __init__(self, path: str, transcript: str) -> None:
+        self._path, self._transcript = path, transcript
+
+    def __enter__(self) -> Database:
+        import sqlite3
+
+        def authorise(action: int, table: str | None, *_: str | None) -> int:
+            harmless = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION)
+            readable = action == sqlite3.SQLITE_READ and table in TABLES
+            return sqlite3.SQLITE_OK if harmless or readable else sqlite3.SQLITE_DENY
+
+        if not os.path.exists(self._path):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self._transcript)
+        # Even a read-only connection would create the log's files, or write to its index.
+        logged, indexed = (os.path.exists(self._path + suffix) for suffix in ("-wal", "-shm"))
+        mode = "immutable=1" if not logged else "mode=ro" + "&readonly_shm=1" * indexed
+        address = os.path.abspath(self._path).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        try:
+            self._connection = sqlite3.connect(f"file:{address}?{mode}", uri=True, isolation_level=None, timeout=1)
+            self._connection.execute("BEGIN")
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from None
+        self._connection.text_factory = lambda text: text.decode(errors="replace")
+        self._connection.set_authorizer(authorise)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self._connection.execute(query, values).fetchall()
+        except self._connection.Error as error:
+            raise self._unreadable(error) from None
+
+    def _unreadable(self, error: Exception) -> UnreadableError:
+        return UnreadableError(f"{self._transcript}: OpenCode's database cannot be read ({error}).")

@@ -1,0 +1,125 @@
+"""Exactly what was said during a pause stays out, however the clock was set meanwhile."""
+
+import os
+import time
+
+import pytest
+
+from agent.following import Follower
+from service.pausing import set_paused
+from tests.agent import transcripts
+from tests.agent.transcripts import Claude, Codex
+from vault import files, paths, times, uptime
+from vault.errors import DamagedFileError
+from vault.model import Event
+from vault.store import exclusions
+
+HOUR = 3600
+
+
+class Clock:
+    """Each record that a transcript gets takes ten seconds."""
+
+    def __init__(self, monkeypatch):
+        self.true, self.off_by, self.changed = time.time(), 0, {}
+        monkeypatch.setattr(time, "time", lambda: self.true + self.off_by)
+        monkeypatch.setattr(uptime, "seconds", lambda: self.true)
+        monkeypatch.setattr(transcripts, "_clock", self)
+        monkeypatch.setattr(os.path, "getctime", self.changed.__getitem__)
+
+    def __next__(self):
+        self.true += 10
+        return time.time() - 5
+
+    def say(self, session, text):
+        self.changed[str(session.user(text).path)] = time.time()
+        return session
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("kind", [Claude, Codex])
+@pytest.mark.parametrize(
+    "offsets",  # in the pause's second half, as it ends, and afterwards
+    [(0, 0, 0), (-HOUR,) * 3, (-35,) * 3, (HOUR,) * 3, (HOUR, HOUR, 0), (-HOUR, -HOUR, 0), (-HOUR, 0, 0), (HOUR, 0, 0)],
+    ids=str,
+)
+def test_only_the_pause_is_left_out(shop, clock, kind, offsets, live):
+    follower = Follower()
+
+    def say(session, text):
+        clock.say(session, text)
+        if live:
+            session.sync(follower)
+        return session
+
+    idle, session = say(kind(shop), "idle"), say(kind(shop), "before")
+    set_paused(True)
+    say(session, "secret")
+    clock.off_by = offsets[0]
+    say(session, "secret too")
+    begun = say(kind(shop), "secret as well")
+    clock.off_by = offsets[1]
+    say(session, "still secret")
+    set_paused(False)
+    clock.off_by = offsets[2]
+    for number in range(8):
+        say(session, f"after {number}")
+        clock.true += HOUR / 7 * (number > 4)
+    clock.true += 2 * HOUR
+    for each in (idle, session, begun):
+        each.sync()
+    assert (idle.said(), begun.said()) == (["idle"], [])
+    assert session.said() == ["before", *(f"after {number}" for number in range(8))]
+
+
+def test_history_that_is_copied_in_during_a_pause_can_be_imported(shop, clock):
+    copied = clock.say(Claude(shop), "last week")
+    copied.path.rename(elsewhere := shop / "copy")
+    clock.true += 7 * 24 * HOUR
+    set_paused(True)
+    elsewhere.rename(copied.path)
+    clock.changed[str(copied.path)] = next(clock)
+    set_paused(False)
+    copied.sync()
+    assert copied.said() == ["last week"]
+
+
+def test_a_command_begun_in_a_pause_stays_out_when_it_ends(shop, clock):
+    session = clock.say(Claude(shop), "before")
+    set_paused(True)
+    session.call("Bash", command="secret")
+    set_paused(False)
+    session.result("done").sync()
+    assert session.stored("command") == []
+
+
+@pytest.mark.parametrize("step", [-HOUR, HOUR])
+def test_a_chat_is_judged_by_the_clock_before_and_after(clock, step):
+    set_paused(True)
+    moments = [next(clock), next(clock) + step]
+    clock.off_by = step
+    set_paused(False)
+    events = [Event(str(moment), "user", times.iso(moment), "") for moment in [*moments, clock.true + 2 * HOUR]]
+    assert exclusions.allowed("browser-1", events) == events[2:]
+
+
+@pytest.mark.parametrize("wrong", [{"from": {}}, {"to": None}, {"lasted": 1e300}])
+def test_a_damaged_list_of_pauses_is_named(wrong):
+    files.write_json(paths.vaults("personal", "pauses.json"), [{"from": times.iso(1), "to": times.iso(2)} | wrong])
+    with pytest.raises(DamagedFileError, match=r"pauses\.json"):
+        exclusions.allowed("session", [])
+
+
+def test_setting_the_clock_back_into_an_old_pause_does_not_stop_capture(shop, clock):
+    set_paused(True)
+    clock.true += HOUR
+    set_paused(False)
+    clock.off_by = -HOUR / 2
+    session = clock.say(Claude(shop), "after")
+    session.sync()
+    assert session.said() == ["after"]

@@ -1,0 +1,33 @@
+"""Measuring time across processes on a clock that nobody can set."""
+
+from __future__ import annotations
+
+import time
+
+from vault import files
+
+
+def mark() -> str:
+    """This moment, for `since`."""
+    return f"{_boot()} {seconds():.3f}"
+
+
+def since(moment: str) -> float | None:
+    """Seconds since a `mark`. None if the machine may have been restarted meanwhile."""
+    boot, _, then = moment.partition(" ")
+    try:
+        return seconds() - float(then) if boot and boot == _boot() else None
+    except ValueError:
+        return None
+
+
+def seconds() -> float:
+    """Since the machine started, sleep included."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
+def _boot() -> str:
+    try:
+        return files.read_text("/proc/sys/kernel/random/boot_id").strip()  # only Linux has it
+    except OSError:
+        return ""
