@@ -62,11 +62,10 @@ def _serve(args: Namespace) -> None:
         print(server.address_of(project), flush=True)
 
     while not (server := _reused(args)):
-        with instance.claimed() as is_ours:
-            if is_ours:
-                from service.web.server import serve
+        if instance.PROCESS.claim():
+            from service.web.server import serve
 
-                return serve(args.port, 60 * (IDLE_MINUTES if args.idle is None else args.idle), ready)
+            return serve(args.port, 60 * (IDLE_MINUTES if args.idle is None else args.idle), ready)
     return ready(server)
 
 

@@ -44,11 +44,11 @@ CHILDREN_GRACE_SECONDS = 5
 def main() -> None:
     """Returns on SIGTERM or Ctrl-C. After an upgrade, the new cv takes this process over."""
     os.umask(0o077)
-    lock = instance.claim()
+    instance.claim()
     _start_logging()
     service = Service()
     try:
-        service.run(lock)
+        service.run()
     finally:
         service.close()
     if service.outdated:
@@ -76,7 +76,7 @@ class Service:
         self._running_jobs: dict[str, subprocess.Popen[bytes]] = {}
         self._failures: dict[str, str] = {}
 
-    def run(self, lock: int) -> None:
+    def run(self) -> None:
         stop = self._loop.stop
         on_hang_up = stop if sys.stderr.isatty() else self._tick  # in a terminal, it means that that was closed
         self._loop.on_signals({signal.SIGTERM: stop, signal.SIGINT: stop, signal.SIGHUP: on_hang_up})
@@ -86,7 +86,7 @@ class Service:
         trigger = IntervalTrigger(seconds=TICK_SECONDS, timezone=UTC)
         self._scheduler.add_job(self._loop.call, trigger, args=[self._tick], misfire_grace_time=None, coalesce=True)
         self._scheduler.start()
-        for step in (self._tick, self._vouching.serve, lambda: instance.announce(lock)):
+        for step in (self._tick, self._vouching.serve, instance.PROCESS.announce):
             self._loop.call(step)
         self._worker.request("catch_up")
         log.info("Started cv %s, as process %s.", vault.__version__, os.getpid())
@@ -237,7 +237,7 @@ def _stamp(path: str) -> tuple[int, ...]:
 
 def _identity() -> tuple[object, ...]:
     """Changes when cv is installed again, or its lock is deleted along with the data folder."""
-    return paths.installation(), _stamp(vault.__file__), _stamp(instance.lock_file())[:1]
+    return paths.installation(), _stamp(vault.__file__), _stamp(instance.PROCESS.lock_file())[:1]
 
 
 def _start_logging() -> None:

@@ -1,27 +1,23 @@
-"""The one running server, known by a lock that the kernel frees when its holder dies."""
+"""The one running server."""
 
-import os
-import signal
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from service.lone_process import LoneProcess, wait_until
 from vault import files, paths
-from vault.errors import BusyError, CvError
+from vault.errors import CvError
 
+PROCESS = LoneProcess("The app's server", "ui.lock")
 HOST = "127.0.0.1"
 USUAL_PORT = 27183
-PATIENCE_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Server:
     """The token dies with the server, so whoever takes its port afterwards learns nothing from an open page."""
 
-    pid: int
     port: int
     token: str
 
@@ -37,36 +33,9 @@ class Server:
 
 def running() -> Server | None:
     """Waits for one that is starting or leaving."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while _is_claimed():
-        if (record := files.read_json(_record(), {})) and _is_alive(record["pid"]):
-            return Server(**record)
-        if time.monotonic() > deadline:
-            raise CvError("The app's server neither starts nor ends. End its `cv ui` process, then try again.")
-        time.sleep(0.02)
-    return None
-
-
-@contextmanager
-def claimed() -> Iterator[bool]:
-    """Become the server, unless another is."""
-    with ExitStack() as held:
-        try:
-            held.enter_context(files.Lock(_lock(), patience=0.2))  # `running` holds it for an instant
-        except BusyError:
-            yield False
-            return
-        withdraw()
-        held.callback(withdraw)
-        yield True
-
-
-def announce(server: Server) -> None:
-    files.write_json(_record(), asdict(server), durable=False)
-
-
-def withdraw() -> None:
-    files.remove(_record())
+    if not wait_until(lambda: PROCESS.announced() != []):
+        raise CvError("The app's server neither starts nor ends. End its `cv ui` process, then try again.")
+    return Server(int(words[1]), words[2]) if (words := PROCESS.announced()) else None
 
 
 def start_detached(options: list[str]) -> Server:
@@ -93,39 +62,4 @@ def start_detached(options: list[str]) -> Server:
 
 def stop() -> bool:
     """Returns whether one was running."""
-    if not (server := running()):
-        return False
-    os.kill(server.pid, signal.SIGTERM)
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while running() == server:
-        if time.monotonic() > deadline:
-            raise CvError(f"The app's server does not stop. `kill -9 {server.pid}` ends it, and loses nothing.")
-        time.sleep(0.02)
-    return True
-
-
-def _is_claimed() -> bool:
-    if not os.path.isdir(_lock()):
-        return False
-    try:
-        with files.Lock(_lock(), shared=True, patience=0):
-            return False
-    except BusyError:
-        return True
-
-
-def _is_alive(pid: int) -> bool:
-    """A killed server's record stays until its successor has the lock."""
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True
-
-
-def _lock() -> str:
-    return paths.state("locks", "ui")
-
-
-def _record() -> str:
-    return paths.state("ui", "server.json")
+    return bool(running()) and PROCESS.terminate()

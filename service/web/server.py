@@ -36,7 +36,7 @@ def serve(port: int | None, idle_seconds: float, ready: Callable[[Server], None]
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)
     with _listen(port) as listener:
-        server = Server(os.getpid(), listener.getsockname()[1], secrets.token_urlsafe(32))
+        server = Server(listener.getsockname()[1], secrets.token_urlsafe(32))
         try:
             asyncio.run(_run(listener, server, idle_seconds, ready))
         finally:
@@ -75,7 +75,7 @@ async def _run(listener: socket.socket, server: Server, idle_seconds: float, rea
     serving, watching = asyncio.create_task(http.serve([listener])), asyncio.create_task(watcher.run())
     while not (http.started or serving.done()):
         await asyncio.sleep(0.005)
-    instance.announce(server)
+    instance.PROCESS.announce(server.port, server.token)
     ready(server)
     await in_lane(rendering.warm_up)
     while not (http.should_exit or serving.done()):
@@ -83,7 +83,7 @@ async def _run(listener: socket.socket, server: Server, idle_seconds: float, rea
         is_outdated = paths.installation() != installation  # the next `cv ui` starts the new one
         if not multiprocessing.active_children() and (is_outdated or 0 < idle_seconds < presence.idle_seconds()):
             http.should_exit = True
-    instance.withdraw()
+    instance.PROCESS.withdraw()
     watching.cancel()
     watcher.close()
     with suppress(asyncio.CancelledError):

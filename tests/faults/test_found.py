@@ -63,8 +63,8 @@ def test_a_service_that_starts_on_a_full_disk_can_be_found(monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "pwrite", full)
-    descriptor = instance.claim()
+    instance.claim()
     assert instance.running_pid() is None
-    instance.announce(descriptor)
+    instance.PROCESS.announce()
     assert instance.running_pid() == os.getpid()
-    os.close(descriptor)
+    instance.PROCESS.release()

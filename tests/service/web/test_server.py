@@ -87,7 +87,7 @@ def test_the_browser_gets_a_ticket_that_works_once_and_never_the_token(chromium,
         server = instance.running()
         arguments = wait_for(lambda: (home / "arguments").exists() and (home / "arguments").read_text())
         assert server.token not in printed.stdout + printed.stderr + arguments
-        assert server.token not in " ".join(psutil.Process(server.pid).cmdline())
+        assert server.token not in " ".join(psutil.Process(instance.PROCESS.running_pid()).cmdline())
         for expected in ("Water the plants", "This window is not signed in"):
             page = chromium.new_page()
             page.goto(arguments.strip().removeprefix("--app="))
