@@ -68,12 +68,13 @@ def _last_used(agent: Agent) -> float:
     return max(map(os.path.getmtime, folders), default=0)
 
 
-def in_force(projects: list[Project] | None = None, within: float = LONGEST_WINDOW_SECONDS) -> list[Limit]:
+def in_force(
+    index: Connection, projects: list[Project] | None = None, within: float = LONGEST_WINDOW_SECONDS
+) -> list[Limit]:
     """Each agent's latest limit, unless it has been reset."""
-    with closing(open_index(projects)) as index:
-        events = queries.events(index, Filter(projects, types=["limit"], since=times.iso(time.time() - within)))
-        latest = {event.source: Limit(event) for event in reversed(events)}
-        return [limit for limit in latest.values() if limit.ends > time.time() and not _is_lifted(index, limit)]
+    events = queries.events(index, Filter(projects, types=["limit"], since=times.iso(time.time() - within)))
+    latest = {event.source: Limit(event) for event in reversed(events)}
+    return [limit for limit in latest.values() if limit.ends > time.time() and not _is_lifted(index, limit)]
 
 
 def _is_lifted(index: Connection, limit: Limit) -> bool:
@@ -86,8 +87,12 @@ def _is_lifted(index: Connection, limit: Limit) -> bool:
 
 def notify(projects: list[Project]) -> None:
     """Announce these projects' new limits. A limit is one agent's window, whichever sessions run into it."""
+    if not settings().service.notify:
+        return
+    with closing(open_index(projects)) as index:
+        new = in_force(index, projects, NEWS_SECONDS)
     path = paths.state("notified.json")
-    for limit in in_force(projects, NEWS_SECONDS) if settings().service.notify else ():
+    for limit in new:
         try:
             told = [entry for entry in files.read_json(path, []) if entry["ends"] > time.time()]
         except (DamagedFileError, KeyError, TypeError):

@@ -100,13 +100,16 @@ def _copied(handed: Briefing, agent: Agent) -> Briefing | None:
 
 
 def _ask_for_agent() -> str:
+    from contextlib import closing
+
     from service.limits import in_force
 
     installed = switching.installed()
     if not installed:
         raise CvError(f"No agent is installed. cv can start {', '.join(agents.names())}.")
     lookup.store_waiting()
-    limits = {limit.agent: limit.headline() + switching.resetting(limit.event) for limit in in_force()}
+    with closing(lookup.open_checked(None)) as index:
+        limits = {limit.agent: limit.headline() + switching.resetting(limit.event) for limit in in_force(index)}
     rows = [
         [str(number), agent.name, limits.get(agent.name, "no known limit")] for number, agent in enumerate(installed, 1)
     ]

@@ -7,13 +7,14 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from sqlite3 import Connection
 
 from agent.agents import all_agents
 from agent.base import Agent
 from service.parts import Check, Line
 from vault import times
 from vault.errors import CvError, explain
-from vault.index import queries
+from vault.index import browsing, queries
 from vault.index.database import open_index
 from vault.index.queries import Filter
 
@@ -22,27 +23,34 @@ TRANSCRIPTS_TRIED = 3
 UPGRADE = "Upgrade cv. If it is current, please report these kinds, with the agent's version."
 
 
-def status() -> Iterator[Line]:
-    for source, kinds in _stored_unknown().items():
-        text = f"{source} wrote records of unknown kinds: {_listed(kinds)}. See `cv doctor`."
-        yield Line("Problems", text, {"agent": source, "unknown": dict(kinds)}, problem=True)
+def unknown_records(index: Connection) -> list[Line]:
+    """For the index's part of `cv status`, which spares another scan of the vaults."""
+    return [
+        Line(
+            "Problems",
+            f"{source} wrote records of unknown kinds: {_listed(kinds)}. See `cv doctor`.",
+            {"agent": source, "unknown": dict(kinds)},
+            problem=True,
+        )
+        for source, kinds in _stored_unknown(index).items()
+    ]
 
 
 def checks() -> Iterator[Check]:
-    for source, kinds in _stored_unknown().items():
+    with closing(open_index()) as index:
+        stored = _stored_unknown(index)
+    for source, kinds in stored.items():
         text = f"The vault keeps records from {source} of unknown kinds: {_listed(kinds)}."
         yield Check("Agents", text, f"`cv history --all --type unknown` shows them. {UPGRADE}", optional=True)
     found = [check for agent in all_agents() if (check := _try_reading(agent))]
     yield from found or [Check("Agents", "None that cv reads is installed.", "Install Codex or Claude Code.", True)]
 
 
-def _stored_unknown() -> dict[str, Counter[str]]:
+def _stored_unknown(index: Connection) -> dict[str, Counter[str]]:
     """By agent, in sessions that were stored or active lately."""
-    with closing(open_index()) as index:
-        events = queries.events(index, Filter(types=["unknown"]))
-        recent = {
-            session.id for session in queries.sessions(index, Filter(types=["unknown"])) if _is_recent(session.path)
-        }
+    events = queries.events(index, Filter(types=["unknown"]))
+    sessions = browsing.with_ids(index, list({event.session for event in events}))
+    recent = {session.id for session in sessions if _is_recent(session.path)}
     kinds: dict[str, Counter[str]] = {}
     for event in events:
         if event.session in recent:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from service.limits import in_force
-from service.parts import Check, Job, Line
+from service.parts import Check, Job, Line, formats
 from vault import files, paths, times
 from vault.index import maintenance, queries
 from vault.index.database import open_index
@@ -37,8 +37,8 @@ def status() -> Iterator[Line]:
     here = registry.find(os.getcwd())
     with closing(open_index()) as index:
         counts = {project["id"]: project["sessions"] for project in overview(index)}
-        # Only a session that ended last can hold the last event, which spares sorting them all.
-        newest = [queries.session_events(index, session) for session in queries.sessions(index, Filter(limit=1))]
+        newest = queries.events(index, Filter(limit=1, documents=False))
+        limits, unknown = in_force(index), formats.unknown_records(index)
         damaged = queries.damaged_files(index)
     total = sum(counts.values())
     data = {"path": paths.vaults(), "projects": len(counts), "sessions": total}
@@ -46,15 +46,15 @@ def status() -> Iterator[Line]:
     if here and os.path.isdir(here.path):
         data = {"name": here.name, "path": here.path, "sessions": counts.get(here.id, 0)}
         yield Line("Project", f"{here.name}, in {here.path} ({count(counts.get(here.id, 0), 'session')})", data)
-    if newest and newest[0]:
-        event = max(reversed(newest[0]), key=lambda event: event.time)
+    for event in newest:
         data = {name: getattr(event, name) for name in ("id", "session", "project", "type", "source", "time")}
         yield Line(
             "Last event", f"{times.local(event.time)}: {event.type} from {event.source}, in {event.project}", data
         )
-    for limit in in_force():
+    for limit in limits:
         data = {"agent": limit.agent, "project": limit.event.project, "time": limit.event.time, **limit.event.data}
         yield Line("Limits", f"{limit.headline()}. {limit.advice()}", data)
+    yield from unknown
     for path, cause in damaged:
         yield Line("Problems", _unreadable(path, cause), {"path": path}, problem=True)
 

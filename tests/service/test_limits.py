@@ -10,6 +10,7 @@ from service import limits, notifications
 from tests.service.running import Claude, Codex
 from tests.support import require, store, wait_for
 from vault import times
+from vault.index.database import open_index
 from vault.model import limit_event
 from vault.projects import registry
 
@@ -92,13 +93,13 @@ def test_old_or_reset_limits_are_no_news(shop, shown):
     hit("a", 86400, ago=3600)
     hit("b", -5, source="claude", ago=60)
     assert not shown
-    assert [limit.agent for limit in limits.in_force()] == ["codex"]
+    assert [limit.agent for limit in limits.in_force(open_index())] == ["codex"]
 
 
 def test_a_limit_is_over_once_the_agent_answers(shop):
     hit("a", 86400, ago=3600)
     store(("agent", "Back again."), start=time.time())
-    assert not limits.in_force()
+    assert not limits.in_force(open_index())
 
 
 def test_notifications_can_be_switched_off(cv, shop, shown):

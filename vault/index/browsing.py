@@ -1,5 +1,6 @@
 """Look-ups for paging through sessions, and for counting them."""
 
+import json
 from sqlite3 import Connection
 
 from vault.index import queries
@@ -25,7 +26,9 @@ def titled(index: Connection, wanted: Filter, text: str) -> tuple[list[Session],
 
 
 def with_ids(index: Connection, ids: list[str]) -> list[Session]:
-    return queries.select_sessions(index, f"NOT s.shadowed AND s.id IN ({', '.join('?' * len(ids))})", ids)
+    return queries.select_sessions(
+        index, "NOT s.shadowed AND s.id IN (SELECT value FROM json_each(?))", [json.dumps(ids)]
+    )
 
 
 @healing
