@@ -58,7 +58,7 @@ def reference():
             filtered = filters.keys() <= dict(rows).keys()
             own = [row for row in rows if not (filtered and filters.get(row[0]) == row[1])]
             parts += [f"### cv {name}", prose(about) + " Takes the filters." * filtered]
-            parts += [f"```\n{textwrap.dedent(example).strip()}\n```", prose(more), table(own)]
+            parts += [f"```sh\n{textwrap.dedent(example).strip()}\n```", prose(more), table(own)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -1,21 +1,33 @@
+"""The manual against the product. Its shell examples run in test_examples.py, and its scripts beside their subjects."""
+
+import json
 import re
-import shlex
+import types
+from pathlib import Path
 
 import pytest
 
 from cv_cli import dispatch
 from cv_cli.commands import NAMES
-from tests.cv_cli.reference import reference
+from tests.cv_cli.manual import PAGES, blocks
+from tests.cv_cli.reference import arguments, reference
 from tests.support import REPOSITORY
+from tests.vault.importing.exports import bring, current, saved
+from vault.importing import formats
+from vault.projects import registry
+from vault.store import session_file
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+DOCS = REPOSITORY / "docs"
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def example_lines(page):
-    """The `cv` commands in a page's code blocks, without comments, pipes and redirections."""
-    for block in re.findall(r"(?ms)^```(?:sh)?\n(.*?)^```", page.read_text()):
-        for command in re.findall(r"(?m)(?:^|\| )cv ([a-z].*?)(?: {2,}.*| [#|>&].*)?$", block):
-            yield shlex.split(command)
+def only_block(name, language):
+    [(_, block)] = blocks(DOCS / name, language)
+    return block
+
+
+def code_spans(page):
+    return re.findall(r"(?<!`)`([^`\n]+)`(?!`)", page.read_text())
 
 
 def test_the_reference_is_that_of_the_commands():
@@ -35,14 +47,66 @@ def test_a_commands_help_has_an_example(name):
     assert f"cv {name}" in dispatch.parser_for(name).format_help().partition("Example:")[2]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_use_real_commands_and_flags(page):
-    for name, *arguments in example_lines(page):
-        assert name in NAMES
-        dispatch.parse(dispatch.parser_for(name), arguments)
+@each_page
+def test_no_command_hides_in_a_block_that_is_not_run(page):
+    for heading, block in blocks(page, r"(?!sh$)\w*"):
+        assert not re.search(r"(?m)^\W*cv [a-z]", block), f"mark the block under '{heading}' as sh"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
+def test_the_text_names_real_commands_and_flags(page):
+    for span in code_spans(page):
+        if (named := re.match(r"!?cv ([a-z]+)(.*)", span)) and named[1] not in ("run", "switch"):
+            assert named[1] in NAMES, span
+            parser = dispatch.parser_for(named[1])
+            known = " ".join([parser.format_help(), *dict(arguments(parser))]).replace(",", " ").split()
+            assert set(re.findall(r" (--[a-z-]+)", named[2].partition(" -- ")[0])) <= set(known), span
+
+
+@each_page
+def test_the_text_names_real_source_files(page):
+    folders = "agent|backup|benchmarks|cv_cli|extension|scripts|service|shellhooks|tests|vault"
+    named = [span for span in code_spans(page) if re.fullmatch(rf"({folders})/[a-z_./]*", span)]
+    assert [path for path in named if not (REPOSITORY / path).exists() and "parrot" not in path] == []
+
+
+def test_the_session_shown_is_what_cv_writes(home):
+    shown = only_block("vault-format.md", "markdown")
+    (home / "shown.md").write_text(shown)
+    session, events = session_file.read(str(home / "shown.md"))
+    assert [(event.type, event.text) for event in events] == [
+        ("user", "Fix the cart total"),
+        ("command", "$ make test\n2 passed"),
+    ]
+    session_file.write(str(home / "written.md"), session, events)
+    assert set(shown.split()) <= set((home / "written.md").read_text().split())
+
+
+def test_the_memory_entry_shown_is_read(shop, cv):
+    folder = Path(registry.register(str(shop)).path, "memory")
+    folder.mkdir(exist_ok=True)
+    (folder / "shown.md").write_text(shown := only_block("memory.md", "markdown"))
+    [entry] = cv.json("memory", "list")
+    for key, value in re.findall(r"(?m)^(?!cv_memory)(\w+): (.*)", shown):
+        assert entry[key] == json.loads(value)
+    assert entry["evidence"].startswith("Floats round badly")
+
+
+def test_the_import_format_shown_is_all_it_takes(shop, cv):
+    module = types.ModuleType("example")
+    exec(only_block("importing.md", "python"), vars(module))
+    turns = [
+        {"role": role, "text": f"Said by the {role}", "at": "2026-12-01T09:00:00Z"} for role in ("user", "assistant")
+    ]
+    formats.FORMATS.insert(0, module)
+    try:
+        bring(saved({"thread_id": "t1", "name": "A chat", "turns": turns}))
+    finally:
+        formats.FORMATS.remove(module)
+    assert current(cv) == ["Said by the user", "Said by the assistant"]
+
+
+@each_page
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         target = page.parent / path if path else page
