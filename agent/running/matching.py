@@ -129,7 +129,7 @@ class Matcher:
         return before != version
 
     def _held_elsewhere(self) -> set[str]:
-        ours = self._run.living_pids()
+        ours = {pid for pid, _ in self._run.processes}  # also if it has ended, and waits to be reaped
         strangers = (process for process in self._processes(psutil.pids()) if process.pid not in ours)
         return {native_id for process in strangers for native_id in self._held_by(process)}
 

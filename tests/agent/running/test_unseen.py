@@ -97,6 +97,16 @@ def test_a_status_file_counts_by_who_left_it_and_not_by_its_time(home, shop):
     assert agent.sessions_held(reused, run) == ["alive"]
 
 
+def test_an_agent_that_nobody_has_reaped_is_no_stranger(claude, cv, shop):
+    run = killed_run("claude", shop)
+    agent = subprocess.Popen(["claude", "announce(); say('plum')"])
+    run.processes = [[agent.pid, runs.start_of(agent.pid)]]
+    run.save()
+    wait_for(lambda: psutil.Process(agent.pid).status() == "zombie")
+    assert "plum" in cv("list").stdout
+    agent.wait()
+
+
 def test_a_neighbour_that_ends_first_is_still_left_alone(claude, home, shop):
     run = killed_run("claude", shop)
     run.processes = [[os.getpid(), runs.start_of(os.getpid())]]
