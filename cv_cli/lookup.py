@@ -7,7 +7,7 @@ import os
 from cv_cli import output
 from service.catchup import catch_up
 from vault.errors import CvError, UsageError
-from vault.index import queries
+from vault.index import queries, storage
 from vault.index.database import open_index
 from vault.index.filtering import listed as listed
 from vault.index.filtering import typed_filter
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from vault.projects.registry import Project
 
 HOW_TO_CAPTURE = "`cv run codex` captures a session, and `cv import --agents` brings in past ones."
+
+SILENT_SECONDS = 3
 
 
 def add_json(parser: ArgumentParser) -> None:
@@ -84,11 +86,23 @@ def store_waiting() -> None:
 
 def open_checked(projects: list[Project] | None) -> Connection:
     """The index, with a notice for each of these projects' files that could not be read."""
-    index = open_index(projects)
+    index = open_index(projects) if storage.current() else _build_index(projects)
     for path, cause in queries.damaged_files(index):
         if projects is None or any(path.startswith(project.path + os.sep) for project in projects):
             output.notice(f"Skipped: {cause}" if path in cause else f"Skipped {path}: {cause}")
     return index
+
+
+def _build_index(projects: list[Project] | None) -> Connection:
+    """After an upgrade or a restore, a large vault's first look-up must not seem to hang."""
+    from threading import Timer
+
+    (notice := Timer(SILENT_SECONDS, output.notice, ["Building the index. Later look-ups will be fast."])).start()
+    try:
+        return open_index(projects)
+    finally:
+        notice.cancel()
+        notice.join()
 
 
 def resolve(reference: str, near: list[Project]) -> tuple[Connection, Session | Event]:

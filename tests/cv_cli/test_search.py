@@ -4,7 +4,9 @@ import sys
 import pexpect
 import pytest
 
-from tests.support import CV, store
+from cv_cli import lookup
+from tests.support import CV, store, wait_for
+from vault.index.database import open_index
 
 
 @pytest.fixture
@@ -77,3 +79,18 @@ def test_a_search_imports_nothing_heavy(cv, stored):
         "shutil",
         "vault.index.updating",
     }
+
+
+def test_a_slow_first_look_up_says_why(stored, monkeypatch, capsys):
+    said = []
+
+    def open_once_it_has_said_so(projects):
+        wait_for(lambda: said.append(capsys.readouterr().err) or any(said))
+        return open_index(projects)
+
+    monkeypatch.setattr(lookup, "SILENT_SECONDS", 0)
+    monkeypatch.setattr(lookup, "open_index", open_once_it_has_said_so)
+    lookup.open_checked(None)
+    assert "Building the index" in "".join(said)
+    lookup.open_checked(None)
+    assert said[-1] == capsys.readouterr().err == ""
