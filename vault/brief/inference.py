@@ -33,7 +33,7 @@ _CHANGING = {
     "user": cues.Hint(cues.REVERSAL, cues.DECISION, cues.REJECTION, cues.PERMISSION, cues.SWAP, cues.PICK),
     "agent": cues.Hint(cues.DECISION, cues.CAUSE, cues.FAILURE),
 }
-_PROPOSING = cues.Hint(cues.DECISION, cues.CHOICE, cues.PICK, cues.OPTIONS)
+_PROPOSING = cues.Hint(cues.DECISION, cues.SWAP, cues.PICK, cues.OPTIONS)
 _RETREATING = cues.Hint(cues.RETREAT)
 _UNSURE = {cues.GUESS, cues.NARRATION, cues.FILLER, cues.STATUS}
 

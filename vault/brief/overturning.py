@@ -214,7 +214,7 @@ def _dispute(earlier: Message | None) -> None:
 
 def names_a_choice(statement: Statement) -> bool:
     """As in "Shall we use a queue?", and not as in "Shall I rerun it?"."""
-    return bool(statement.cues & {DECISION, cues.CHOICE} or favoured(statement))
+    return bool(statement.cues & {DECISION, cues.SWAP} or favoured(statement))
 
 
 def favoured(statement: Statement) -> frozenset[str]:

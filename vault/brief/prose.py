@@ -139,7 +139,7 @@ def _kind(raw: str, line: str, typed: bool, *, in_log: bool, titled: bool) -> tu
         return PASTED if typed and line[1] == " " and not titled else HEADING, mark
     if line[0] == "|" == line[-1]:
         return ROW, ""
-    if item:
+    if item and not (typed and in_log and raw[0].isspace()):
         return ITEM, mark
     if line.startswith("**") and line.rstrip(":").endswith("**") and line.count("**") == 2 and line[-3] not in ".!?":
         return HEADING, ""

@@ -174,6 +174,26 @@ def test_a_pasted_review_comment_or_a_passing_leave_is_no_rule(brief, comment):
     assert not brief().under("Rules from the user")
 
 
+def test_an_earlier_guess_or_question_of_the_agents_is_left_out(brief):
+    guess, report = "Maybe the problem is that the proxy drops idle sockets.", "The orders table had no index at all."
+    work = ("tool", "read", {"tool": "Read"})
+    store(OPENING[0], ("agent", guess), work, ("agent", f"{report} Which other pages feel slow to you?"), *CLOSING[1:])
+    text = brief()
+    assert report in text
+    assert "idle sockets" not in text
+    assert "Which other pages" not in text
+
+
+def test_a_reply_that_changes_the_subject_is_no_decision(brief):
+    store(
+        OPENING[0],
+        ("agent", "Should the thumbnail cache expire hourly or daily?"),
+        ("user", "look at the build"),
+        *CLOSING,
+    )
+    assert not brief().under("Decisions")
+
+
 def test_a_list_that_is_cut_short_says_so(brief):
     steps = "".join(f"\n- Step{n}." for n in range(3))
     store(

@@ -50,8 +50,9 @@ def _not_for_quoting(message: Message, age: int) -> set[Statement]:
             silent.add(before)  # a list's opening line is quoted with its items, never alone
         if sentence.kind == prose.ROW and not (before and before.sentence.kind == prose.ROW):
             silent.add(statement)  # the titles of a table's columns
-    if age:  # what it was about to do, or offered to, is long settled
-        silent.update(s for s in statements if s.dangles or is_only_offered(s))
+    if age:  # what it guessed, asked, offered or was about to do is long settled
+        silent.update(s for s in statements if s.dangles or s.asks or is_only_offered(s))
+        silent.update(s for s in statements if cues.GUESS in s.cues and not message.reports)
         silent.update(s for s in statements if s.cues & _CHATTER and not s.cues & _TELLING)
     if age and not message.led_to_edits:  # a review ticks what needs no work
         ticked = {s.sentence.block for s in statements if "✅" in s.sentence.text[:16]}
@@ -89,7 +90,7 @@ def _discount(statement: Statement, age: int) -> float:
     sentence, discount = statement.sentence, 1.0
     for applies, factor in (
         (statement.cues & _CHATTER or statement.dangles, CHATTER),
-        (age and (statement.asks or cues.STATUS in statement.cues), SPENT),
+        (age and cues.STATUS in statement.cues, SPENT),
         (statement.message.disputed, DISPUTED),
         (not statement.spoken or len(statement.topic) < 3 or prose.introduces(sentence), FRAGMENT),
     ):

@@ -38,7 +38,7 @@ def _sets_a_task(message: Message) -> bool:
     Feedback is short, or mostly pasted. Less will do from the request that began the file in hand.
     """
     if message.event.data.get("slash"):
-        return message.led_to_edits or " " in message.event.text
+        return (message.led_to_edits or " " in message.event.text) and not message.event.text.startswith("/compact")
     if message.led_to_edits and message.opens_with(cues.NEW_TASK):
         return True
     length = TASK_LENGTH // 3 if message.began_last_file else TASK_LENGTH

@@ -11,6 +11,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vault.brief.dialogue import Message, Statement
 
+BARE_REPLY = 3  # words
+
 
 class Replies:
     """Of these messages of the user's, in a conversation of so many `turns`."""
@@ -44,6 +46,10 @@ def _tells_something(reply: Message, items: list[Statement]) -> bool:
 
 
 def _decides(reply: Message, items: list[Statement]) -> bool:
-    """A bare yes to a step of the work only lets it go ahead, and is a request like any other."""
-    nods = reply.opens_with(cues.ASSENT) and len(reply.event.text.split()) <= 3
-    return not nods or any(mark_of(item) or names_a_choice(item) for item in items)
+    """A bare yes to a step of the work only lets it go ahead, and other replies may change the subject."""
+    opening, length = reply.statements[0], len(reply.event.text.split())
+    if any(map(mark_of, items)):
+        return True
+    if reply.opens_with(cues.ASSENT):
+        return length > BARE_REPLY or any(map(names_a_choice, items))
+    return not opening.asks and (length < BARE_REPLY or any(opening.topic & item.topic for item in items))
