@@ -210,3 +210,9 @@ def test_a_very_long_session_keeps_its_first_rule_and_its_turns_apart(brief):
     assert "Speed up the shop front page." in text.under("Goal")
     assert text.under("Rules from the user").endswith("turn 12: Never touch the invoices table.")
     assert "Translate them into German." in text.under("Last turns")
+
+
+def test_the_last_request_outlasts_much_pasted_after_it(brief):
+    pastes = [("user", f"Sample {n}:\n" + "id,price,stock\n" * 150) for n in range(12)]
+    store(*OPENING, ("user", "Import these price lists."), *pastes)
+    assert "Import these price lists." in brief().under("Last turns")

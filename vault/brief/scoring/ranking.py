@@ -32,7 +32,7 @@ class Ranking:
         self.goal = landmarks.goals(requests)
         self.request = [message for message in requests if message.turn == self.turns]
         self.closing = landmarks.closing(messages)
-        self._read = landmarks.worth_reading(messages, [*self.goal, *self.closing])
+        self._read = landmarks.worth_reading(messages, [*self.goal, *self.request[:1], *self.closing])
         self._replies = Replies([message for message in self._read if message.by_user], self.turns)
         self._retyped = {message.previous for message in self._read if landmarks.retypes(message)}
         self._restated = [statement for goal in self.goal for statement in landmarks.restatement(goal, self._read)]
