@@ -186,7 +186,7 @@ def test_memory_entries_and_notes(shop):
     fuzz(15, attempt)
 
 
-@pytest.mark.parametrize("name", ["project.json", "links.json"])
+@pytest.mark.parametrize("name", ["project.json", "links.json", "pauses.json", "grants.json"])
 def test_lists_that_can_be_edited_by_hand(shop, name):
     def attempt(chance):
         project = empty_vault()

@@ -243,7 +243,7 @@ def test_what_is_written_by_hand_stays_in_its_file(cv, shop):
     written = {name: project.file(name) for name in ("memory.md", "memory/rules.md", "sessions/mine.md")}
     for name, path in written.items():
         files.write_atomically(path, "## User\n" * ("mine" in name) + f"Always use {plant.token(name)} here.\n")
-    commands = ("prepare", "memory --json", "history", "ask always", "export -o -", "export --format json -o -")
+    commands = ("prepare", "memory", "history", "ask always", "export -o -", "export --format json -o -")
     shown = {command: cv(*command.split()).stdout.encode() for command in commands}
     assert plant.leaks(shown | everything_under(paths.data())) == set(written.items())
 
