@@ -20,7 +20,7 @@ class _Member(NamedTuple):
 
 def loads(text: str) -> dict[str, Any]:
     """Raises ValueError unless it is an object, or blank."""
-    value = json.loads(_strict(text).rstrip() or "{}")
+    value = json.loads(_strict(text).rstrip(" \t\r\n") or "{}")
     if not isinstance(value, dict):
         raise ValueError("it holds no JSON object")
     return value

@@ -10,6 +10,7 @@ import pytest
 from agent import agents
 from backup import creating
 from service.daemon import instance
+from service.mcp_server import jsonc
 from tests.backup.helpers import Backup
 from tests.support import files_holding, store
 from vault import dates
@@ -56,6 +57,11 @@ def test_an_empty_record_in_a_gemini_transcript_is_damage(home):
     reader = agents.load("gemini").reader(str(transcript))
     list(reader.read())
     assert reader.damaged == 1
+
+
+def test_a_config_of_unicode_spaces_is_not_taken_for_blank():
+    with pytest.raises(ValueError, match="Expecting value"):
+        jsonc.loads("\u2028")
 
 
 def test_a_service_that_starts_on_a_full_disk_can_be_found(monkeypatch):
