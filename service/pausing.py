@@ -17,6 +17,6 @@ def set_paused(paused: bool) -> bool:
     if not paused:
         pausing.clear()
     elif changed:
-        with suppress(OSError):  # times alone then tell what was paused
+        with suppress(OSError, CvError):  # times alone then tell what was paused
             pausing.note_start()
     return changed

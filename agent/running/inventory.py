@@ -51,7 +51,7 @@ def take(agent: Agent, run: runs.Run) -> None:
         run.inventory = marshal.dumps((listing, {path: stamp for path, _, stamp in agent.states(likeliest)}))
         if listing != earlier:
             files.write_atomically(cache, run.inventory, durable=False)
-    except OSError:
+    except Exception:  # nothing may keep the agent from starting
         return
 
 

@@ -471,3 +471,17 @@ def test_a_moved_aider_project_is_not_stored_again(home, cv):
     assert cv.json("import", "--agents")["kept"]
     (home / "shop").rename(home / "store")
     assert not cv.json("import", "--agents")["kept"]
+
+
+def test_an_impossible_opencode_time(database):
+    database.execute("UPDATE session SET time_updated = 4611686018427387904")
+    assert sync("opencode")
+
+
+def test_an_opencode_schema_with_damaged_bytes(home, cv):
+    install("opencode/resume", home)
+    path = agents.load("opencode").stores()[0]
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("PRAGMA writable_schema = ON")
+        database.execute("UPDATE sqlite_master SET sql = 'CREATE ' || CAST(x'ff' AS TEXT) WHERE name = 'part'")
+    assert "OpenCode's database cannot be read" in cv("import", "--agents").stderr

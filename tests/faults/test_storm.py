@@ -58,7 +58,7 @@ def lost_and_doubled(acknowledged):
 
 
 @pytest.mark.parametrize(
-    ("seed", "kills"), [(0, 30), *(pytest.param(seed, 200, marks=pytest.mark.slow) for seed in range(1, 9))]
+    ("seed", "kills"), [(0, 30), *(pytest.param(seed, 200, marks=pytest.mark.slow) for seed in range(1, 13))]
 )
 def test_nothing_is_lost_or_doubled(shop, home, tmp_path, monkeypatch, cv, faketime, seed, kills):
     monkeypatch.setenv("TMPDIR", str(tmp_path))

@@ -65,7 +65,7 @@ class Database:
     def rows(self, query: str, *values: object) -> list[Any]:
         try:
             return self._connection.execute(query, values).fetchall()
-        except self._connection.Error as error:
+        except (self._connection.Error, UnicodeDecodeError) as error:  # its message may quote damaged bytes
             raise self._unreadable(error) from None
 
     def _unreadable(self, error: Exception) -> UnreadableError:

@@ -9,7 +9,7 @@ from typing import Any
 from agent.agents.opencode import AGENT
 from agent.agents.opencode.database import STATES, Database, state_of, undone_from
 from agent.calls import Call
-from agent.reading import MALFORMED, Batch, Reader, Record, optional, parse_record, string, until
+from agent.reading import MALFORMED, Batch, Reader, Record, modified, optional, parse_record, string, until
 from agent.undoing import Undoing
 from vault import ids, times
 from vault.model import Event, Session, compaction_event, limit_event
@@ -51,7 +51,8 @@ class OpenCodeReader(Reader):
         if origin:
             yield from until(OpenCodeReader(f"{self._file}#{origin}"), self._session.started_at)
         if not self.damaged:
-            events = self._undoing.current(self._session, events, times.iso(state_of(states[0][1], None)[0]))
+            updated = times.iso_or(state_of(states[0][1], None)[0], modified(self._file))
+            events = self._undoing.current(self._session, events, updated)
         if new := [event for event in events if event.id not in self._sent]:
             self._sent.update(event.id for event in new)
             yield self._session, new

@@ -72,7 +72,8 @@ def test_in_a_terminal(rig, first, second):
     assert "reached its usage limit, which resets at" in rig.screen(first)
     sent = len(rig.requests())
     look = (
-        "cat /proc/[0-9]*/cmdline > ~/argv; find ~/.local/share/*/state/runs/ ~/.codex/cv-* -printf '%m\\n' > ~/modes"
+        "cat /proc/[0-9]*/cmdline > ~/argv; find ~/.local/share/*/state/runs/ ~/.codex/cv-* "
+        "! -type l -printf '%m\\n' > ~/modes"
     )
     rig.run(second, "cv switch", "--pty", script=script_of(rig, says("Carry on.", {"shell": look})))
     assert [request["step"] for request in rig.requests()[sent:]] == ["0.0", "0.end"]  # no turn but the user's
