@@ -52,6 +52,8 @@ def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None, *
             found = queries.resolve(index, args.session, _listed(project))
             session: Session | None = found if isinstance(found, Session) else queries.session_of(index, found)
             project = registry.named(found.project)
+        elif query and not args.session and not args.yes:  # like any search, it does not look for uncaptured sessions
+            session = None
         else:
             session = scope.latest_conversation(index, project, worktree) if project else None
             if _take_uncaptured(project, session, worktree, here=not named, yes=args.yes):

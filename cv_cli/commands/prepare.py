@@ -1,11 +1,11 @@
 """Print a cited brief of where the work stands, or of what the vault holds on a subject.
 
 Example:
-  cv prepare                        the goal, rules, decisions and next step of the latest conversation here
-  cv prepare --budget 1000 --copy   half the size, and on the clipboard
-  cv prepare webhook retries        the evidence on a subject, with the project's memory
+  cv prepare                        # the goal, rules, decisions and next step of the latest conversation here
+  cv prepare --budget 1000 --copy   # half the size, and on the clipboard
+  cv prepare webhook retries        # the evidence on a subject, with the project's memory
   cv prepare --for chatgpt --words 300
-  cv prepare --summarize            written by the model that `cv models` names
+  cv prepare --summarize            # written by the model that `cv models` names
 """
 
 from __future__ import annotations
