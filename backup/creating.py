@@ -77,15 +77,16 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
     current = sound and snapshots[-1:] == [last["snapshot"]] and present[last["snapshot"]] == last["size"]
     aged = sound and abs(times.seconds(began) - times.seconds(last["base"])) > BASE_SECONDS
     reuse = sound and not (aged and not (current and _is_unchanged(last)))
-    packer = Packer(place, machine, public_key)
-    changes = Changes(last, packer, reuse=reuse)
-    try:
-        changes.store()
-        packer.finish()
-    except BaseException:
-        with suppress(CvError, OSError):
-            packer.abandon()
-        raise
+    with place.outbox() as outbox:
+        packer = Packer(place, outbox, machine, public_key)
+        changes = Changes(last, packer, reuse=reuse)
+        try:
+            changes.store()
+            packer.finish()
+        except BaseException:
+            with suppress(CvError, OSError):
+                packer.abandon()
+            raise
 
     notices: list[str] = []
     catalogue: dict[str, Any] = last | {

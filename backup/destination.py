@@ -16,8 +16,6 @@ _REMOTE = re.compile(r"[\w.+@][\w.+@ -]*(,[^:]*)?:|:\w")
 
 
 class Destination(ABC):
-    transfers = 3  # at once: two keep the cores busy while one waits for the write
-
     def __init__(self, address: str) -> None:
         self.address = address
 
@@ -42,6 +40,14 @@ class Destination(ABC):
     @abstractmethod
     def nearby(self, names: Iterable[str]) -> AbstractContextManager[Destination]:
         """A place from which these files are quick to read."""
+
+    @abstractmethod
+    def outbox(self) -> AbstractContextManager[Destination]:
+        """A place to which files are quick to write. They arrive here by `collect`."""
+
+    @abstractmethod
+    def collect(self, outbox: Destination, names: list[str]) -> None:
+        """Returns once these files are here, and have been read back. A crash may leave part of one."""
 
 
 class Folder(Destination):
@@ -102,6 +108,13 @@ class Folder(Destination):
     @contextmanager
     def nearby(self, names: Iterable[str]) -> Iterator[Destination]:
         yield self
+
+    @contextmanager
+    def outbox(self) -> Iterator[Destination]:
+        yield self
+
+    def collect(self, outbox: Destination, names: list[str]) -> None:
+        """They are here already."""
 
 
 def parse(address: str) -> Destination:

@@ -14,17 +14,21 @@ if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 PACK_BYTES = 4 * 1024 * 1024
+THREADS = 3  # two keep the cores busy while one waits for the write
+PACKS_IN_OUTBOX = 64  # bounds the local disk space that a backup to a remote takes
 
 Extent = tuple[str, int, int]  # pack, offset in its plain bytes, length
 
 
 class Packer:
-    def __init__(self, destination: Destination, machine: str, public_key: bytes) -> None:
+    def __init__(self, destination: Destination, outbox: Destination, machine: str, public_key: bytes) -> None:
         self.written: dict[str, tuple[int, str]] = {}  # size and SHA-256 of each pack
         self._destination = destination
+        self._outbox = outbox
         self._machine = machine
         self._public_key = public_key
         self._begun: list[str] = []
+        self._sent = 0  # how many of those have left the outbox
         self._pool: ThreadPoolExecutor | None = None
         self._pending: deque[Future[None]] = deque()
         self._spare: list[memoryview] = []  # reused: fresh buffers cost page faults, and fragment the heap
@@ -47,8 +51,7 @@ class Packer:
         """Returns once every pack has been read back."""
         if self._filled:
             self._store(self._pack, self._buffer, self._filled)
-        while self._pending:
-            self._pending.popleft().result()
+        self._send()
         self._stop()
 
     def abandon(self) -> None:
@@ -64,9 +67,11 @@ class Packer:
         if not self._pool:
             from concurrent.futures import ThreadPoolExecutor  # a routine run fills no pack, and is spared the import
 
-            self._pool = ThreadPoolExecutor(self._destination.transfers)
-        while len(self._pending) >= self._destination.transfers:  # bounds the memory
+            self._pool = ThreadPoolExecutor(THREADS)
+        while len(self._pending) >= THREADS:  # bounds the memory
             self._pending.popleft().result()
+        if len(self._begun) - self._sent >= PACKS_IN_OUTBOX:
+            self._send()
         self._pending.append(self._pool.submit(self._store, self._pack, self._buffer, self._filled))
         self._begin()
 
@@ -74,8 +79,15 @@ class Packer:
         sealed = sealing.seal(buffer[:filled], self._public_key, {"pack": pack})
         self._spare.append(buffer)
         self._begun.append(name := layout.pack_name(self._machine, pack))
-        layout.write_checked(self._destination, name, sealed, atomic=False)  # nothing names it yet
+        layout.write_checked(self._outbox, name, sealed, atomic=True)
         self.written[pack] = (len(sealed.content), sha256(sealed.content).hexdigest())
+
+    def _send(self) -> None:
+        while self._pending:
+            self._pending.popleft().result()
+        self._spare.clear()  # makes room for rclone
+        self._destination.collect(self._outbox, self._begun[self._sent :])
+        self._sent = len(self._begun)
 
     def _stop(self) -> None:
         if self._pool:

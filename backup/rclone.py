@@ -8,19 +8,22 @@ import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 
 from backup.destination import Destination, Folder
 from backup.scratch import scratch_folder
-from vault import files
+from vault import files, paths
 from vault.errors import CvError
 
 _NOT_FOUND = (3, 4)  # rclone's exit statuses for a folder and for a file
-_FLAGS = ("--ask-password=false", "--contimeout=20s", "--low-level-retries=3", "--stats=0", "--progress=false")
+_FLAGS = (
+    *("--ask-password=false", "--stats=0", "--progress=false"),
+    *("--contimeout=20s", "--low-level-retries=3"),
+    "--buffer-size=0",  # packs are too small for reading ahead to be worth its memory
+)
 
 
 class Remote(Destination):
-    transfers = 1  # each is an rclone process, which takes as much memory as the rest of a backup
-
     def create(self) -> None:
         self._run("mkdir", self.address)
 
@@ -52,6 +55,20 @@ class Remote(Destination):
                 self._run("copy", self.address, folder, "--files-from-raw=-", feed=listed)
             yield Folder(folder)
 
+    @contextmanager
+    def outbox(self) -> Iterator[Destination]:
+        with scratch_folder(paths.state("backup")) as folder:  # not in the cache, which a forget empties
+            yield Folder(folder)
+
+    def collect(self, outbox: Destination, names: list[str]) -> None:
+        if not names:
+            return
+        sent = _digests(outbox, names)
+        self._run("move", outbox.address, self.address, "--files-from-raw=-", "--no-check-dest", feed=_lines(names))
+        with self.nearby(names) as copies:
+            if _digests(copies, names) != sent:
+                raise CvError(f"{self.address} did not give back what was written to it. Check the remote.")
+
     def _path(self, name: str) -> str:
         return self.address + name if self.address.endswith((":", "/")) else f"{self.address}/{name}"
 
@@ -72,6 +89,10 @@ class Remote(Destination):
         last = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         cause = re.sub(r"^[\d/]+ [\d:]+ ", "", last)
         raise CvError(f"rclone failed at {self.address} ({cause}). Check the connection and `rclone config`.")
+
+
+def _digests(place: Destination, names: list[str]) -> list[bytes]:
+    return [sha256(place.read(name) or b"").digest() for name in names]
 
 
 def _lines(names: Iterable[str]) -> bytes:

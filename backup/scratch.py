@@ -9,15 +9,17 @@ import psutil
 
 from vault import files, paths
 
+_PREFIX = ".cv-scratch."
+
 
 @contextmanager
 def scratch_folder(parent: str = "") -> Iterator[str]:
     """Also clears away those that killed processes left."""
-    parent = parent or paths.cache("restoring")
+    parent = parent or paths.cache("scratch")
     for name in filter(is_scratch, files.names_in(parent)):
-        if not psutil.pid_exists(int(name.split("-")[1])):
+        if not psutil.pid_exists(int(_owner(name))):
             shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
-    folder = files.make_folder(os.path.join(parent, f".restoring-{os.getpid()}-{os.urandom(4).hex()}"))
+    folder = files.make_folder(os.path.join(parent, f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"))
     try:
         yield folder
     finally:
@@ -25,4 +27,8 @@ def scratch_folder(parent: str = "") -> Iterator[str]:
 
 
 def is_scratch(name: str) -> bool:
-    return name.startswith(".restoring-") and name.split("-")[1].isdecimal()
+    return name.startswith(_PREFIX) and _owner(name).isdecimal()
+
+
+def _owner(name: str) -> str:
+    return name.removeprefix(_PREFIX).partition("-")[0]

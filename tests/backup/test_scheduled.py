@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from backup import state
+from backup import creating, packing, rclone, state
 from service.daemon import instance
 from service.parts import backup as part
 from tests.backup.helpers import put, tree
@@ -85,6 +85,37 @@ def test_damage_and_a_wrong_name_through_rclone(cv, remote, tmp_path):
     assert "is missing" in cv("backup", "verify", "--recovery-code", "-", input=code, status=1).stderr
     assert cv.json("backup", "now")["full"]
     assert "rclone config" in cv("backup", "list", "--from", "unknown:place", status=1).stderr
+
+
+def test_one_rclone_process_carries_many_packs(cv, remote, small_packs, tmp_path, monkeypatch):
+    for number in range(30):
+        put(f"p/{number}.md", os.urandom(8000).hex())
+    code = cv.json("backup", "init", "server:")["recovery_code"]
+    monkeypatch.setattr(packing, "PACKS_IN_OUTBOX", 16)
+    run, commands = subprocess.run, []
+    monkeypatch.setattr(subprocess, "run", lambda command, **given: commands.append(command) or run(command, **given))
+    made = creating.back_up()
+    assert len(list(tmp_path.glob("served/machines/*/packs/*"))) > 20
+    assert sum("move" in command for command in commands) == 2
+    assert len(commands) < 20
+    assert not list(Path(paths.state("backup")).rglob("packs"))
+    assert cv.json("backup", "verify", "--recovery-code", "-", input=code)["good"] == [made.snapshot]
+
+
+def test_a_pack_that_a_remote_spoils_fails_the_backup(cv, remote, tmp_path, monkeypatch):
+    put("p/a.md", "text")
+    cv("backup", "init", "server:")
+    nearby = rclone.Remote.nearby
+
+    def spoil_first(self, names):
+        [pack] = tmp_path.glob("served/machines/*/packs/*")
+        pack.write_bytes(pack.read_bytes()[::-1])
+        return nearby(self, names)
+
+    monkeypatch.setattr(rclone.Remote, "nearby", spoil_first)
+    with pytest.raises(CvError, match="did not give back"):
+        creating.back_up()
+    assert not [*tmp_path.glob("served/machines/*/packs/*"), *tmp_path.glob("served/machines/*/snapshots/*")]
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="stands in for notify-send")
