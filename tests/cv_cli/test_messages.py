@@ -25,6 +25,16 @@ def test_a_source_that_no_session_has_is_named_beside_those_that_exist(cv, shop,
     assert {found["source"] for found in cv.json(*command, "--source", "claude-code,Codex")} == {"codex"}
 
 
+@pytest.mark.parametrize(
+    ("command", "status"), [("log note <&-", 2), ("forget --text <&-", 2), ("list >&-", 0), ("show nothing 2>&-", 1)]
+)
+def test_a_closed_stream_is_an_empty_one(shop, command, status):
+    store(("user", "Fix the cart"))
+    result = subprocess.run(["sh", "-c", f'"$0" {command}', CV], capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (status, "")
+    assert "Traceback" not in result.stderr
+
+
 def test_filters_that_match_nothing_do_not_pass_for_an_empty_vault(cv, shop):
     store(("task", "Write the docs"))
     assert cv("list", "--until", "2001-01-01").stderr == "cv: No session matches.\n"
