@@ -43,17 +43,21 @@ def git(folder, *arguments):
     return result.stdout.strip()
 
 
+def lacking(what):
+    """Skip the test, except in CI, which must run everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
 def require(*programs):
-    """Skip the test where a program is missing, except in CI, which must run everything."""
     if missing := [program for program in programs if not shutil.which(program)]:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {', '.join(missing)}")
+        lacking(", ".join(missing))
 
 
 def in_own_mounts(script):
     """Run shell code where it may mount, as for a full or read-only disk."""
     require("unshare", "mount")
     if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs user namespaces")
+        lacking("user namespaces")
     return subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True)
 
 

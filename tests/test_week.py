@@ -15,7 +15,7 @@ from service.daemon import instance
 from tests.daemons import lock_keyring  # noqa: F401
 from tests.rig.harness import OWN_ENVIRONMENT, Rig
 from tests.service.running import service  # noqa: F401
-from tests.support import REPOSITORY, SAMPLES, files_holding, git, require, wait_for
+from tests.support import REPOSITORY, SAMPLES, files_holding, git, lacking, require, wait_for
 from vault import paths
 
 BASHRC = "PS1='ready> '\n"
@@ -74,13 +74,13 @@ class User:
 
 
 def another_python():
-    """Of another minor version, where uv finds one, since that moves every installed file."""
+    """Of another minor version, since that moves every installed file."""
     for minor in {11, 12, 13, 14} - {sys.version_info.minor}:
         command = [REPOSITORY / "scripts/uv", "python", "find", "--no-project", f"3.{minor}"]
         environment = OWN_ENVIRONMENT | {"PYENV_VERSION": f"3.{minor}"}  # or pyenv's shims hide it
         if found := subprocess.run(command, env=environment, capture_output=True, text=True).stdout.strip():
             return found
-    return sys.executable
+    return None
 
 
 @pytest.mark.usefixtures("lock_keyring")
@@ -96,9 +96,12 @@ def test_a_week(tmp_path, monkeypatch, service):  # noqa: F811
     use_the_hotkeys(user, "first")
     ask_why(user, user.shop)
     code = back_up_and_forget_a_password(user)
-    upgrade(user, service, extension)
+    python = another_python()
+    upgrade(user, service, extension, python or sys.executable)
     uninstall(user)
     lose_the_machine_and_restore(user, code)
+    if not python:
+        lacking("a second version of Python to upgrade to")
 
 
 def set_up(user):
@@ -169,11 +172,11 @@ def back_up_and_forget_a_password(user):
     return started["recovery_code"]
 
 
-def upgrade(user, service, extension):  # noqa: F811
+def upgrade(user, service, extension, python):  # noqa: F811
     app = subprocess.Popen([user.program, "ui", "--no-open", "--port", "0", "--idle", "5"], stdout=subprocess.PIPE)
     assert app.stdout.readline().startswith(b"http://127.0.0.1")
     (user.clone / "vault/__init__.py").write_text('__version__ = "99.0.0"\n')
-    user.install(another_python())
+    user.install(python)
     assert user.cv("--version") == "cv 99.0.0\n"
     app.communicate(timeout=30)  # so that the next `cv ui` is the new one
     service.tick()
