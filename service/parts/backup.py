@@ -25,7 +25,7 @@ def jobs() -> Iterator[Job]:
 def status() -> Iterator[Line]:
     target, record = state.target(), state.load("status")
     if not target:
-        yield Line("Backup", "off; `cv backup init DEST` turns it on", {"destination": None})
+        yield Line("Backup", "off. `cv backup init DEST` turns it on.", {"destination": None})
         return
     data = {
         "destination": target.destination,
@@ -41,11 +41,13 @@ def status() -> Iterator[Line]:
 
 def checks() -> Iterator[Check]:
     if not (target := state.target()):
-        yield Check("Backup", "Off, so the vaults are the only copy.", "Run `cv backup init DEST`.", optional=True)
+        yield Check(
+            "Backup", "It is off, so the vaults are the only copy.", "Run `cv backup init DEST`.", optional=True
+        )
     elif not isinstance(destination.parse(target.destination), destination.Folder) and not shutil.which("rclone"):
-        yield Check("Backup", f"{target.destination} needs rclone, which is not on the PATH", "Install rclone.")
+        yield Check("Backup", f"{target.destination} needs rclone, which is not on the PATH.", "Install rclone.")
     elif trouble := _trouble():
-        yield Check("Backup", f"{_last_good(target)}; {trouble}", "Mend that, then run `cv backup now`.")
+        yield Check("Backup", f"{_last_good(target)} {trouble}", "Mend that, then run `cv backup now`.")
     else:
         succeeded = state.load("status").get("succeeded")
         overdue = not succeeded or _age(succeeded) > DAY_SECONDS + settings().backup.every_minutes * 60
@@ -79,15 +81,16 @@ def _back_up() -> None:
 
 
 def _last_good(target: state.Target) -> str:
-    succeeded = state.load("status").get("succeeded")
-    return f"{f'last good {times.local(succeeded)}' if succeeded else 'none yet'}, to {target.destination}"
+    if succeeded := state.load("status").get("succeeded"):
+        return f"The last good one, to {target.destination}, was at {times.local(succeeded)}."
+    return f"None has been made to {target.destination} yet."
 
 
 def _trouble() -> str:
     record = state.load("status")
     if failures := record.get("failures"):
         return f"{count(failures, 'failed run')} in a row: {record.get('error')}"
-    return "`cv backup verify` found damage; the next backup will be a full one" if record.get("damaged") else ""
+    return "`cv backup verify` found damage, so the next backup will be a full one." if record.get("damaged") else ""
 
 
 def _age(moment: str) -> float:
