@@ -47,11 +47,12 @@ def make_brief(args: Namespace, query: str = "", wanted: Filter | None = None, *
     by_id = args.session and args.session != "latest"
     everywhere = wanted is not None and wanted.projects is None
     index = lookup.open_checked(None if by_id or everywhere else _listed(project))
+    session: Session | None
     try:
         if by_id:
             found = queries.resolve(index, args.session, _listed(project))
-            session: Session | None = found if isinstance(found, Session) else queries.session_of(index, found)
-            project = registry.named(found.project)
+            session = found if isinstance(found, Session) else queries.session_of(index, found)
+            project = registry.project_of(session)
         elif query and not args.session and not args.yes:  # like any search, it does not look for uncaptured sessions
             session = None
         else:
@@ -112,10 +113,8 @@ def _take_uncaptured(project: Project | None, latest: Session | None, worktree: 
     if not standing or (latest and max(standing) <= _claim(latest, latest.ended_at, worktree)):
         return False
     newest = standing[max(standing)]
-    named = (
-        f"A{' newer' * bool(latest)} {newest.agent.title} session was not captured ({times.local(newest.modified)}): "
-    )
-    named += newest.session.title
+    which = f"A newer {newest.agent.title}" if latest else f"A {newest.agent.title}"
+    named = f"{which} session was not captured ({times.local(newest.modified)}): {newest.session.title}"
     if not yes and not output.can_ask():
         output.notice(f"{named}. Add --yes to take it.")
         return False

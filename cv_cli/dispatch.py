@@ -119,7 +119,7 @@ def parse(parser: Parser, arguments: list[str]) -> argparse.Namespace:
             args.words = [*args.words, *extra[:end_of_flags], *extra[end_of_flags + 1 :]]
             return args
     if extra:
-        as_a_word = " (to use it as a word, put -- before it)" * ("words" in args)
+        as_a_word = " (to use it as a word, put -- before it)" if "words" in args else ""
         parser.error(f"unknown argument {extra[0]}{as_a_word}")
     return args
 

@@ -44,6 +44,6 @@ def show(args: Namespace, entry_type: str = "") -> None:
         output.notice(f"Stopped at {PAGE}. Add --limit 0 for all.")
     elif not events and wanted.projects != []:
         words = f" with the words '{query}'" if query else ""
-        narrowed = " within those filters" * lookup.is_narrowed(wanted)
+        narrowed = " within those filters" if wanted.is_narrowed else ""
         hint = f" `cv log {entry_type} TEXT` logs one." if entry_type and not (query or narrowed) else ""
         output.notice(f"Found no {entry_type or 'event'}s{words}{narrowed}.{hint}")

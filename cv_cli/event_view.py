@@ -20,8 +20,11 @@ def heading(event: Event, *, origin: bool = True, project: bool = False) -> Styl
         marks.append("inferred")
     if event.type != "command" and event.data.get("by") == "agent":
         marks.append("by the agent")
-    place = [event.place] if event.place else [times.local(event.time), *[event.source] * origin]
-    place += [event.project] * project
+    place = [event.place or times.local(event.time)]
+    if origin and not event.place:
+        place.append(event.source)
+    if project:
+        place.append(event.project)
     parts = [
         styled(f"[{ids.citation(event.id)}]", YELLOW),
         styled(event.type, f"{BOLD};{CYAN}"),

@@ -14,7 +14,7 @@ TITLE_LENGTH = 48
 
 def print_hit(hit: Hit, length: int, *, project: bool, one_line: bool) -> None:
     """The text is indented, so that it cannot pass for a heading of ours."""
-    title = styled(f" · {output.one_line(hit.title, TITLE_LENGTH)}" * (not hit.event.place), DIM)
+    title = "" if hit.event.place else styled(f" · {output.one_line(hit.title, TITLE_LENGTH)}", DIM)
     output.say(event_view.heading(hit.event, project=project), title)
     pieces = [
         (_squeezed(text) if one_line else text.replace("\n", "\n    "), is_match)

@@ -31,7 +31,8 @@ def print_notices(report: ImportReport) -> None:
         output.notice(f"{records} of unknown kind: {kinds}. A newer cv may read them.")
     examples = {reason: path for path, reason in reversed(report.left_out)}
     for reason, number in Counter(reason for _, reason in report.left_out).most_common():
-        output.notice(f"Left out, {reason}: {examples[reason]}" + f" and {number - 1:,} more" * (number > 1))
+        more = f" and {number - 1:,} more" if number > 1 else ""
+        output.notice(f"Left out, {reason}: {examples[reason]}{more}")
 
 
 def print_counts(report: ImportReport, *, dry_run: bool = False) -> None:
@@ -41,9 +42,9 @@ def print_counts(report: ImportReport, *, dry_run: bool = False) -> None:
     if len(report.added) > len(report.documents) or not (report.documents or report.removed):
         lines.append(f"Sessions: {report.kept - kept:,} kept, {report.unchanged - unchanged:,} unchanged")
     if report.documents or report.removed:
-        removed = f", {len(report.removed):,} removed" * bool(report.removed)
+        removed = f", {len(report.removed):,} removed" if report.removed else ""
         lines.append(f"Documents: {kept:,} kept, {unchanged:,} unchanged{removed}")
-    forgotten = f"{report.forgotten:,} forgotten or paused, " * bool(report.forgotten)
+    forgotten = f"{report.forgotten:,} forgotten or paused, " if report.forgotten else ""
     joint = ". Of either kind: " if len(lines) > 1 else ", "
     output.say(f"{'. '.join(lines)}{joint}{forgotten}{len(report.skipped):,} skipped.")
     extras = {"link": report.links, "memory paragraph": report.memory_paragraphs, "memory item": report.memory_entries}

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from vault.projects.registry import Project
 
 HOW_TO_CAPTURE = "`cv run codex` captures a session, and `cv import --agents` brings in past ones."
-
 SILENT_SECONDS = 3
 
 
@@ -71,12 +70,9 @@ def _name_missing_sources(index: Connection, wanted: Filter) -> None:
     for name in wanted.sources:
         if not queries.sessions(index, Filter(wanted.projects, sources=[name], limit=1)):
             known = sorted({session.source.lower() for session in queries.sessions(index, Filter(wanted.projects))})
-            here, choice = " here" * bool(wanted.projects), f" Choose from {', '.join(known)}." * bool(known)
+            here = " here" if wanted.projects else ""
+            choice = f" Choose from {', '.join(known)}." if known else ""
             output.notice(f"No session{here} has the source '{name}'.{choice}")
-
-
-def is_narrowed(wanted: Filter) -> bool:
-    return bool(wanted.types or wanted.sources or wanted.since or wanted.until)
 
 
 def store_waiting() -> None:
@@ -97,7 +93,8 @@ def _build_index(projects: list[Project] | None) -> Connection:
     """After an upgrade or a restore, a large vault's first look-up must not seem to hang."""
     from threading import Timer
 
-    (notice := Timer(SILENT_SECONDS, output.notice, ["Building the index. Later look-ups will be fast."])).start()
+    notice = Timer(SILENT_SECONDS, output.notice, ["Building the index. Later look-ups will be fast."])
+    notice.start()
     try:
         return open_index(projects)
     finally:

@@ -26,7 +26,8 @@ def entry_instead(reference: str, error: CvError) -> Entry:
 
 
 def print_line(entry: Entry, *marks: str, indent: str = "") -> None:
-    facts = [entry.type, *["personal"] * entry.personal, *[entry.status] * (entry.status != ACCEPTED), *marks]
+    status = "" if entry.status == ACCEPTED else entry.status
+    facts = filter(None, [entry.type, "personal" if entry.personal else "", status, *marks])
     output.say(
         indent,
         output.styled(f"[{ids.citation(entry.id)}]", output.CYAN),
@@ -39,11 +40,11 @@ def print_line(entry: Entry, *marks: str, indent: str = "") -> None:
 
 def print_list(entries: list[Entry], among: list[Entry]) -> None:
     """`among` are all the entries that they could conflict with."""
-    from vault.memory.conflicts import conflicts
+    from vault.memory.conflicts import disputed_ids
 
-    disputed = {entry.id for pair in conflicts(among) for entry in (pair.first, pair.second)}
+    disputed = disputed_ids(among)
     for entry in entries:
-        print_line(entry, *["in conflict"] * (entry.id in disputed))
+        print_line(entry, "in conflict" if entry.id in disputed else "")
         if entry.status == SUGGESTED and entry.evidence not in entry.summary:
             output.say(output.styled(f"    “{output.one_line(entry.evidence, LINE_LENGTH)}”", output.DIM))
     if any(entry.status == SUGGESTED for entry in entries):
@@ -59,7 +60,8 @@ def print_entry(entry: Entry) -> None:
     lines += [f"{name}: {', '.join(names)}" for name in ("entities", "tags") if (names := getattr(entry, name))]
     output.say(output.styled("\n".join(lines), output.DIM), "\n\n", entry.summary)
     if entry.evidence:
-        output.say(f"\nEvidence{f' [{ids.citation(entry.event)}]' * bool(entry.event)}: “{entry.evidence}”")
+        cited = f" [{ids.citation(entry.event)}]" if entry.event else ""
+        output.say(f"\nEvidence{cited}: “{entry.evidence}”")
 
 
 def print_conflicts(found: list[Conflict]) -> None:

@@ -28,7 +28,7 @@ def run(args: Namespace) -> None:
     if args.json:
         output.print_json(answer)
     elif answer.text:
-        output.say(answer.text, "\n" * bool(answer.claims))
+        output.say(answer.text, "\n" if answer.claims else "")
         for citation, quote in dict.fromkeys(
             (claim.citation, " ".join(claim.quote.split())) for claim in answer.claims
         ):

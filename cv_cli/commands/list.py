@@ -30,11 +30,12 @@ def run(args: Namespace) -> None:
         sessions = conversations
         output.notice("Documents are left out. `cv list --source document` lists them.")
     if sessions:
-        rows = [["ID", "LAST ACTIVE", *["PROJECT"] * args.all, "SOURCE", "EVENTS", "TITLE"]]
+        place = ["PROJECT", "SOURCE"] if args.all else ["SOURCE"]
+        rows = [["ID", "LAST ACTIVE", *place, "EVENTS", "TITLE"]]
         for session in sessions:
             title = f"({session.kind}) {session.title}" if session.parent else session.title
-            place = [*[session.project] * args.all, session.source]
+            place = [session.project, session.source] if args.all else [session.source]
             rows.append([session.id, times.local(session.ended_at), *place, str(session.event_count), title])
         output.table(rows)
     elif wanted.projects != []:
-        output.notice("No session matches." if lookup.is_narrowed(wanted) else f"No sessions. {lookup.HOW_TO_CAPTURE}")
+        output.notice("No session matches." if wanted.is_narrowed else f"No sessions. {lookup.HOW_TO_CAPTURE}")

@@ -33,4 +33,4 @@ def run(args: Namespace) -> None:
         for hit in hits:
             hit_view.print_hit(hit, EXCERPT_LENGTH, project=args.all, one_line=False)
     if not hits and wanted.projects != []:
-        output.notice("Nothing bears on that." + " --all looks in every project." * (not args.all))
+        output.notice("Nothing bears on that." if args.all else "Nothing bears on that. --all looks in every project.")

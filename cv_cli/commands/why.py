@@ -66,7 +66,7 @@ def run(args: Namespace) -> None:
 
 def _print_story(told: story.Story, asked: set[str]) -> None:
     session = told.session
-    facts = [f"session {session.id}", session.source + " sub-agent" * (session.kind == "subagent")]
+    facts = [f"session {session.id}", f"{session.source} sub-agent" if session.kind == "subagent" else session.source]
     output.say("\n", styled(session.title, BOLD))
     output.say(styled(" · ".join([*facts, times.local(told.steps[0][1].time)]), DIM))
     for role, event in told.steps:
@@ -89,11 +89,8 @@ def _lines_of(event: Event, asked: set[str]) -> list[str]:
         rest = [line for line in rest if line.strip()][-2:]
     elif event.type != "command":
         return [output.one_line(event.text, SAID_LENGTH)]
-    return [
-        first[: LINE_LENGTH * 2],
-        *(line[:LINE_LENGTH] for line in rest[:MOST_LINES]),
-        *["…"] * (len(rest) > MOST_LINES),
-    ]
+    shown = [first[: LINE_LENGTH * 2], *(line[:LINE_LENGTH] for line in rest[:MOST_LINES])]
+    return [*shown, "…"] if len(rest) > MOST_LINES else shown
 
 
 def _print_gaps(subject: why.Subject, answer: why.Answer) -> None:
@@ -106,8 +103,5 @@ def _print_gaps(subject: why.Subject, answer: why.Answer) -> None:
     elif answer.traced < len(answer.code):
         output.say(f"\nNo evidence for {len(answer.code) - answer.traced} of these {len(answer.code)} lines.")
     if answer.changes_left_out:
-        left_out, sessions = (
-            output.count(answer.changes_left_out, "earlier change"),
-            output.count(answer.sessions, "session"),
-        )
-        output.notice(f"{sessions} in all. Add --limit 0 for {left_out}.")
+        left_out = output.count(answer.changes_left_out, "earlier change")
+        output.notice(f"{output.count(answer.sessions, 'session')} in all. Add --limit 0 for {left_out}.")

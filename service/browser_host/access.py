@@ -1,6 +1,5 @@
 """What the extension may have: the chats of any project, and all else only of projects that the user has granted."""
 
-import os
 from contextlib import closing
 from sqlite3 import Connection
 
@@ -34,10 +33,6 @@ def project_with_id(project_id: str) -> Project:
         if project_id in (project.id, *project.known("merged")):
             return project
     raise CvError("That project no longer exists. Choose another in the panel.")
-
-
-def project_of(session: Session) -> Project:
-    return Project(os.path.basename(registry.vault_of(session.path)))
 
 
 def is_granted(project: Project) -> bool:

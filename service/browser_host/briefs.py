@@ -4,6 +4,7 @@ from service import grants
 from service.browser_host import access, sites, tickets
 from service.catchup import catch_up
 from vault.errors import CvError
+from vault.projects import registry
 from vault.settings import settings
 
 
@@ -15,7 +16,7 @@ def brief(site: str, session: str = "", project: str = "", query: str = "", tick
     catch_up()
     with access.open_readable() as index:
         chosen = access.session_with_id(index, session) if session else None
-        home = access.project_of(chosen) if chosen else access.project_with_id(project)
+        home = registry.project_of(chosen) if chosen else access.project_with_id(project)
         if not (granted := access.is_granted(home)) and not chosen:
             raise grants.NotGrantedError(home.name, grants.READ)
         made = prepare(

@@ -56,7 +56,8 @@ def capture(
         raise UsageError(f"{sites.SITES[site][0]} cannot be read from its {source}.")
     session, count = conversation.session, len(conversation.events)
     session.url = chats.address(site, native_id)
-    (run := Import(lambda: picked)).identify(conversation)
+    run = Import(lambda: picked)
+    run.identify(conversation)
     was_briefed = any(BRIEF_START.lstrip("# ") in event.text for event in conversation.events if event.type == "user")
     if session.id in exclusions.forgotten_ids():
         raise CvError("This chat was deleted from the vault for good, so it is not captured again.")
@@ -83,7 +84,7 @@ def capture(
         chosen_chat.choose(home, session.id, conversation.events[-1].time)
     read = wording.count(count, "message")
     news = f"Captured {read}" if added >= count else f"Read {read}, {f'{added:,}' if added else 'none'} of them new,"
-    return {"session": session.id, "text": f"{news} into {home.name}.", "warning": PARTIAL * (source == "page")}
+    return {"session": session.id, "text": f"{news} into {home.name}.", "warning": PARTIAL if source == "page" else ""}
 
 
 def _from_endpoint(site: str, native_id: str, body: str, title: str) -> Conversation:
@@ -113,4 +114,4 @@ def _home_of(session: Session) -> Project:
     if not (path := session_file.locate(session)):
         raise CvError("Nothing was stored: the chat holds only a brief, or only what was said during a pause.")
     session.path = path
-    return access.project_of(session)
+    return registry.project_of(session)

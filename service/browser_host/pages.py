@@ -28,7 +28,9 @@ def conversation(site: str, native_id: str, body: str, *, title: str, leave_out:
     spoken = [messages.Message(speaker, text, time) for speaker, text, _ in shown]
     read = messages.conversation(site, native_id, spoken, title=title)
     for event, (*_, mark) in zip(read.events, shown, strict=True):
-        event.data |= {"partial": True} | ({"mark": ids.stable_id(mark)} if mark and event.type == "user" else {})
+        event.data["partial"] = True
+        if mark and event.type == "user":
+            event.data["mark"] = ids.stable_id(mark)
     return read
 
 

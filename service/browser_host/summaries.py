@@ -6,6 +6,7 @@ from service.browser_host import access
 from vault import files, ids, paths
 from vault.errors import CvError
 from vault.model import Session
+from vault.projects import registry
 from vault.store.cleaning import BRIEF_END, clean_text
 
 
@@ -15,7 +16,7 @@ def summarise(session: str, progress: Callable[[str], None], again: bool = False
 
     with access.open_readable() as index:
         found = access.session_with_id(index, session)
-        home = access.LinksOnly(access.project_of(found))
+        home = access.LinksOnly(registry.project_of(found))
         brief = prepare(index, home, "", session=found, personal=False, summarize=True, redo=again, progress=progress)
     if not brief:
         raise CvError("This session holds nothing to summarise.")

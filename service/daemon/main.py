@@ -111,7 +111,7 @@ class Service:
     def _tick(self) -> None:
         is_replaced = _identity() != self._identity and not self._running_jobs
         # Half-way through an upgrade, starting again would end the service for good.
-        if is_replaced and children.can_import(__name__) and paths.installation():
+        if is_replaced and paths.installation() and children.can_import(__name__):
             self.outdated = True
             return self._loop.stop()
         for chore in (self._renew_watches, self._read_settings, self._retry, self._start_due_jobs):

@@ -62,8 +62,11 @@ def _inserted(text: str, brace: int, key: str, value: object, indent: str) -> st
     """As the first member, where no comma or comment of the owner's is in the way."""
     newline, rest = _newline(text), text[brace + 1 :]
     member = f"{newline}{indent}{json.dumps(key)}: {_dumped(text, value, indent)}"
-    closing = "," if next(_members(text, brace), None) else f"{newline}{indent[2:]}" * rest.startswith("}")
-    return text[: brace + 1] + member + closing + rest
+    if next(_members(text, brace), None):
+        member += ","
+    elif rest.startswith("}"):
+        member += newline + indent[2:]
+    return text[: brace + 1] + member + rest
 
 
 def _dumped(text: str, value: object, indent: str) -> str:

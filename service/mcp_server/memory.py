@@ -9,7 +9,7 @@ from service.grants import PERSONAL_MEMORY, READ, Client
 from service.mcp_server import replies
 from vault import ids
 from vault.memory import store
-from vault.memory.conflicts import conflicts
+from vault.memory.conflicts import disputed_ids
 from vault.memory.entry import ACCEPTED, PERSONAL_TYPES, Entry
 from vault.memory.memory_file import read_users_part
 from vault.projects.registry import PERSONAL_ID, Project
@@ -22,9 +22,12 @@ def matching(client: Client, projects: list[Project], text: str, *, personal: bo
         return []
     has_words = text_filter(text)
     found = [entry for entry in accepted if has_words(" ".join([_text(entry), *entry.entities, *entry.tags]))]
-    disputed = {entry.id for pair in (conflicts(accepted) if found else []) for entry in (pair.first, pair.second)}
+    disputed = disputed_ids(accepted) if found else set()
     return [
-        [_heading(entry, "contradicted by another" * (entry.id in disputed)), replies.quoted_briefly(_text(entry), 480)]
+        [
+            _heading(entry, "contradicted by another" if entry.id in disputed else ""),
+            replies.quoted_briefly(_text(entry), 480),
+        ]
         for entry in found
     ]
 

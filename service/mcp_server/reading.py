@@ -47,13 +47,15 @@ def search(client: Client, text: str, project: str, types: Sequence[str], since:
             remark = "Nothing has all of these words, so these are the closest. "
         if not hits and not found:
             near = near_spelling(index, text, wanted) if projects else ""
-            return replies.framed(["Nothing matches.", f"Did you mean: {replies.label(near)}" * bool(near)])
+            return replies.framed(["Nothing matches.", f"Did you mean: {replies.label(near)}" if near else ""])
     found += [
         [replies.heading(hit.event), replies.quoted_briefly(hit.excerpt(EXCERPT_LENGTH), EXCERPT_BYTES)] for hit in hits
     ]
     if not (shown := found[end - HITS_ON_A_PAGE : end]):
         raise UsageError(f"The last page is {-(-len(found) // HITS_ON_A_PAGE)}.")
-    remark += "`open` gives the whole of an [id]. " + replies.read_on(page) * (len(found) > end)
+    remark += "`open` gives the whole of an [id]. "
+    if len(found) > end:
+        remark += replies.read_on(page)
     return replies.framed((line for lines in shown for line in lines), remark.strip())
 
 
@@ -146,7 +148,7 @@ def _event_lines(index: Connection, event: Event) -> Iterator[str]:
     yield from replies.session_heading(queries.session_of(index, event))
     for near in queries.events_around(index, event, NEIGHBOURS):
         asked = near.id == event.id
-        yield replies.heading(near, "the one asked for" * asked)
+        yield replies.heading(near, "the one asked for" if asked else "")
         yield from replies.quoted(near.text) if asked else [replies.quoted_briefly(near.text, 200)]
 
 

@@ -139,7 +139,10 @@ def _label(hit: Hit, name_project: bool) -> str:
         words = [f"“{prose.clip(event.place or hit.title, 200)}”"]
     else:
         words = [event.type.capitalize(), prose.clip(event.source, 30), times.local(event.time)[:10]]
-    words += [prose.clip(event.project, 40)] * name_project + [f"since {event.state}"] * bool(event.state)
+    if name_project:
+        words.append(prose.clip(event.project, 40))
+    if event.state:
+        words.append(f"since {event.state}")
     return ", ".join(words) + ":"
 
 

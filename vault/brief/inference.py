@@ -66,7 +66,8 @@ def stated(said: Event, entry_type: str, nearby: Nearby) -> str:
 
     `nearby` gives the messages around it, itself included. Most messages are ruled out without them.
     """
-    message, claim = Message(said, 0, 0), _decision if entry_type == "decision" else _problem
+    message = Message(said, 0, 0)
+    claim = _decision if entry_type == "decision" else _problem
     if not (entry_type == "decision" and (message.fills_a_form or _could_choose(message))):
         hint = HINTS[entry_type, said.type]
         if not hint.is_in(said.text) or (message.by_user and message.is_document) or not claim(_glance(said, hint)):
@@ -101,8 +102,8 @@ def _mark_if_overturned(message: Message, later: list[Message]) -> None:
             rivals += other.statements[:1]
         if message.by_user and not other.by_user:
             continue
-        if (other is reply or any(map(text.lower().__contains__, subject))) and _CHANGING[other.event.type].is_in(text):
-            is_next = other is reply
+        is_next, lowered = other is reply, text.lower()
+        if (is_next or any(word in lowered for word in subject)) and _CHANGING[other.event.type].is_in(text):
             rivals += [s for s in other.statements if (is_next and s.sentence.number < 3) or s.topic & subject]
     if rivals:
         mark_overturned([*claimed, *rivals])

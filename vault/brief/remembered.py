@@ -24,7 +24,7 @@ class Remembered:
         self.notices: list[str] = []
         self.bears_on_subject = False
         self.quotes = _quote_file(project, cues.topic_of(prose.words_of(subject)))
-        vaults = [project.id, *[PERSONAL_ID] * personal]
+        vaults = [project.id, PERSONAL_ID] if personal else [project.id]
         if any(files.names_in(paths.vaults(vault, paths.MEMORY)) for vault in vaults):  # else spare the imports
             from vault.memory import store
 

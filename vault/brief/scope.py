@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from vault import paths
 from vault.brief.chosen_chat import chosen
 from vault.errors import DamagedFileError
 from vault.index import queries
@@ -101,10 +100,10 @@ def sessions_called(index: Connection, session_ids: list[str]) -> list[Session]:
 
 
 def _current_events(index: Connection, session: Session, until: str, recent: int | None) -> list[Event]:
-    file = session.path[len(paths.vaults()) + 1 :]
+    file = queries.file_of(session)
     # An export can supply the start of a chat after a page has supplied its end, so positions say little there.
     if recent is None or session.kind == "chat" or session.event_count <= recent:
-        events = queries.select_events(index, "s.file = ? ORDER BY e.position", [file])
+        events = queries.session_events(index, session)
     else:
         events = _thinned(index, file, until, recent)
     if session.kind == "chat":
@@ -129,9 +128,8 @@ def _thinned(index: Connection, file: str, until: str, recent: int) -> list[Even
     chosen |= positions("1", [], "ASC", OPENING_EVENTS)
     chosen |= positions("type = 'user' AND position < ?", [min(start, FURTHEST_BACK)], "ASC", FIRST_REQUESTS)
     for event_type, most in OLDER_EVENTS.items():
-        chosen |= positions(
-            "type = ? AND position BETWEEN ? AND ?", [event_type, start - FURTHEST_BACK, start], "DESC", most
-        )
+        before = "type = ? AND position BETWEEN ? AND ?"
+        chosen |= positions(before, [event_type, start - FURTHEST_BACK, start], "DESC", most)
     events, expected = [], 0
     for key, event in queries.events_by_key(index, sorted(chosen, key=chosen.__getitem__)).items():
         if chosen[key] > expected:  # a blank stands for the work left out, so that the turns around it stay apart

@@ -53,11 +53,8 @@ def describe(
     state += _unfinished(ranking, messages, stopped=bool(state))
     if latest:
         state += work.about_sessions(sessions, latest, worktree)
-    plan, edited, commands = (
-        work.about_plan(events),
-        work.about_files(events, latest.root if latest else ""),
-        work.about_commands(events),
-    )
+    plan, commands = work.about_plan(events), work.about_commands(events)
+    edited = work.about_files(events, latest.root if latest else "")
     commanded = [quote for goal in ranking.goal for quote in slash_commands.quotes(goal, events)]
     rules = [quote for quote in said if quote.line.section == sections.RULES]
     screen = _screen(events) if not messages else []

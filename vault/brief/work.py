@@ -72,7 +72,7 @@ def _about_worktree(line: Line, session: Session, worktree: str) -> list[Quote]:
 
 def _is_in_project(session: Session) -> bool:
     project = registry.find(session.root)
-    return project is not None and project.name == session.project
+    return project is not None and project.id == registry.project_of(session).id
 
 
 def about_limit(events: list[Event]) -> list[Quote]:
@@ -147,7 +147,7 @@ def about_files(events: list[Event], root: str) -> list[Quote]:
         line = Line(sections.FILES, order, ids.citation(edit.id), "Edited")
         name = Quote(
             line,
-            prose.clip(path, 200) + " (now gone)" * (path in gone),
+            prose.clip(path, 200) + (" (now gone)" if path in gone else ""),
             MINOR + RECENT_FILE * FILE_FADING**order + EACH_FURTHER_EDIT * min(counts[path] - 1, 4),
         )
         quotes.append(name)

@@ -82,7 +82,7 @@ class Export:
         yield f'{{"exported_at": "{times.now()}", "projects": {json.dumps(projects)}, "sessions": ['
         for number, session in enumerate(self.sessions):
             events = [event.as_json() for event in self._events(session)]
-            yield "," * bool(number) + "\n" + json.dumps(session.as_json() | {"events": events})
+            yield (",\n" if number else "\n") + json.dumps(session.as_json() | {"events": events})
         yield "\n]}\n"
 
     def _zip(self, file: IO[bytes]) -> None:
@@ -96,7 +96,7 @@ class Export:
                 for entry in store.read(project):
                     archive.writestr(f"{project.id}/{paths.MEMORY}/{entry.id}.md", render(entry))
             for session in self.sessions:
-                name = os.path.relpath(session.path, os.path.dirname(registry.vault_of(session.path)))
+                name = queries.file_of(session)
                 with open(session.path, "rb") as source:
                     content = session_file.committed(source.read())
                 if self._wanted.types:
@@ -112,11 +112,14 @@ def write_timeline(index: Connection, events: list[Event], project: Project, pat
 
 
 def _timeline(index: Connection, events: list[Event], project: Project) -> Iterator[str]:
-    titles, repeated = listing.titles(index, events), cache(inert)
+    titles = listing.titles(index, events)
+    repeated = cache(inert)  # for what many events share
     yield f"# ContextVault Timeline\n\nGenerated at: {times.now()}"
     for event in events:
         facts = f"- session: {repeated(event.session)}\n- source: {repeated(event.source)}\n- type: {event.type}"
-        facts += f"\n- id: {inert(event.id)}" + f"\n- state: {event.state}" * bool(event.state)
+        facts += f"\n- id: {inert(event.id)}"
+        if event.state:
+            facts += f"\n- state: {event.state}"
         yield f"\n## {event.time} - {repeated(titles[event.session])}\n\n{facts}\n\n{_body(event)}"
     if linked := links.read_links(project):
         yield "\n## Session Links\n"

@@ -28,7 +28,7 @@ def as_lists(index: Connection, events: list[Event]) -> str:
     for name in TYPES:
         lines = [
             f"- [{inert(titles[event.session])}] {inert(event.text)} "
-            f"({'by the agent, ' * (event.data.get('by') == 'agent')}{ids.citation(event.id)})"
+            f"({'by the agent, ' if event.data.get('by') == 'agent' else ''}{ids.citation(event.id)})"
             for event in events
             if event.type == name
         ]

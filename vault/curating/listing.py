@@ -45,14 +45,13 @@ def entries(
 
 def asked_for(index: Connection, sentence: Sentence, wanted: Filter) -> list[Event]:
     """What the sentence names takes the place of the filter's own."""
-    wanted, period = wanted.limited(wanted.limit), typed_filter(None, since=sentence.since, until=sentence.until)
     if sentence.since:
+        period = typed_filter(None, since=sentence.since, until=sentence.until)
+        wanted = wanted.limited(wanted.limit)
         wanted.since, wanted.until = period.since, period.until
-    return (
-        entries(index, sentence.type, wanted, sentence.query)
-        if sentence.type
-        else history(index, wanted, sentence.query)
-    )
+    if sentence.type:
+        return entries(index, sentence.type, wanted, sentence.query)
+    return history(index, wanted, sentence.query)
 
 
 @healing

@@ -39,7 +39,7 @@ def is_committed(path: str) -> bool:
 
 def set_aside(path: str, project: Project) -> str:
     """Rename an adopted vault, which only `forget` changes, and return its new path."""
-    names = (os.path.join(os.path.dirname(path), _SET_ASIDE + f"-{n}" * (n > 1)) for n in count(1))
+    names = (os.path.join(os.path.dirname(path), f"{_SET_ASIDE}-{n}" if n > 1 else _SET_ASIDE) for n in count(1))
     aside = next(name for name in names if not os.path.lexists(name))
     _exclude(path, f"{_SET_ASIDE}*")
     project.update(adopted=[aside])
@@ -76,4 +76,4 @@ def _exclude(path: str, pattern: str) -> None:
         excluded = os.path.join(files.make_folder(os.path.join(common_dir, "info")), "exclude")
         if pattern not in (text := files.read_text(excluded)).splitlines():
             with open(excluded, "a") as file:
-                file.write("\n" * (text[-1:] not in ("", "\n")) + pattern + "\n")
+                file.write(f"{pattern}\n" if text[-1:] in ("", "\n") else f"\n{pattern}\n")

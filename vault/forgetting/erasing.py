@@ -207,7 +207,7 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
     change.forgotten = [*old_ids, *(ids.stable_id(alias, position) for alias in names[1:] for position in positions)]
     change.forgotten += [exclusions.stamp("header", name) for name in names if header_changed]
     if mask and not names:  # its id is its file's name, which may hold the text
-        session.id = markdown.CHAT_PREFIX * (session.kind == "chat") + ids.random_id()
+        session.id = (markdown.CHAT_PREFIX if session.kind == "chat" else "") + ids.random_id()
     change.content = rewriting.render(session, kept, keys, preamble) if kept or preamble else None
     return change
 

@@ -28,7 +28,9 @@ def additions(content: bytes) -> tuple[str, str]:
 
 def render(session: Session, events: list[Event], keys: str = "", preamble: str = "") -> bytes:
     front, _, body = markdown.render_session(session, events).partition("\n---\n")
-    return (f"{front}\n{keys}---\n" + f"\n{preamble}\n" * bool(preamble) + body).encode(errors="replace")
+    if preamble:
+        body = f"\n{preamble}\n{body}"
+    return f"{front}\n{keys}---\n{body}".encode(errors="replace")
 
 
 def opening_of(events: list[Event]) -> Event:

@@ -38,7 +38,8 @@ def site_and_id(url: str) -> tuple[str, str]:
     """Either is empty where the address does not tell."""
     for site, (_, hosts, path) in _SITES.items():
         if found := re.match(rf"https?://(?:www\.)?(?:{hosts})(?:{path}([\w.-]+)|[/?#]|$)", url, re.IGNORECASE):
-            return site, _unpacked(found[1] or "") if site == "perplexity" else found[1] or ""
+            native_id = found[1] or ""
+            return site, _unpacked(native_id) if site == "perplexity" else native_id
     return "", ""
 
 

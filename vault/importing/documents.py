@@ -58,9 +58,8 @@ class Places:
                 now = os.path.join(top, os.path.expanduser(session.native_id))
                 # Another worktree or machine may have a file that this one lacks.
                 read_at = os.path.join(session.cwd, os.path.basename(now))
-                if now.startswith(os.path.join(folder, "")) and all(
-                    self._has_left(session, at) for at in (now, read_at)
-                ):
+                is_inside = now.startswith(os.path.join(folder, ""))
+                if is_inside and self._has_left(session, now) and self._has_left(session, read_at):
                     yield session
 
     def is_ignored(self, session: Session) -> bool:

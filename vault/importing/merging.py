@@ -52,7 +52,8 @@ def branch_additions(
     for at, event in enumerate(branch[position - 1 :], position):
         if at in matches:  # the same words were said on the branch that it leaves
             event.id, event.text = _free_id(session_id, at, taken), matches[at].text
-        after += [event] * (at in matches or at in new)
+        if at in matches or at in new:
+            after.append(event)
     rewind = ids.stable_id(session_id, "rewind", left[0].id)
     _behind_pages(session_id, branch, matches, [*before, *after])
     return [*before, rewind_event(rewind, after[0].time, [event.id for event in left]), *after] if after else before
@@ -130,8 +131,10 @@ def _unmatched(
 
 
 def _free_id(session_id: str, position: int, taken: set[str]) -> str:
-    slots = (ids.stable_id(session_id, position, *[attempt] * bool(attempt)) for attempt in count())
-    return next(slot for slot in slots if slot not in taken)
+    if (usual := ids.stable_id(session_id, position)) not in taken:
+        return usual
+    others = (ids.stable_id(session_id, position, attempt) for attempt in count(1))
+    return next(id for id in others if id not in taken)
 
 
 def _without_brief(event: Event) -> str:

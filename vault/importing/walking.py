@@ -161,8 +161,9 @@ def _files_under(top: str) -> list[tuple[str, _Folder | str]]:
 
 
 def _reason_to_pass(path: str, name: str, folder: _Folder, *, is_folder: bool) -> str:
-    cause = leaving_out.passed_over(name)
-    return cause or leaving_out.IGNORED * folder.rules.ignores(f"{path}/{name}" + "/" * is_folder)
+    if cause := leaving_out.passed_over(name):
+        return cause
+    return leaving_out.IGNORED if folder.rules.ignores(f"{path}/{name}/" if is_folder else f"{path}/{name}") else ""
 
 
 def _file_entry(path: str, folder: _Folder, *, given: bool) -> Entry:

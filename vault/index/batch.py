@@ -190,7 +190,7 @@ class _Labels:
 
     def __init__(self, project: str, source: str, kind: str, title: str) -> None:
         self.project = project
-        sources = sorted({source.lower(), *["browser"] * (kind == "chat")})
+        sources = sorted({source.lower(), "browser"}) if kind == "chat" else [source.lower()]
         self._tags = " ".join([tag("project", project), *(tag("source", name) for name in sources)])
         self._kind, self._title = kind, title
 

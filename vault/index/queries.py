@@ -45,6 +45,11 @@ class Filter:
         self.limit = limit
         self.documents = documents
 
+    @property
+    def is_narrowed(self) -> bool:
+        """By more than its projects."""
+        return bool(self.types or self.sources or self.since or self.until)
+
     def limited(self, limit: int | None) -> Filter:
         return Filter(
             self.projects,
@@ -220,9 +225,8 @@ def searched_texts(index: Connection, keys: Iterable[int]) -> dict[int, str]:
     """What the full-text index knows these events by."""
     sql = f"""SELECT e.key, text, position, kind, title FROM events e CROSS JOIN sessions s ON s.key = session
               CROSS JOIN bodies b ON b.key = e.key WHERE e.key IN {listed(keys)}"""
-    return {
-        key: text if position else words.titled(text, *session) for key, text, position, *session in index.execute(sql)
-    }
+    rows = index.execute(sql)
+    return {key: text if position else words.titled(text, kind, title) for key, text, position, kind, title in rows}
 
 
 def listed(keys: Iterable[int]) -> str:

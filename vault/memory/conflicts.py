@@ -61,8 +61,12 @@ class Wording:
         )
         chosen = next((words[place + 1 :] for place, word in enumerate(words) if word in _CHOOSING), [])
         if not chosen and words[-2:-1] == ["is"] and not sentence.text.rpartition(" is ")[2].islower():
-            chosen = words[-1:] * (words[0] in ("the", "our", "my"))  # "The database is SQLite."
+            chosen = words[-1:] if words[0] in ("the", "our", "my") else []  # "The database is SQLite."
         self.picked = _first_named(chosen)
+
+
+def disputed_ids(entries: list[Entry]) -> set[str]:
+    return {entry.id for pair in conflicts(entries) for entry in (pair.first, pair.second)}
 
 
 def conflicts(entries: list[Entry]) -> list[Conflict]:

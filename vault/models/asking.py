@@ -11,7 +11,7 @@ from vault.brief import cues, prose
 from vault.errors import UsageError
 from vault.index.queries import Filter
 from vault.memory import memory_file, recalling, store
-from vault.memory.conflicts import conflicts
+from vault.memory.conflicts import disputed_ids
 from vault.memory.entry import ACCEPTED
 from vault.model import REWOUND
 from vault.models.choosing import Attributed, Progress
@@ -70,8 +70,10 @@ def ask(
     if not question.strip() or len(question) > LONGEST_QUESTION:
         raise UsageError(f"Ask a question of 1 to {LONGEST_QUESTION:,} characters.")
     answer = Answer()
-    if not (wanted.types or wanted.sources or wanted.since or wanted.until):
-        projects = all_projects() if wanted.projects is None else wanted.projects or [Project(PERSONAL_ID)] * personal
+    if not wanted.is_narrowed:
+        projects = all_projects() if wanted.projects is None else wanted.projects
+        if personal and wanted.projects == []:
+            projects = [Project(PERSONAL_ID)]
         answer.evidence = _remembered(projects, question, personal, answer.notices)
     hits = [
         hit
@@ -80,13 +82,11 @@ def ask(
     ]
     for hit in hits:
         event = hit.event
-        facts = [
-            event.type,
-            event.place or event.source,
-            times.local(event.time)[:10],
-            *[f"since {event.state}"] * bool(event.state),
-        ]
-        facts += [event.project] * (wanted.projects is None)
+        facts = [event.type, event.place or event.source, times.local(event.time)[:10]]
+        if event.state:
+            facts.append(f"since {event.state}")
+        if wanted.projects is None:
+            facts.append(event.project)
         answer.evidence.append(
             Evidence(event.id, ", ".join(facts), hit.excerpt(LONGEST_EVIDENCE), hit.excerpt(EXCERPT))
         )
@@ -110,11 +110,11 @@ def ask(
 
 def _remembered(projects: list[Project], question: str, personal: bool, notices: list[str]) -> list[Evidence]:
     applying = [store.applying(project, personal, notices) for project in projects]
-    disputed = {entry.id for entries in applying for pair in conflicts(entries) for entry in (pair.first, pair.second)}
+    disputed = {id for entries in applying for id in disputed_ids(entries)}
     accepted = {entry.id: entry for entries in applying for entry in entries if entry.status == ACCEPTED}
     found = []
     for entry in list(recalling.bearing(list(accepted.values()), question, notices))[:MOST_ENTRIES]:
-        label = f"memory, {entry.type}{', in conflict and not settled' * (entry.id in disputed)}"
+        label = f"memory, {entry.type}" + (", in conflict and not settled" if entry.id in disputed else "")
         found.append(Evidence(entry.id, label, entry.statement, prose.clip(entry.statement, EXCERPT)))
     subject = cues.topic_of(prose.words_of(question))
     for project in projects:

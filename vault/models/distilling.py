@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -21,7 +20,7 @@ from vault.memory.quoting import words_in
 from vault.model import ENTRY_TYPES, MESSAGE_TYPES, Event, Session
 from vault.models import NO_MODEL
 from vault.models.choosing import Attributed, Progress
-from vault.projects.registry import Project, vault_of
+from vault.projects.registry import Project, project_of
 from vault.store import exclusions
 from vault.store.capture import capture
 from vault.store.cleaning import clean_text
@@ -66,7 +65,7 @@ def distill_sessions(
         attempt = Distilled()
         findings = attempt.by_first_able(partial(_extract, session, events, attempt, progress, redo), hosted=hosted)
         findings = picking.pick(events) if findings is None else findings
-        _save(findings, Project(os.path.basename(vault_of(session.path))), attempt.written_by, result)
+        _save(findings, project_of(session), attempt.written_by, result)
         writers[attempt.written_by] = True
         result.notices += attempt.notices
         result.dropped += attempt.dropped

@@ -125,8 +125,8 @@ def _traced(proposal: Proposal, part: list[Passage[Event]]) -> Point | None:
 def _told(event: Event) -> str:
     """Of a command or an edit only what was done, since its output may be anyone's words."""
     if event.type == "command":
-        status = event.data.get("exit_code")
-        return f"{event.data.get('command', '')}{f' (exit {status})' * (status is not None)}"
+        command, status = str(event.data.get("command", "")), event.data.get("exit_code")
+        return command if status is None else f"{command} (exit {status})"
     if event.type == "edit":
         return str(event.data.get("path", ""))
     return event.text if event.type in (*MESSAGE_TYPES, "plan", "delegation", "document", "output") else ""

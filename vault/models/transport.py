@@ -77,7 +77,8 @@ class Server:
                     raise ModelError(f"{said} The key's credit or quota is used up: see the provider's billing page.")
                 if too_long:
                     raise TooMuchError(f"{said} Name a model with a larger context.")
-                raise ModelError(f"{said} {self._mends.get(status, 'Try again later.' * (status in _PASSING))}".strip())
+                mend = self._mends.get(status, "Try again later." if status in _PASSING else "")
+                raise ModelError(f"{said} {mend}".strip())
             time.sleep(wait)
             attempt += 1
 

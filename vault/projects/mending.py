@@ -51,7 +51,7 @@ def merge(source: Project, target: Project) -> None:
 
 def move(sessions: list[Session], target: Project) -> list[Session]:
     """Move these sessions with their sub-agents and links. Returns those that were elsewhere."""
-    sources = {session.id: Project(os.path.basename(registry.vault_of(session.path))) for session in sessions}
+    sources = {session.id: registry.project_of(session) for session in sessions}
     involved = [*sources.values(), target]
     with closing(open_index(involved)) as index:
         family = {session.id: session for session in sessions}

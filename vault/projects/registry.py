@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from vault.model import Session
+
 PERSONAL_ID = "personal"
 PROJECT_FILE = "project.json"
 FORMAT_VERSION = 1
@@ -100,6 +102,11 @@ def personal() -> Project:
 def vault_of(path: str) -> str:
     """The vault folder that holds this file."""
     return paths.vaults(path[len(paths.vaults()) + 1 :].partition(os.sep)[0])
+
+
+def project_of(session: Session) -> Project:
+    """The one whose vault holds this stored session."""
+    return Project(os.path.basename(vault_of(session.path)))
 
 
 def find(folder: str) -> Project | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from itertools import chain, islice
 
 from vault.index import browsing, queries
 from vault.model import REWOUND, Event
@@ -80,12 +79,13 @@ def _context(events: list[Event], at: int) -> dict[str, list[int]]:
 def _requests(events: list[Event], at: int) -> list[int]:
     """The last request before `at`; after a bare reply, also the last one that says something."""
     abandoned = at < len(events) and events[at].state == REWOUND
-    asked = (
-        place for place in reversed(range(at)) if _asks(events[place]) and (abandoned or events[place].state != REWOUND)
-    )
-    last = list(islice(asked, 1))
-    full = (place for place in chain(last, asked) if not _is_bare_reply(events, place))
-    return sorted({*islice(full, 1), *last})
+    replies: list[int] = []
+    for place in reversed(range(at)):
+        if _asks(events[place]) and (abandoned or events[place].state != REWOUND):
+            if not _is_bare_reply(events, place):
+                return [place, *replies[:1]]
+            replies.append(place)
+    return replies[:1]
 
 
 def _is_bare_reply(events: list[Event], at: int) -> bool:

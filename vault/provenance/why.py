@@ -70,9 +70,8 @@ def explain(index: Connection, subject: Subject, wanted: Filter) -> Answer:
     changes, writes = trace(index, subject, wanted, answer)
     answer.stories = stories(index, changes, writes, wanted.limit)
     answer.sessions = len({event.session for event in changes})
-    answer.changes_left_out = len(
-        {event.id for event in changes} - {event.id for told in answer.stories for _, event in told.steps}
-    )
+    told = {event.id for story in answer.stories for _, event in story.steps}
+    answer.changes_left_out = len({event.id for event in changes} - told)
     answer.other_changes = len({write.event.id for write in writes} - {event.id for event in changes})
     return answer
 

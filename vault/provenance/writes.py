@@ -87,7 +87,8 @@ def _shell_writes(event: Event, command: str, folder: str) -> Iterator[Write]:
             given = [word.replace("\\n", "\n").replace("\\t", "\t") for word in operands]
         text = "\n".join(given or piped)
         passed_on = text if program in ("cat", "tee", "echo", "printf") else ""
-        writes = [Write(event, path, _as_added(passed_on)) for path in targets + operands * (program == "tee")]
+        written = targets + operands if program == "tee" else targets
+        writes = [Write(event, path, _as_added(passed_on)) for path in written]
         for write in (*writes, *_by_program(event, program, arguments, text)):
             write.path = os.path.join(folder, write.path)
             write.moved_from = write.moved_from and os.path.join(folder, write.moved_from)

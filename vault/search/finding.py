@@ -64,9 +64,8 @@ def text_filter(text: str) -> Callable[[str], bool]:
             query.endings = {word: starts.endings(word, [candidate]) for word in query.starts}
         required = query.all_words()
         row = candidate if required else f"anything {candidate}"
-        return bool(scratch.matching({1: row}, query.without_excluded(required or "anything"))) and is_as_typed(
-            candidate
-        )
+        expression = query.without_excluded(required or "anything")
+        return bool(scratch.matching({1: row}, expression)) and is_as_typed(candidate)
 
     return passes
 

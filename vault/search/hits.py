@@ -38,7 +38,7 @@ class Hit:
             if at < stop <= end:
                 pieces += [(text[at:start], False), (text[max(at, start) : stop], True)]
                 at = stop
-        pieces.append((text[at:end] + "…" * (end < len(text)), False))
+        pieces.append((f"{text[at:end]}…" if end < len(text) else text[at:end], False))
         return [piece for piece in pieces if piece[0]]
 
     def as_json(self) -> dict[str, Any]:

@@ -33,7 +33,8 @@ def any_casing(word: str) -> str:
     spellings = [word, " ".join(parts(word)), "".join(tokens(word))]
     if word.lower().endswith("y*"):  # `key` is stemmed to `kei`, which `keyboard` does not start with
         spellings += [spelling.rstrip("*") + "e" for spelling in spellings]
-    return f"({' OR '.join(dict.fromkeys(phrase(spelling) + '*' * is_start(word) for spelling in spellings))})"
+    star = "*" if is_start(word) else ""
+    return f"({' OR '.join(dict.fromkeys(phrase(spelling) + star for spelling in spellings))})"
 
 
 def is_start(word: str) -> bool:
@@ -101,7 +102,8 @@ class Query:
         if len(pieces) < 2:
             return [self.all_words()]
         near = f"NEAR({' '.join(map(phrase, pieces))}, {4 + 2 * len(pieces)})"
-        return [*[phrase(" ".join(self.words))] * (not self.phrases), near, self.all_words()]
+        in_a_row = [] if self.phrases else [phrase(" ".join(self.words))]
+        return [*in_a_row, near, self.all_words()]
 
     def without_excluded(self, expression: str) -> str:
         return f"({expression}) NOT ({' OR '.join(map(any_casing, self.excluded))})" if self.excluded else expression

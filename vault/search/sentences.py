@@ -7,7 +7,8 @@ from vault.model import ENTRY_TYPES
 from vault.search.english import STOP_WORDS
 
 _PERIOD = re.compile(
-    r"\b(?:(?:since )?(?:the )?(?:last|past|this) (\d{1,2} )?(hour|day|week|month|year)s?|(since )?(today|yesterday))\b"
+    r"\b(?:(?:since )?(?:the )?(?:last|past|this) (\d{1,2} )?(hour|day|week|month|year)s?|(since )?(today|yesterday))"
+    r"(?:['’]s)?\b"
 )
 _FILLERS = STOP_WORDS | {"find", "list", "logged", "made", "make", "open", "regarding", "show"}
 
@@ -26,10 +27,15 @@ def read_sentence(text: str) -> Sentence | None:
     text, since, until = " ".join(text.lower().split()), "", ""
     if period := _PERIOD.search(text):
         number, unit, is_open, day = period.groups()
-        since, until = day or f"last {number or ''}{unit}{'s' * bool(number)}", "" if is_open else day or ""
+        if day:
+            since, until = day, "" if is_open else day
+        else:
+            since = f"last {number}{unit}s" if number else f"last {unit}"
         text = text.replace(period[0], " ")
     words = [word for piece in text.split() if (word := piece.strip("?!,.")) and word not in _FILLERS]
     named = next((entry_type for entry_type in ENTRY_TYPES if f"{entry_type}s" in words), "")
     if not (named or since):
         return None
-    return Sentence(" ".join(word for word in words if not named or word != f"{named}s"), named, since, until)
+    if named:
+        words = [word for word in words if word != f"{named}s"]
+    return Sentence(" ".join(words), named, since, until)

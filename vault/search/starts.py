@@ -39,20 +39,23 @@ def texts_with_shorter_stems(index: Connection, word: str, wanted: Filter) -> It
 
 
 def is_common(index: Connection, word: str) -> bool:
-    return any(
-        total > MANY_MATCHES for total in accumulate(uses for _, uses in matching.stems(index, _last_part(word)))
-    )
+    totals = accumulate(events for _, events in matching.stems(index, _last_part(word)))
+    return any(total > MANY_MATCHES for total in totals)
 
 
 def holding(index: Connection, expression: str, candidates: Iterator[int], matches: Iterator[int]) -> Iterator[int]:
-    """The keys of `matches`, which is not started while the first `candidates`, a superset in its order, suffice."""
+    """The `candidates` that match the expression.
+
+    The first few hundred are tested by their text. Only a caller who wants more pays for `matches`, the index's answer.
+    """
     scratch, tested = Scratch(), set[int]()
     while keys := list(islice(candidates, TESTED_AT_ONCE)):
         if len(tested) >= MOST_TESTED:
             yield from (key for key in matches if key not in tested)
             return
         tested.update(keys)
-        yield from filter(scratch.matching(queries.searched_texts(index, keys), expression).__contains__, keys)
+        passed = scratch.matching(queries.searched_texts(index, keys), expression)
+        yield from (key for key in keys if key in passed)
 
 
 def _last_part(word: str) -> str:

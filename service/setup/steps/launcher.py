@@ -35,7 +35,8 @@ class Launcher(Step):
         return ["ContextVault is among your applications. `cv ui` opens it too."]
 
     def removals(self) -> list[str]:
-        return [f"Remove {_entry()}"] * _entry().exists() + ["Stop the app's server"] * bool(instance.running())
+        lines = [f"Remove {_entry()}"] if _entry().exists() else []
+        return [*lines, "Stop the app's server"] if instance.running() else lines
 
     def undo(self) -> None:
         instance.stop()

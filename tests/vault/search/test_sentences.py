@@ -12,6 +12,7 @@ from vault.search.sentences import read_sentence
         ("what problems did we have in the past 3 weeks?", ("", "problem", "last 3 weeks", "")),
         ("deploy yesterday", ("deploy", "", "yesterday", "yesterday")),
         ("notes since yesterday", ("", "note", "yesterday", "")),
+        ("last week's redis decisions", ("redis", "decision", "last week", "")),
         ("redis this week", ("redis", "", "last week", "")),
     ],
 )

@@ -32,7 +32,7 @@ _TELLING = {cues.CAUSE, cues.DECISION, cues.FAILURE, cues.CHOICE, cues.FINDING}
 def place(message: Message, age: int) -> list[tuple[str, float]]:
     """A section and a score for each statement of a message that is `age` turns old."""
     headlines, silent = _headlines(message), _not_for_quoting(message, age)
-    freshness = LASTING + RECENT * FADING**age + IN_HAND * (age == 0)
+    freshness = LASTING + RECENT * FADING**age + (0 if age else IN_HAND)
     return [
         (_section(s, age), 0 if s in silent else (_worth(s) + headlines.get(s, 0)) * _discount(s, age) * freshness)
         for s in message.statements
@@ -83,7 +83,7 @@ def _worth(statement: Statement) -> float:
     weights = sorted((CUE_WEIGHTS.get(cue, 0) for cue in statement.cues), reverse=True)
     of_heading = max((CUE_WEIGHTS.get(cue, 0) for cue in statement.lead_cues), default=0)
     by_cues = sum(weights[:1]) + FURTHER_CUES * sum(weights[1:3]) + CUES_OF_ITS_HEADING * of_heading
-    return BASE + by_cues + NAMES_CODE * ("`" in statement.sentence.text)
+    return BASE + by_cues + (NAMES_CODE if "`" in statement.sentence.text else 0)
 
 
 def _discount(statement: Statement, age: int) -> float:
@@ -123,7 +123,7 @@ def _section(statement: Statement, age: int) -> str:
         return sections.LAST_TURNS
     if age == 1 and message.reports and message.led_to_edits:
         return sections.STATE
-    return sections.FACTS if statement.cues & {cues.INSTRUCTED} else sections.EARLIER
+    return sections.FACTS if cues.INSTRUCTED in statement.cues else sections.EARLIER
 
 
 def _commits(statement: Statement) -> bool:

@@ -93,12 +93,9 @@ class Ranking:
 
     def _quote(self, statement: Statement, section: str, score: float) -> None:
         message, sentence = statement.message, statement.sentence
-        if (message.position, section) not in self._lines:
-            label = self._label(message, section)
-            self._lines[message.position, section] = Line(
-                section, message.position, ids.citation(message.event.id), label
-            )
-        line = self._lines[message.position, section]
+        if not (line := self._lines.get((message.position, section))):
+            line = Line(section, message.position, ids.citation(message.event.id), self._label(message, section))
+            self._lines[message.position, section] = line
         quote = self._quotes[statement] = Quote.of(line, sentence, score)
         quote.unfinished |= context.list_goes_on(statement)
         if section != sections.LAST_TURNS and len(statement.topic) > 1:
@@ -134,10 +131,8 @@ class Ranking:
             elif self._is_settled(statement):
                 score = 0
             elif cues.CAUSE in statement.cues and message in self._early:
-                section, score = (
-                    sections.EARLIER if message.turn < self.turns else sections.LAST_TURNS,
-                    score * EARLY_DIAGNOSIS,
-                )
+                section = sections.EARLIER if message.turn < self.turns else sections.LAST_TURNS
+                score *= EARLY_DIAGNOSIS
             elif statement in self._restated:
                 section, score = sections.GOAL, RESTATED_GOAL
             elif statement in self._replies.undone:

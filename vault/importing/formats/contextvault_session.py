@@ -39,7 +39,7 @@ def read(entry: Entry) -> Iterator[Conversation]:
     if session.kind == "chat" and native_id and not ours:
         session.id, session.native_id = chats.chat_id(site, native_id), native_id
     elif not fields.get("id") and not fields.get("conversation_id"):  # a file's name alone is not unique
-        session.id = former_id[: len(markdown.CHAT_PREFIX) * (session.kind == "chat")]
+        session.id = markdown.CHAT_PREFIX if session.kind == "chat" else ""
         session.id += ids.stable_id(former_id, fields.get("started_at") or fields.get("date") or entry.modified)
     else:
         session.id = _plain(session.id)

@@ -74,7 +74,9 @@ def _time(date: re.Match[str]) -> str:
     written, zone, sign, hours, minutes = date.groups()
     own = {time.tzname[1]: -time.altzone / 3600, time.tzname[0]: -time.timezone / 3600}
     try:
-        offset = (int(hours) + int(minutes or 0) / 60) * (1 if sign == "+" else -1) if sign else (_ZONES | own)[zone]
+        offset = int(hours) + int(minutes or 0) / 60 if sign else (_ZONES | own)[zone]
+        if sign in ("-", "−"):
+            offset = -offset
         moment = read_moment(written, dayfirst=bool(re.match(r"\d\d?[./]", written)))
         return times.iso(moment.replace(tzinfo=timezone(timedelta(hours=offset))))
     except KeyError:
