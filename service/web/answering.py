@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 import multiprocessing
-import os
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -13,14 +12,14 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple, TypeVar
 
-from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from service.grants import Client, NotGrantedError
 from service.web import uploads
-from service.web.calls import Call, Download, Endpoint
+from service.web.calls import Call, Endpoint
+from service.web.downloads import Download
 from vault.errors import BusyError, CvError, UsageError, explain
 
 LARGEST_BODY = 16 * 1024**2
@@ -97,16 +96,9 @@ def _failure(status: int, reason: str) -> Answer:
 
 
 def _response(answer: Answer) -> Response:
-    if isinstance(answer.body, str):
-        return Response(answer.body, answer.status, media_type="application/json")
-    file = open(answer.body.path, "rb")  # noqa: SIM115
-    os.unlink(answer.body.path)
-    return StreamingResponse(
-        iter(partial(file.read, 1024**2), b""),
-        headers={"Content-Disposition": f'attachment; filename="{answer.body.name}"'},
-        media_type="application/octet-stream",
-        background=BackgroundTask(file.close),
-    )
+    if isinstance(answer.body, Download):
+        return answer.body.response()
+    return Response(answer.body, answer.status, media_type="application/json")
 
 
 async def _job(endpoint: Endpoint, values: dict[str, Any], client: Client | None) -> AsyncIterator[str | Answer]:

@@ -1,7 +1,7 @@
 """A request's parameters, read as the library's own values."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from sqlite3 import Connection
@@ -54,6 +54,11 @@ class Call:
         if not (typed.isdecimal() and len(typed) <= len(str(LARGEST_NUMBER)) and int(typed) <= LARGEST_NUMBER):
             raise UsageError(f"`{name}` takes a whole number from 0 to {LARGEST_NUMBER:,}.")
         return int(typed)
+
+    def choice(self, name: str, options: Collection[str], default: str = "") -> str:
+        if (value := self.text(name, default)) not in options:
+            raise UsageError(f"`{name}` takes one of {', '.join(options)}.")
+        return value
 
     def flag(self, name: str) -> bool:
         return self.values.get(name) in (True, "1", "true")
@@ -110,14 +115,6 @@ class Endpoint:
     answer: Callable[[Call], object]
     runs_as: Literal["look-up", "job", "streamed"] = "look-up"
     takes_uploads: bool = False  # its `batch` names them, and arrives as `uploads.take` gives them
-
-
-@dataclass(frozen=True)
-class Download:
-    """An answer that is a file, which is removed once it has been opened."""
-
-    path: str
-    name: str
 
 
 def folder_of(project: Project) -> str:

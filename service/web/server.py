@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import uvicorn
 
-from service.web import instance, rendering, uploads
+from service.web import downloads, instance, rendering
 from service.web.answering import in_lane
 from service.web.application import application
 from service.web.instance import HOST, USUAL_PORT, Server
@@ -31,7 +31,7 @@ def serve(port: int | None, idle_seconds: float, ready: Callable[[Server], None]
         os.environ["CV_HOME"] = os.path.abspath(os.path.expanduser(home))
     os.chdir(os.sep)
     keep_last_good()
-    uploads.clear()
+    downloads.clear()
     # Uvicorn shuts down on these, then raises them again.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)
@@ -42,7 +42,7 @@ def serve(port: int | None, idle_seconds: float, ready: Callable[[Server], None]
         finally:
             for job in multiprocessing.active_children():
                 job.join()
-            uploads.clear()
+            downloads.clear()
 
 
 def _listen(port: int | None) -> socket.socket:

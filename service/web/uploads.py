@@ -5,7 +5,6 @@ They are not yet masked, so they wait in a file with no name, which even a kill 
 
 import asyncio
 import os
-import shutil
 import tempfile
 import warnings
 import zipfile
@@ -69,12 +68,3 @@ async def take(key: str) -> Connection:
         with batch.file:
             batch.archive.close()
             return Connection(os.dup(batch.file.fileno()))
-
-
-def scratch_file() -> str:
-    """A path for a download that is being made."""
-    return paths.cache("downloads", os.urandom(8).hex())
-
-
-def clear() -> None:
-    shutil.rmtree(paths.cache("downloads"), ignore_errors=True)

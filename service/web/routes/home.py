@@ -4,8 +4,8 @@ import time
 
 from service import health
 from service.pausing import set_paused
+from service.web import showing
 from service.web.calls import Call, Endpoint
-from service.web.routes.events import listed
 from vault import times
 from vault.curating import listing
 from vault.index import browsing, queries
@@ -37,7 +37,7 @@ def home(call: Call) -> object:
         "activity": browsing.activity(call.index, Filter(call.projects, since=times.iso(end - CHART_DAYS * 86400))),
         "chart": {"days": CHART_DAYS, "last_day": times.local(times.iso(end))[:10]},
         "counts": {name: len(found) for name, found in entries.items()},
-        "open": {name: listed(call.index, found[:SHOWN]) for name, found in entries.items()},
+        "open": {name: showing.listed(call.index, found[:SHOWN]) for name, found in entries.items()},
     }
 
 

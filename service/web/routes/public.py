@@ -39,8 +39,7 @@ def hits(call: Call) -> object:
     projects = [grants.require(_client(call), name, READ)] if name else grants.readable(_client(call))
     if not projects:
         raise grants.NotGrantedError(None, READ)
-    if not (find := _MODES.get(call.text("mode", "search"))):
-        raise UsageError(f"`mode` takes {' or '.join(_MODES)}.")
+    find = _MODES[call.choice("mode", _MODES, "search")]
     wanted = call.filter_within(projects, HITS)
     if not 0 < (wanted.limit or 0) <= MOST_HITS:
         raise UsageError(f"`limit` takes a number from 1 to {MOST_HITS}.")
@@ -69,9 +68,7 @@ def own_grants(call: Call) -> object:
 
 def request(call: Call) -> object:
     call.takes_only("project", "access", "reason")
-    if (access := call.text("access", READ)) not in (READ, WRITE):
-        raise UsageError(f"`access` takes {READ} or {WRITE}.")
-    wanted = READ if access == READ else WRITE
+    wanted = READ if call.choice("access", (READ, WRITE), READ) == READ else WRITE
     return _told(grants.request(_client(call), call.required("project"), wanted, call.text("reason")))
 
 

@@ -1,15 +1,15 @@
 """Listing, reading, recording and curating sessions."""
 
 from service import forgetting
-from service.web import uploads
-from service.web.calls import Call, Download, Endpoint, folder_of
-from service.web.routes.events import shown
+from service.web import showing
+from service.web.calls import Call, Endpoint, folder_of
+from service.web.downloads import Download
 from vault import files
 from vault.curating import exporting, linking
 from vault.curating.recording import Recorder
 from vault.errors import UsageError
 from vault.index import browsing, queries
-from vault.model import ENTRY_TYPES, MESSAGE_TYPES, OUTPUT_TYPES, Event
+from vault.model import ENTRY_TYPES, MESSAGE_TYPES, OUTPUT_TYPES, Event, Session
 from vault.projects import mending, registry
 from vault.store import links
 
@@ -26,12 +26,8 @@ def sessions(call: Call) -> object:
 def timeline(call: Call) -> object:
     found, total = browsing.titled(call.index, call.filter(LISTED), "")
     ids = {session.id for session in found}
-    drawn = {
-        (link["from"], link["to"], link["relationship"]): link
-        for link in _links(call)
-        if link["from"] in ids and link["to"] in ids
-    }
-    return {"sessions": found, "total": total, "links": list(drawn.values())}
+    drawn = [link for link in _links(call) if link["from"] in ids and link["to"] in ids]
+    return {"sessions": found, "total": total, "links": drawn}
 
 
 def session(call: Call) -> object:
@@ -45,26 +41,26 @@ def session(call: Call) -> object:
         "page_size": PAGE,
         "prompts": browsing.prompts(call.index, opened),
         "children": queries.children(call.index, opened),
-        "links": list({(link["from"], link["to"], link["relationship"]): link for link in own}.values()),
+        "links": own,
         "related": {each.id: each for each in browsing.with_ids(call.index, related)},
     }
 
 
 def page(call: Call) -> object:
     events = queries.session_events(call.index, call.session(), call.number("page") * PAGE, PAGE)
-    return [
-        shown(event, OUTPUT_LENGTH if event.type in OUTPUT_TYPES else MESSAGE_LENGTH, rendered=True) for event in events
-    ]
+    lengths = dict.fromkeys(OUTPUT_TYPES, OUTPUT_LENGTH)
+    return [showing.in_transcript(event, lengths.get(event.type, MESSAGE_LENGTH)) for event in events]
 
 
 def _links(call: Call) -> list[links.Link]:
-    return [link for project in call.projects or registry.all_projects() for link in links.read_links(project)]
+    """Each once, even if several vaults hold it."""
+    found = (link for project in call.projects or registry.all_projects() for link in links.read_links(project))
+    return list({(link["from"], link["to"], link["relationship"]): link for link in found}.values())
 
 
 def record(call: Call) -> object:
     """Adds one entry to a recording, or starts one with it."""
-    if (kind := call.text("type")) not in (*MESSAGE_TYPES, *ENTRY_TYPES):
-        raise UsageError(f"`type` takes one of {', '.join((*MESSAGE_TYPES, *ENTRY_TYPES))}.")
+    kind = call.choice("type", (*MESSAGE_TYPES, *ENTRY_TYPES))
     title, source = call.text("title").strip(), call.text("source").strip()
     recorder = Recorder(call.project, folder_of(call.project), title=title, source=source)
     if call.text("id"):
@@ -86,12 +82,21 @@ def move(call: Call) -> object:
 
 
 def export(call: Call) -> object:
-    if (format := call.text("format")) not in exporting.FILE_NAMES:
-        raise UsageError(f"`format` takes one of {', '.join(exporting.FILE_NAMES)}.")
-    chosen = [call.session()] if call.text("id") else []
-    made, path = exporting.Export(call.index, call.filter(0), chosen), uploads.scratch_file()
-    files.write_streamed(path, lambda file: made.write(format, file), durable=False)
-    return Download(path, exporting.FILE_NAMES[format])
+    format = call.choice("format", exporting.FILE_NAMES)
+    made, download = exporting.Export(call.index, call.filter(0), _named(call)), Download(exporting.FILE_NAMES[format])
+    files.write_streamed(download.path, lambda file: made.write(format, file), durable=False)
+    return download
+
+
+def _named(call: Call) -> list[Session] | None:
+    """By an id or by words of their titles. None leaves the choice to the filter."""
+    if call.text("id"):
+        return [call.session()]
+    if not call.text("q").strip():
+        return None
+    if not (found := browsing.titled(call.index, call.filter(0), call.text("q"))[0]):
+        raise UsageError("No session matches, so there is nothing to export.")
+    return found
 
 
 def forget(call: Call) -> object:

@@ -3,6 +3,7 @@
 /** @import { Values } from "./types.js" */
 
 const TOKEN = "cv.token";
+export const STOPPED = "The app's server has stopped. Run `cv ui` to start it again.";
 
 export class Refusal extends Error {
   /** @param {string} message @param {number} status 0 if the server is gone */
@@ -106,5 +107,5 @@ function authorization() {
 }
 
 function gone() {
-  return new Refusal("The app's server has stopped. Run `cv ui` to start it again.", 0);
+  return new Refusal(STOPPED, 0);
 }

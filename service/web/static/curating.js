@@ -1,24 +1,30 @@
-/** The questions before a session or event is linked, moved, exported or forgotten. */
+/** What can be done with a session or an event: link, move, export, copy and forget. */
 
 import { download, get, post } from "./api.js";
+import { dialog, exportChooser } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { count, sourceName, when } from "./format.js";
 import { titleOf } from "./rows.js";
-import { address, vault } from "./view.js";
-import { chooser, dialog, field, select, toast, words } from "./widgets.js";
+import { address, sessionAddress, vault } from "./view.js";
+import { button, copy, field, select, toast, words } from "./widgets.js";
 
 /** @import { Session, Values, VaultEvent } from "./types.js" */
 
 /** @param {() => Values} values which sessions */
 export function exportButton(values) {
-  const as = (/** @type {string} */ format) => () => download("export", { ...values(), limit: 0, format });
-  /** @type {[string, () => unknown][]} */
-  const formats = [
-    ["Markdown, to read", as("markdown")],
-    ["JSON, for programs", as("json")],
-    ["ZIP, to import elsewhere", as("zip")],
-  ];
-  return chooser("Export", "Export as", formats, "download");
+  const formats = { markdown: "Markdown, to read", json: "JSON, for programs", zip: "ZIP, to import elsewhere" };
+  return exportChooser("Export as", formats, (format) => download("export", { ...values(), limit: 0, format }));
+}
+
+/** @param {VaultEvent} event */
+export function copyButton(event) {
+  const look = /** @type {const} */ ({ icon: "copy", kind: "quiet", bare: true, key: `copy ${event.id}` });
+  return button("Copy", async () => copy(await wholeText(event)), look);
+}
+
+/** @param {VaultEvent} event @returns {Promise<string>} */
+export async function wholeText(event) {
+  return event.clipped ? (await get("event", { id: event.id })).text : event.text;
 }
 
 /** @param {Session} session */
@@ -66,8 +72,8 @@ export function forget(item) {
   const action = async () => {
     /** @type {string[]} */
     const notices = await post("forget", { id: item.id });
-    if (isSession) location.hash = address("sessions");
-    else if (location.hash.includes(item.id)) location.hash = address(`sessions/${encodeURIComponent(item.session)}`);
+    if (isSession) location.replace(address("sessions"));
+    else if (location.hash.includes(item.id)) location.replace(sessionAddress(item.session));
     toast("Forgotten.");
     for (const notice of notices) toast(words(notice), true);
   };

@@ -31,14 +31,32 @@ export function rendered(html) {
   return element;
 }
 
-/** Replaces the children. The focus stays with the element of the same `data-key`.
- * @param {Element} parent @param {Child[]} children */
+/**
+ * Replaces the children. The focus stays with the element of the same `data-key`, or goes to the item that took its place.
+ * @param {Element} parent @param {Child[]} children
+ */
 export function fill(parent, ...children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const place = focused ? itemsIn(parent).findIndex(holdsFocus) : -1;
   parent.replaceChildren(...nodes(children));
-  const successor = focused && parent.querySelector(`[data-key="${CSS.escape(focused)}"]`);
-  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  if (!focused) return;
+  const heir =
+    place < 0
+      ? undefined
+      : itemsIn(parent)
+          .slice(0, place + 1)
+          .pop();
+  (withKey(parent, focused.getAttribute("data-key")) ?? heir)?.focus({ preventScroll: true });
 }
+
+/** What `j` and `k` step through. @param {Element} parent */
+export const itemsIn = (parent) => /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("[data-item]")]);
+
+/** Itself or by one of its actions. @param {Element} item */
+export const holdsFocus = (item) => (item.closest("li") ?? item).contains(document.activeElement);
+
+/** @param {Element} parent @param {string | null} key @returns {HTMLElement | null} */
+export const withKey = (parent, key) => (key ? parent.querySelector(`[data-key="${CSS.escape(key)}"]`) : null);
 
 /**
  * The security policy allows no style attribute, so sizes and colours are set as properties.

@@ -1,10 +1,11 @@
 /** The bar of filters, which mean the same on every screen and live in its address. */
 
+import { dialog } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { capital, sourceName } from "./format.js";
 import { icon } from "./icons.js";
 import { vault } from "./view.js";
-import { button, dialog, field, select } from "./widgets.js";
+import { button, field, select, toggle } from "./widgets.js";
 
 /** @import { View } from "./view.js" */
 
@@ -95,14 +96,15 @@ export function timeFilter(view) {
   return element;
 }
 
+/** @param {View} view @param {string} name @param {string} label */
+export const flagFilter = (view, name, label) =>
+  toggle(label, !!view.values[name], (on) => view.set({ [name]: on ? "1" : "" }));
+
 /** @param {View} view */
 export const isFiltered = (view) => ["q", "type", "source", "since", "until"].some((name) => view.values[name]);
 
 /** @param {View} view @param {number} shown */
 export function more(view, shown) {
-  return h(
-    "div",
-    "more",
-    button("Show more", () => view.set({ limit: String(shown * 2) }), { key: "more" }),
-  );
+  const showMore = button("Show more", () => view.set({ limit: String(shown * 2) }), { key: "more" });
+  return h("div", "more", showMore);
 }

@@ -15,7 +15,7 @@ const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" 
 const WEEKDAY = new Intl.DateTimeFormat(undefined, { weekday: "long", month: "short", day: "numeric" });
 const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const NUMBER = new Intl.NumberFormat();
-export const DAY_MS = 86_400_000;
+const DAY_MS = 86_400_000;
 
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,12 +1,14 @@
 /** The side bar around every screen: project, navigation, the watcher's state and the theme. */
 
+import { STOPPED } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count, sourceName } from "./format.js";
 import { icon } from "./icons.js";
-import { showKeys, switchTheme } from "./keyboard.js";
+import { showKeys } from "./keyboard.js";
 import { SCREENS } from "./screens.js";
+import { switchTheme } from "./theme.js";
 import { address, EVERY_PROJECT, vault } from "./view.js";
-import { badge, button, toasts } from "./widgets.js";
+import { badge, button, toasts, words } from "./widgets.js";
 
 /** @import { Pulse } from "./types.js" */
 
@@ -15,6 +17,7 @@ const picker = h("select", { id: "project", "aria-label": "Project" });
 const links = h("nav", { "aria-label": "Screens" });
 const watcher = h("a", { class: "watcher", "aria-live": "polite" });
 const requests = h("span", "requests");
+const stopped = h("div", { class: "toast failed", role: "alert" }, words(STOPPED));
 
 /** @param {(project: string) => void} onProject */
 export function showFrame(onProject) {
@@ -55,12 +58,14 @@ export function showLinks(current) {
 /** @param {Pulse | null} pulse null while the server is out of reach */
 export function showWatcher(pulse) {
   [watcher.dataset.state, watcher.textContent, watcher.title] = describe(pulse);
+  if (pulse) stopped.remove();
+  else if (!stopped.isConnected) toasts.prepend(stopped);
   fill(requests, !!pulse?.requests && badge(count(pulse.requests, "request"), "warn"));
 }
 
 /** @param {Pulse | null} pulse @returns {[string, string, string]} */
 function describe(pulse) {
-  if (!pulse) return ["bad", "Disconnected", "The server has stopped. Run cv ui."];
+  if (!pulse) return ["bad", "Disconnected", ""];
   if (pulse.notices.length) return ["warn", "Needs attention", pulse.notices.join("\n")];
   if (pulse.paused) return ["warn", "Capture paused", "Nothing is being recorded."];
   const how = pulse.service ? "The service is watching." : "The service is off, so this window does the watching.";

@@ -1,11 +1,10 @@
-/** Keys that work on every screen, and the theme that one of them switches. */
+/** Keys that work on every screen. */
 
-import { h } from "./dom.js";
+import { dialog } from "./dialogs.js";
+import { h, holdsFocus, itemsIn } from "./dom.js";
 import { SCREENS } from "./screens.js";
+import { switchTheme } from "./theme.js";
 import { address } from "./view.js";
-import { dialog } from "./widgets.js";
-
-const THEME = "cv.theme";
 
 /** @type {Record<string, [string, () => unknown] | undefined>} */
 const KEYS = {
@@ -19,7 +18,6 @@ const KEYS = {
 };
 
 export function listenToKeys() {
-  document.documentElement.dataset.theme = localStorage.getItem(THEME) ?? "";
   let isGoing = false;
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
@@ -37,13 +35,6 @@ export function listenToKeys() {
     else return;
     event.preventDefault();
   });
-}
-
-export function switchTheme() {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const next = (document.documentElement.dataset.theme || system) === "dark" ? "light" : "dark";
-  // Going back to the system's theme means following it again.
-  localStorage.setItem(THEME, (document.documentElement.dataset.theme = next === system ? "" : next));
 }
 
 export function showKeys() {
@@ -73,9 +64,8 @@ function focus(selector) {
 
 /** From the item with the focus, or else from the top of the window. @param {1 | -1} direction */
 function step(direction) {
-  const all = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("main [data-item]")]);
-  const items = all.filter((item) => item.getClientRects().length);
-  const current = items.findIndex((item) => (item.closest("li") ?? item).contains(document.activeElement));
+  const items = itemsIn(document.body).filter((item) => item.getClientRects().length);
+  const current = items.findIndex(holdsFocus);
   const next = current < 0 ? items.find((item) => item.getBoundingClientRect().top > 0) : items[current + direction];
   next?.focus({ preventScroll: true });
   next?.scrollIntoView({ block: "nearest" });

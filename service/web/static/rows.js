@@ -1,12 +1,12 @@
-/** Sessions and events as lines of a list. */
+/** Sessions, events and status as lines of a list. */
 
 import { h } from "./dom.js";
 import { capital, clock, count, dayName, duration } from "./format.js";
 import { EVERY_PROJECT, sessionAddress, vault } from "./view.js";
-import { badge, source, time } from "./widgets.js";
+import { badge, source, time, words } from "./widgets.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Session, VaultEvent } from "./types.js" */
+/** @import { Session, StatusLine, VaultEvent } from "./types.js" */
 
 export const OUTPUT_TYPES = ["command", "edit", "tool", "output", "unknown"];
 
@@ -39,6 +39,7 @@ export function marks({ state, data, type }) {
     !!data.exit_code && badge(`exit ${data.exit_code}`, "bad"),
     !!data.failed && badge("failed", "bad"),
     !!data.interrupted && badge("interrupted", "warn"),
+    !!data.awaits && !state && !data.interrupted && badge("no result yet", "warn"),
     !!data.inferred && badge("inferred", "outline"),
     type !== "command" && data.by === "agent" && badge("by the agent", "outline"),
   ];
@@ -87,4 +88,12 @@ export function byDay(items, timeOf, draw) {
     h("h2", "day", day),
     h("ul", "rows card", members.map(draw)),
   ]);
+}
+
+/** @param {StatusLine[]} lines */
+export function statusLines(lines) {
+  const text = (/** @type {StatusLine} */ line) =>
+    ["Service", "Paused"].includes(line.label) ? `${line.label} ${line.text}` : capital(line.text);
+  const isUrgent = (/** @type {StatusLine} */ line) => line.problem || line.label === "Paused";
+  return h("ul", "lines", ...lines.map((line) => h("li", isUrgent(line) ? "urgent" : "", words(text(line)))));
 }

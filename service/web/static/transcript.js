@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { fill, h, styled } from "./dom.js";
 import { turn } from "./turns.js";
-import { reason } from "./widgets.js";
+import { failure } from "./widgets.js";
 
 /** @import { OpenedSession, VaultEvent } from "./types.js" */
 /** @import { View } from "./view.js" */
@@ -90,7 +90,7 @@ export class Transcript {
         this.#draw(page, await get("session/page", { id: this.#id, page: number }, this.#view.signal));
       } catch (error) {
         page.fresh = undefined;
-        if (!page.drawn.size) fill(page.element, h("p", "notice bad", reason(error)));
+        if (!page.drawn.size) fill(page.element, failure(error));
       }
     }));
   }

@@ -1,13 +1,13 @@
 /** One event of a transcript: a message, an entry, or a folded piece of the agent's work. */
 
 import { get } from "./api.js";
-import { forget } from "./curating.js";
+import { copyButton, forget } from "./curating.js";
 import { h, rendered } from "./dom.js";
 import { capital, citation, clock, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { marks, OUTPUT_TYPES, typeBadge } from "./rows.js";
 import { sessionAddress } from "./view.js";
-import { badge, button, copy, source, time } from "./widgets.js";
+import { badge, button, source, time } from "./widgets.js";
 
 /** @import { VaultEvent } from "./types.js" */
 
@@ -20,6 +20,7 @@ export function turn(event) {
   const attributes = {
     class: `turn ${isFolded ? "work" : "said"} ${event.state ? "ended" : ""}`,
     "data-type": event.type,
+    "data-answered": !!event.data.awaits && !!event.state,
     "data-id": event.id,
     "data-item": !isFolded,
     tabindex: -1,
@@ -48,14 +49,9 @@ function tools(event) {
     "span",
     "actions",
     h("a", { class: "citation", href: sessionAddress(event.id), title: "Its address" }, citation(event.id)),
-    button("Copy", async () => copy(await wholeText(event)), { icon: "copy", kind: "quiet", bare: true }),
+    copyButton(event),
     button("Forget this event", () => forget(event), { icon: "forget", kind: "quiet", bare: true }),
   );
-}
-
-/** @param {VaultEvent} event @returns {Promise<string>} */
-export async function wholeText(event) {
-  return event.clipped ? (await get("event", { id: event.id })).text : event.text;
 }
 
 /** @param {VaultEvent} event @returns {HTMLElement} */
@@ -78,7 +74,7 @@ function body({ type, text, html, data }) {
   }
   if (type === "limit" && typeof data.resets_at === "string" && Date.parse(data.resets_at))
     return h("p", {}, text.replace(data.resets_at, moment(data.resets_at)));
-  return html === null ? h("pre", "output", text) : rendered(html);
+  return html ? rendered(html) : h("pre", "output", text);
 }
 
 /** @param {string} line */

@@ -13,7 +13,7 @@
  * @property {string} text
  * @property {boolean} clipped
  * @property {Record<string, unknown>} data
- * @property {string | null} html
+ * @property {string | null} [html] in a transcript
  * @property {string} [session_title]
  * @property {[string, boolean][]} [pieces] an excerpt, with whether each piece matches
  *

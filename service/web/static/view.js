@@ -1,8 +1,8 @@
 /** A screen while it is open: its address, its element, and the data that it keeps fresh. */
 
-import { get, query } from "./api.js";
+import { get, query, Refusal } from "./api.js";
 import { fill, h } from "./dom.js";
-import { empty, reason } from "./widgets.js";
+import { empty, failure, linkButton } from "./widgets.js";
 
 /** @import { Project, Values } from "./types.js" */
 /** @import { Child } from "./dom.js" */
@@ -27,9 +27,9 @@ export const sessionAddress = (id) => address(`sessions/${encodeURIComponent(id)
 export class View {
   root = h("div", "screen");
   #closed = new AbortController();
-  /** @type {{run: () => Promise<void>}[]} */ #feeds = [];
+  /** @type {(() => Promise<void>)[]} */ #feeds = [];
   /** @type {(() => unknown)[]} */ #listeners = [];
-  #loading = 0;
+  /** @type {Set<Promise<void>>} */ #loading = new Set();
 
   /** @param {string} path @param {Record<string, string>} values */
   constructor(path, values) {
@@ -44,16 +44,20 @@ export class View {
     return { ...this.values, project: vault.project };
   }
 
+  get address() {
+    return address(this.path, this.asked);
+  }
+
   /** Notes values in the address, without a step in the browser's history. @param {Record<string, string>} values */
   note(values) {
     Object.assign(this.values, values);
-    history.replaceState(null, "", address(this.path, this.asked));
+    history.replaceState("seen", "", this.address);
   }
 
   /** @param {Record<string, string>} values */
   set(values) {
     this.note(values);
-    for (const feed of this.#feeds) feed.run();
+    for (const run of this.#feeds) run();
   }
 
   /**
@@ -85,9 +89,10 @@ export class View {
           const content = draw(data);
           if (content !== undefined) fill(element, content);
         } catch (error) {
-          if (signal.aborted) return;
+          // What is shown can still be read once the server has stopped, which the frame tells.
+          if (signal.aborted || (isRefresh && error instanceof Refusal && !error.status)) return;
           shown = "";
-          fill(element, h("p", { class: "notice bad", role: "alert" }, reason(error)));
+          fill(element, failure(error));
         }
       });
       if (own !== pending) return;
@@ -97,7 +102,7 @@ export class View {
         run(true);
       }
     };
-    this.#feeds.push({ run });
+    this.#feeds.push(run);
     if (followsVault) this.onChange(() => run(true));
     run();
     return element;
@@ -105,12 +110,20 @@ export class View {
 
   /** @param {() => Promise<void>} work */
   async whileLoading(work) {
-    this.root.ariaBusy = String(++this.#loading > 0);
+    const working = work();
+    this.#loading.add(working);
+    this.root.ariaBusy = "true";
     try {
-      await work();
+      await working;
     } finally {
-      this.root.ariaBusy = String(--this.#loading > 0);
+      this.#loading.delete(working);
+      this.root.ariaBusy = String(this.#loading.size > 0);
     }
+  }
+
+  /** Waits for what is loading now. */
+  loaded() {
+    return Promise.allSettled(this.#loading);
   }
 
   /** @param {() => unknown} listener called when the vault has changed */
@@ -126,7 +139,7 @@ export class View {
   hasProject(why) {
     if (vault.project !== EVERY_PROJECT) return true;
     const choices = vault.projects.map(({ id, name }) =>
-      h("a", { class: "button", href: address(this.path, { ...this.values, project: id }) }, name),
+      linkButton(name, address(this.path, { ...this.values, project: id })),
     );
     this.root.append(empty("move", "Choose a project", why, choices));
     return false;

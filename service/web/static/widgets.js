@@ -16,7 +16,10 @@ export function words(text) {
 }
 
 /** @param {unknown} error */
-export const reason = (error) => words(error instanceof Error ? error.message : String(error));
+const reason = (error) => words(error instanceof Error ? error.message : String(error));
+
+/** @param {unknown} error */
+export const failure = (error) => h("p", { class: "notice bad", role: "alert" }, reason(error));
 
 /** @param {Child} text */
 export function toast(text, failed = false) {
@@ -43,8 +46,11 @@ export function button(label, action, look = {}) {
   return element;
 }
 
+/** @param {string} label @param {string} href */
+export const linkButton = (label, href, kind = "") => h("a", { class: `button ${kind}`, href }, label);
+
 /** @param {HTMLElement} element @param {() => unknown} action */
-export async function whileBusy(element, action) {
+async function whileBusy(element, action) {
   if (element.ariaBusy === "true") return;
   element.ariaBusy = "true";
   try {
@@ -92,10 +98,10 @@ export function toggle(label, checked, onChange) {
   return h("label", "toggle", box, label);
 }
 
-/** @param {string} label @param {[string, string][]} options @param {string} chosen
+/** @param {string} label @param {Record<string, string>} options values and labels @param {string} chosen
  * @param {(value: string) => void} onChange */
 export function segments(label, options, chosen, onChange) {
-  const choices = options.map(([value, text]) => {
+  const choices = Object.entries(options).map(([value, text]) => {
     const radio = h("input", {
       type: "radio",
       name: label,
@@ -124,6 +130,14 @@ export function empty(picture, title, advice, ...actions) {
   return h("div", "empty", icon(picture), h("h2", {}, title), h("p", {}, words(advice)), h("div", "actions", actions));
 }
 
+/** @param {Record<string, number | string>} labelled */
+export function figures(labelled) {
+  const each = Object.entries(labelled).map(([label, figure]) =>
+    h("div", {}, h("strong", {}, figure.toLocaleString()), label),
+  );
+  return h("div", "figures", each);
+}
+
 /** @param {string} text */
 export const hint = (text) => h("p", "hint", words(text));
 
@@ -140,30 +154,4 @@ export const time = (stored, shown = when(stored)) => h("time", { datetime: stor
 export async function copy(text) {
   await navigator.clipboard.writeText(text);
   toast("Copied.");
-}
-
-/** @param {string} label @param {string} title @param {[string, () => unknown][]} choices @param {IconName} picture */
-export function chooser(label, title, choices, picture) {
-  const open = () => {
-    const chosen = (/** @type {() => unknown} */ action) => async () => (await action(), opened.close());
-    const listed = h("div", "choices", ...choices.map(([text, action]) => button(text, chosen(action))));
-    const opened = dialog(title, [listed]);
-  };
-  return button(label, open, { icon: picture });
-}
-
-/**
- * It closes once its action has succeeded.
- * @param {string} title @param {Child[]} content @param {{label: string, action: () => unknown, kind?: string}} [main]
- */
-export function dialog(title, content, main) {
-  const cancel = button(main ? "Cancel" : "Close", () => element.close());
-  const footer = h("footer", "actions", cancel, main && submit(main.label, main.kind));
-  /** @returns {Promise<void>} */
-  const act = async () => (await main?.action(), element.close());
-  const element = h("dialog", { "aria-label": title }, form("stack", act, h("h2", {}, title), content, footer));
-  element.addEventListener("close", () => element.remove());
-  document.body.append(element);
-  element.showModal();
-  return element;
 }

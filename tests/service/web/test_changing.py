@@ -100,6 +100,28 @@ def test_a_session_is_linked_exported_moved_and_forgotten(told, app, cv):
     app.confirm("Forget for good")
     expect(app.main.locator("h1")).to_have_text("Sessions")
     assert files_holding(story.TITLE) == files_holding("only the first one wins") == []
+    app.page.go_back()
+    assert session.id not in app.page.url
+
+
+def test_the_export_of_filtered_sessions_holds_no_others(told, app):
+    app.go("sessions?q=double charges")
+    app.press("Export")
+    exported = json.loads(app.downloaded(lambda: app.press("JSON, for programs", app.dialog)))
+    assert [session["title"] for session in exported["sessions"]] == ["Investigate double charges"]
+    assert exported["projects"] == []
+    app.go("sessions?q=quokka")
+    app.press("Export")
+    app.press("JSON, for programs", app.dialog)
+    expect(app.page.locator(".toasts")).to_contain_text("nothing to export")
+
+
+def test_the_keyboard_keeps_its_place_when_an_item_leaves_the_list(told, app):
+    app.go("tasks")
+    for key in ("j", "Tab", "Tab", "Tab", "Enter", "Enter"):
+        app.page.keyboard.press(key)
+    expect(app.row("Refund")).to_have_count(0)
+    expect(app.row("Prune").get_by_role("link")).to_be_focused()
 
 
 def test_memory_is_settled_accepted_edited_extracted_and_drawn(told, app, cv):
@@ -146,9 +168,10 @@ def test_files_and_folders_are_imported_by_picker_and_by_drop(shop, home, app, c
         browser.send("Input.dispatchDragEvent", {"type": step, **dragged})
     expect(app.main.get_by_label("Imported")).to_contain_text("1Kept3Unchanged")
     assert [hit["path"] for hit in cv.json("search", "quokka")] == ["dropped/notes/deep/plan.md"]
-    app.go("sessions")
+    app.main.get_by_role("link", name="View sessions").click()
     expect(app.main.locator(".row")).to_have_count(3)
-    app.main.get_by_label("Source").select_option("document")
+    app.page.go_back()
+    app.main.get_by_role("link", name="View documents").click()
     expect(app.main.locator(".title")).to_have_text(["dropped/notes/deep/plan.md"])
     app.go("vault/import")
     shutil.copytree(SAMPLES / "codex" / "lifecycle" / "home", home, dirs_exist_ok=True)
@@ -215,15 +238,21 @@ def test_the_recorder_keeps_its_title_out_of_the_address_and_guards_a_draft(told
     may_leave = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
     assert app.page.evaluate(may_leave)
     entry.fill("Half a thought")
+    app.main.get_by_label("Task").check()
     app.page.get_by_role("link", name="Timeline").click()
     expect(entry).to_have_count(0)
-    app.page.go_back()
-    expect(entry).to_have_value("Half a thought")
     assert not app.page.evaluate(may_leave)
+    app.page.get_by_role("link", name="Recorder").click()
+    expect(entry).to_have_value("Half a thought")
+    expect(app.main.get_by_label("Task")).to_be_checked()
     app.press("Finish")
     expect(app.main.locator(".reading .turn")).to_have_count(1)
     assert app.page.evaluate(may_leave)
     assert "Rotate [redacted:github-token]" in cv("list").stdout
+    app.go("recorder")
+    app.press("Start recording")
+    app.press("Finish")
+    expect(app.main.get_by_label("Title")).to_be_empty()
 
 
 def test_a_bookmark_of_a_project_that_is_gone_never_writes_to_another(told, app):

@@ -8,12 +8,12 @@ from playwright.sync_api import expect
 
 from tests.service.running import Codex
 from tests.service.web import story
+from tests.service.web.served import Served
 from tests.support import CV, START, store
-from tests.vault.models.mock_api import MockApi, ollama_says
 from vault.memory import editing
 from vault.model import Event, command_event, edit_event
 from vault.projects import registry
-from vault.settings import config_file
+from vault.store.unfinished import stand_in
 
 EMPTY = {
     "": "Nothing captured yet",
@@ -61,8 +61,19 @@ def test_home_shows_how_things_stand_and_follows_the_terminal(told, app, cv):
     expect(app.page.locator(".watcher")).to_contain_text("Live")
     app.page.select_option("#project", "personal")
     expect(app.main).to_contain_text("Nothing captured yet")
+
+
+def test_a_window_outlasts_its_server_and_joins_the_next(told, app, served, cv):
+    app.go("tasks")
     cv("ui", "--stop")
     expect(app.page.locator(".watcher")).to_have_text("Disconnected")
+    expect(app.page.get_by_role("alert")).to_have_text(re.compile("server has stopped. Run cv ui"))
+    expect(app.row("Refund")).to_be_visible()
+    cv("log", "task", "Renew the certificate")
+    with Served("--port", str(served.port)) as second:
+        app.page.context.new_page().goto(second.address)
+        expect(app.row("Renew the certificate")).to_be_visible()
+        expect(app.page.get_by_role("alert")).to_have_count(0)
 
 
 def test_home_shows_an_agent_while_it_runs(shop, home, app):
@@ -89,19 +100,6 @@ def test_a_followed_agent_appears_live_with_or_without_the_service(shop, app, cv
     app.page.on("request", lambda request: asked.append(request.url))
     app.page.wait_for_timeout(1500)
     assert len([url for url in asked if "/app/events" in url]) <= 1  # a refresh does not cause the next
-
-
-def test_a_models_answer_names_the_model_and_opens_its_evidence(shop, app):
-    store(("user", "Webhooks are retried 3 times."))
-    with MockApi() as model:
-        config_file.save({"models.ollama_model": "tiny", "models.ollama_url": model.url})
-        model.will(ollama_says(claims=[{"passage": 1, "quote": "retried 3 times", "text": "<b>Yes</b>, 3 times."}]))
-        app.go("search?project=*&mode=ask&q=are webhooks retried")
-        assert model.requests == []
-        app.page.keyboard.press("Enter")
-        expect(app.main.get_by_label("Answer")).to_contain_text(re.compile("Written by .*tiny.*<b>Yes</b>, 3 times"))
-    app.main.locator(".answer .citation").click()
-    expect(app.main.locator(".target")).to_contain_text("Webhooks are retried")
 
 
 def test_an_inferred_decision_is_found_behind_much_chatter(shop, app):
@@ -137,6 +135,31 @@ def test_sessions_are_filtered_bookmarked_and_read(told, app):
     expect(app.main).to_contain_text("1 failed, 11 passed")  # the refresh left it unfolded
 
 
+def test_a_command_waits_for_its_result_and_is_then_shown_once(shop, app):
+    result = command_event("result000000", "2027-01-01T00:00:09.000Z", "make migrate", "No such table", 2)
+    session, _ = store(("user", "Migrate."), stand_in(result.id, "2027-01-01T00:00:01.000Z", "make migrate"))
+    app.go(f"sessions/{session.id}")
+    expect(app.main.locator("summary:visible")).to_contain_text(["no result yet"])
+    store(result)
+    expect(app.main).to_contain_text("exit 2")
+    expect(app.main.locator("summary:visible")).to_have_count(1)
+
+
+def test_going_back_returns_to_the_item_that_was_opened(told, app):
+    app.go("sessions")
+    app.page.keyboard.type("j" * 30)
+    opened = app.main.locator(".title").nth(29)
+    app.page.keyboard.press("Enter")
+    expect(app.main.locator(".turn").first).to_be_visible()
+    app.page.go_back()
+    expect(opened).to_be_focused()
+    expect(opened).to_be_in_viewport()
+    app.page.keyboard.type("gh")
+    expect(app.main.locator("h1")).to_have_text("shop")
+    app.page.keyboard.type("gs")
+    expect(app.main.locator(".title").first).to_be_in_viewport()
+
+
 def test_a_long_session_opens_at_any_event_and_draws_only_what_is_near(shop, app):
     turns = [("agent" if n % 2 else "user", f"Turn {n}.") for n in range(4999)]
     _, events = store(*turns, ("agent", "word " * 3000 + "The very end."))
@@ -147,33 +170,6 @@ def test_a_long_session_opens_at_any_event_and_draws_only_what_is_near(shop, app
     app.press("Go to the end", app.main.locator(".outline .spread"))
     app.press("Show all", app.main.locator(".turn").last)
     expect(app.main.locator(".turn").last).to_contain_text("The very end.")
-
-
-def test_search_follows_typing_and_opens_a_hit_in_its_conversation(told, app):
-    app.page.keyboard.press("/")
-    expect(app.main.get_by_role("searchbox")).to_be_focused()
-    app.page.keyboard.type("concurr")
-    expect(app.main.locator("mark")).to_have_text([re.compile("concurr")])  # a list waits out the earlier results
-    app.page.wait_for_selector(".screen[aria-busy=false]")
-    app.page.keyboard.press("ArrowDown")
-    app.page.keyboard.press("Enter")
-    expect(app.main.locator(".target")).to_contain_text("Does it hold under real concurrency?")
-    app.page.go_back()
-    app.main.get_by_role("searchbox").fill("why are customers charged twice on mars")
-    app.main.get_by_role("link", name="Try Retrieve").click()
-    expect(app.row("Some customers were charged twice")).to_be_visible()
-    app.main.get_by_label("Ask").check()
-    app.press("Ask")
-    expect(app.main.get_by_label("Evidence")).to_contain_text("No model was used")
-    app.main.locator(".answer li", has_text="Some customers").get_by_role("link").click()
-    expect(app.main.locator(".target")).to_contain_text("Some customers")
-
-
-def test_a_sentence_sets_its_own_filters(told, app):
-    app.go("search")
-    app.main.get_by_role("searchbox").fill("authentication decisions from the last month")
-    expect(app.main).to_contain_text("Showing decisions with “authentication” in the last month")
-    expect(app.main.locator(".row .text")).to_have_text(["Authentication uses short-lived tokens, never long sessions"])
 
 
 def test_prepare_previews_the_commands_own_brief(told, app, cv):

@@ -1,8 +1,9 @@
 import { post } from "../api.js";
+import { dialog, showSecret } from "../dialogs.js";
 import { h } from "../dom.js";
 import { count, moment, size } from "../format.js";
-import { badge, button, card, copy, dialog, empty, field, hint, toast, words } from "../widgets.js";
-import { facts } from "./home.js";
+import { statusLines } from "../rows.js";
+import { badge, button, card, empty, field, hint, toast, words } from "../widgets.js";
 
 /** @import { StatusLine } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -22,7 +23,7 @@ export function showBackups(view) {
       button("Verify", verify, { key: "verify" }),
       button("Back up now", backUp, { kind: "primary", key: "now" }),
     ];
-    return card("Backups", actions, facts(lines), hint(schedule));
+    return card("Backups", actions, statusLines(lines), hint(schedule));
   };
   const list = (/** @type {{snapshots: Snapshot[], problems: string[]} | null} */ found) => {
     const rows = found?.snapshots.length ? h("ul", "rows", found.snapshots.map(row)) : hint("There is none yet.");
@@ -44,16 +45,8 @@ function row(snapshot) {
     !snapshot.this_machine && badge("another machine"),
   ];
   const body = h("div", "body", h("div", {}, moment(snapshot.time)), h("div", "facts", details));
-  return h(
-    "li",
-    "row plain",
-    body,
-    h(
-      "div",
-      "actions",
-      button("Restore", () => restore(snapshot), { key: snapshot.id }),
-    ),
-  );
+  const action = button("Restore", () => restore(snapshot), { key: snapshot.id });
+  return h("li", "row plain", body, h("div", "actions", action));
 }
 
 function setUp() {
@@ -61,8 +54,7 @@ function setUp() {
   const action = async () => {
     /** @type {{code: string, advice: string[]}} */
     const { code, advice } = await post("backup/set-up", { destination: destination.value });
-    const told = advice.map((text) => h("p", "muted", words(text)));
-    dialog("Your recovery code", [h("code", "secret", code), told, button("Copy", () => copy(code), { icon: "copy" })]);
+    showSecret("Your recovery code", code, advice);
   };
   dialog("Set up backups", [field("Destination", destination)], { label: "Set up", action });
 }

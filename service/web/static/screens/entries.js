@@ -1,25 +1,23 @@
 /** History, Decisions, Problems and Tasks: one list, with or without a type of its own. */
 
 import { download, post } from "../api.js";
+import { copyButton, wholeText } from "../curating.js";
+import { dialog, exportChooser } from "../dialogs.js";
 import { h } from "../dom.js";
-import { isFiltered, limitFilter, more, searchBox, sourceFilter, timeFilter, typeFilter } from "../filters.js";
+import {
+  flagFilter,
+  isFiltered,
+  limitFilter,
+  more,
+  searchBox,
+  sourceFilter,
+  timeFilter,
+  typeFilter,
+} from "../filters.js";
 import { capital, citation } from "../format.js";
 import { byDay, eventRow } from "../rows.js";
-import { wholeText } from "../turns.js";
 import { EVERY_PROJECT, vault } from "../view.js";
-import {
-  button,
-  chooser,
-  copy,
-  dialog,
-  empty,
-  field,
-  form,
-  heading,
-  submit,
-  toast,
-  toggle,
-} from "../widgets.js";
+import { button, copy, empty, field, form, heading, submit, toast } from "../widgets.js";
 
 /** @import { VaultEvent } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -48,16 +46,14 @@ export function showEntries(view) {
     return [byDay(events, (event) => event.time, row), isCut && more(view, events.length)];
   };
   const list = view.live(() => ["events", asked()], draw);
-  const flag = (/** @type {string} */ key, /** @type {string} */ label) =>
-    toggle(label, !!view.values[key], (on) => view.set({ [key]: on ? "1" : "" }));
   const filters = [
     searchBox(view, "Filter by words"),
     !type && typeFilter(view),
     [sourceFilter(view), timeFilter(view), limitFilter(view, PAGE)],
-    type && flag("closed", type === "decision" ? "Superseded too" : "Closed too"),
-    type && type !== "task" && flag("logged", "Logged only"),
+    type && flagFilter(view, "closed", type === "decision" ? "Superseded too" : "Closed too"),
+    type && type !== "task" && flagFilter(view, "logged", "Logged only"),
   ];
-  const exported = (/** @type {string} */ format) => () => download("events/export", { ...asked(), format });
+  const save = (/** @type {string} */ format) => download("events/export", { ...asked(), format });
   const copyAll = async () => {
     const lines = shown.map(async (event) => `- [${citation(event.id)}] ${await wholeText(event)}\n`);
     await copy((await Promise.all(lines)).join(""));
@@ -67,15 +63,7 @@ export function showEntries(view) {
       capital(name),
       about,
       button("Copy list", copyAll, { icon: "copy" }),
-      chooser(
-        "Export",
-        "Export this list as",
-        [
-          ["Markdown", exported("markdown")],
-          ["JSON", exported("json")],
-        ],
-        "download",
-      ),
+      exportChooser("Export this list as", { markdown: "Markdown", json: "JSON" }, save),
     ),
     type && vault.project !== EVERY_PROJECT ? composer(type) : "",
     h("div", "filters", filters),
@@ -104,12 +92,7 @@ function actions(event, isOwnList) {
   const isOpen = !event.state && ["decision", "problem", "task", "note"].includes(event.type);
   const canClose = isOpen && ["problem", "task"].includes(event.type);
   return [
-    button("Copy", async () => copy(await wholeText(event)), {
-      icon: "copy",
-      kind: "quiet",
-      bare: true,
-      key: key("copy"),
-    }),
+    copyButton(event),
     isOpen &&
       button("Supersede", () => supersede(event), {
         kind: canClose || !isOwnList ? "quiet" : "",

@@ -1,7 +1,8 @@
 import { post } from "../api.js";
+import { dialog, showSecret } from "../dialogs.js";
 import { h } from "../dom.js";
 import { moment } from "../format.js";
-import { badge, button, card, copy, dialog, field, hint, select } from "../widgets.js";
+import { badge, button, card, field, hint, select } from "../widgets.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { View } from "../view.js" */
@@ -107,11 +108,7 @@ function addClient() {
   const action = async () => {
     const { token } = await post("clients/add", { name: name.value });
     const advice = "It is shown only this once, and opens no project until you approve the tool's request.";
-    dialog("Its token", [
-      h("code", "secret", token),
-      h("p", "muted", advice),
-      button("Copy", () => copy(token), { icon: "copy" }),
-    ]);
+    showSecret("Its token", token, [advice]);
   };
   dialog("Add a local tool", [field("Name", name)], { label: "Make a token", action });
 }

@@ -1,9 +1,9 @@
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { capital, moment } from "../format.js";
-import { eventRow, sessionRow } from "../rows.js";
+import { moment } from "../format.js";
+import { eventRow, sessionRow, statusLines } from "../rows.js";
 import { address, vault } from "../view.js";
-import { badge, button, card, empty, heading, hint, source, words } from "../widgets.js";
+import { badge, button, card, empty, heading, hint, linkButton, source, words } from "../widgets.js";
 import { activityChart } from "./chart.js";
 
 /** @import { Session, StatusLine, VaultEvent } from "../types.js" */
@@ -21,7 +21,7 @@ import { activityChart } from "./chart.js";
 /** @param {View} view */
 export function showHome(view) {
   const name = vault.projects.find(({ id }) => id === vault.project)?.name ?? "All projects";
-  const prepare = h("a", { class: "button primary", href: address("prepare") }, "Prepare a brief");
+  const prepare = linkButton("Prepare a brief", address("prepare"), "primary");
   const work = view.live(() => ["home", view.asked], drawWork);
   const status = view.live(() => ["status", {}], drawStatus);
   view.root.append(heading(name, "Where the work stands", prepare), h("div", "columns", work, status));
@@ -33,7 +33,7 @@ function drawWork(home) {
   if (!home.recent.length) {
     const advice =
       "Start an agent with `cv run codex` or `cv run claude`, and its conversation appears here as it happens.";
-    const importing = h("a", { class: "button", href: address("vault/import") }, "Import past sessions");
+    const importing = linkButton("Import past sessions", address("vault/import"));
     return h("div", "card", empty("sessions", "Nothing captured yet", advice, importing));
   }
   const open = (/** @type {string} */ type) => {
@@ -57,19 +57,11 @@ function drawStatus(lines) {
   const troubles = labelled("Problems", "Notices");
   const backups = h("a", { href: address("vault/backups"), "data-key": "backups" }, "Manage");
   return [
-    troubles.length > 0 && card("Needs attention", null, facts(troubles)),
+    troubles.length > 0 && card("Needs attention", null, statusLines(troubles)),
     card("Agents", null, agents.length ? h("ul", "lines", agents) : hint("None is running under `cv run`.")),
-    card("Recording", pause, facts(labelled(...(isPaused ? ["Paused"] : ["Recording"]), "Service"))),
-    card("Backup", backups, facts(labelled("Backup"))),
+    card("Recording", pause, statusLines(labelled(...(isPaused ? ["Paused"] : ["Recording"]), "Service"))),
+    card("Backup", backups, statusLines(labelled("Backup"))),
   ];
-}
-
-/** @param {StatusLine[]} lines */
-export function facts(lines) {
-  const text = (/** @type {StatusLine} */ line) =>
-    ["Service", "Paused"].includes(line.label) ? `${line.label} ${line.text}` : capital(line.text);
-  const isUrgent = (/** @type {StatusLine} */ line) => line.problem || line.label === "Paused";
-  return h("ul", "lines", ...lines.map((line) => h("li", isUrgent(line) ? "urgent" : "", words(text(line)))));
 }
 
 /** @param {StatusLine} line */

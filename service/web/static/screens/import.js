@@ -3,7 +3,7 @@ import { fill, h } from "../dom.js";
 import { count, size } from "../format.js";
 import { icon } from "../icons.js";
 import { address, EVERY_PROJECT, vault } from "../view.js";
-import { button, card, field, hint, reason, select, words } from "../widgets.js";
+import { button, card, failure, field, figures, hint, select, toast, words } from "../widgets.js";
 
 /** @import { View } from "../view.js" */
 /** @typedef {[name: string, file: File]} Named */
@@ -14,6 +14,7 @@ import { button, card, field, hint, reason, select, words } from "../widgets.js"
  * @property {number} unchanged
  * @property {number} skipped
  * @property {number} events
+ * @property {number} documents
  * @property {number} [forgotten]
  * @property {{path: string, reason: string}[]} left_out
  * @property {string[]} [projects]
@@ -73,13 +74,13 @@ export function showImport(view) {
 
 /** @param {() => Promise<Outcome>} work */
 async function run(work) {
-  if (isRunning) return;
+  if (isRunning) return toast("An import is still running. Try again when it has finished.", true);
   isRunning = true;
   showProgress("Starting");
   try {
     fill(report, outcomeCard(await work()));
   } catch (error) {
-    fill(report, h("p", "notice bad", reason(error)));
+    fill(report, failure(error));
   } finally {
     isRunning = false;
   }
@@ -128,21 +129,22 @@ async function filesIn(dropped) {
 
 /** @param {Outcome} outcome */
 function outcomeCard(outcome) {
-  const figures = Object.entries({
+  const counted = figures({
     Kept: outcome.kept,
     Unchanged: outcome.unchanged,
     "New events": outcome.events,
     Skipped: outcome.skipped + outcome.left_out.length,
     ...(outcome.forgotten ? { "Forgotten or paused": outcome.forgotten } : {}),
-  }).map(([label, number]) => h("div", {}, h("strong", {}, number.toLocaleString()), label));
+  });
   const skips = [...outcome.skipped_files, ...outcome.left_out]
     .slice(0, SKIPS_SHOWN)
     .map((skip) => h("li", {}, `${skip.path}: `, words(skip.reason)));
   const [only, ...others] = outcome.projects ?? [];
-  const sessions = h(
-    "a",
-    { href: address("sessions", { project: only && !others.length ? only : EVERY_PROJECT }) },
-    "View sessions",
-  );
-  return card("Imported", sessions, h("div", "figures", figures), skips.length > 0 && h("ul", "lines", skips));
+  const project = only && !others.length ? only : EVERY_PROJECT;
+  const links = [
+    outcome.kept + outcome.unchanged > outcome.documents &&
+      h("a", { href: address("sessions", { project }) }, "View sessions"),
+    outcome.documents > 0 && h("a", { href: address("sessions", { project, source: "document" }) }, "View documents"),
+  ];
+  return card("Imported", links, counted, skips.length > 0 && h("ul", "lines", skips));
 }

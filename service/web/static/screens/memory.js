@@ -1,23 +1,12 @@
-import { follow, post } from "../api.js";
+import { post } from "../api.js";
 import { fill, h, rendered } from "../dom.js";
-import { searchBox } from "../filters.js";
-import { capital, citation, count, writtenBy } from "../format.js";
+import { flagFilter, searchBox } from "../filters.js";
+import { capital, citation, count } from "../format.js";
+import { typeBadge } from "../rows.js";
 import { sessionAddress, vault } from "../view.js";
-import {
-  badge,
-  button,
-  card,
-  dialog,
-  empty,
-  field,
-  heading,
-  segments,
-  select,
-  toast,
-  toggle,
-  words,
-} from "../widgets.js";
+import { badge, button, card, empty, failure, heading, segments } from "../widgets.js";
 import { memoryGraph } from "./graph.js";
+import { edit, extract } from "./remembering.js";
 
 /** @import { MemoryEntry } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -31,14 +20,12 @@ export function showMemory(view) {
   const about = "What lasts from one tool to the next, each with its evidence";
   /** @type {string[]} */
   let types = [];
-  const actions = [
-    button("Extract from text", extract),
-    button("Add", () => edit(types), { icon: "add", kind: "primary" }),
-  ];
+  const add = button("Add", () => edit(types), { icon: "add", kind: "primary" });
+  add.dataset.new = "";
   const top = heading("Memory", about);
   view.root.append(top);
   if (!view.hasProject("Each project has its own memory. Personal preferences and style apply to all.")) return;
-  top.querySelector(".actions")?.append(...actions);
+  top.querySelector(".actions")?.append(button("Extract from text", extract), add);
   const [notices, notes] = [h("div", "feed"), h("div", "feed")];
   const draw = (/** @type {Memory} */ memory) => {
     types = memory.types;
@@ -47,10 +34,7 @@ export function showMemory(view) {
       memory.notes &&
         card("Your notes", h("span", "muted mono", "memory.md"), h("div", "padded", rendered(memory.notes))),
     );
-    fill(
-      notices,
-      memory.notices.map((text) => h("p", "notice bad", words(text))),
-    );
+    fill(notices, memory.notices.map(failure));
     const typed = (view.values.q ?? "").toLowerCase().split(/\s+/);
     const entries = memory.entries.filter((entry) => {
       const text = [entry.id, entry.type, entry.title, entry.summary, ...entry.entities, ...entry.tags]
@@ -81,16 +65,10 @@ export function showMemory(view) {
     ];
   };
   const feed = view.live(() => ["memory", view.asked], draw);
-  const forms = segments(
-    "Show",
-    [
-      ["", "Entries"],
-      ["graph", "Graph"],
-    ],
-    view.values.show ?? "",
-    (show) => view.set({ show }),
+  const forms = segments("Show", { "": "Entries", graph: "Graph" }, view.values.show ?? "", (show) =>
+    view.set({ show }),
   );
-  const all = toggle("Rejected and replaced too", !!view.values.all, (on) => view.set({ all: on ? "1" : "" }));
+  const all = flagFilter(view, "all", "Rejected and replaced too");
   view.root.append(
     h("div", "filters", searchBox(view, "Filter by word, entity or tag"), all, forms),
     notices,
@@ -117,7 +95,7 @@ function described(entry) {
     h(
       "div",
       "facts",
-      h("span", { class: "badge type", "data-type": entry.type }, capital(entry.type)),
+      typeBadge(entry.type),
       entry.personal && badge("personal", "outline"),
       h(
         "span",
@@ -166,43 +144,4 @@ function conflictCard({ first, second, reason }) {
   );
   element.classList.add("conflict");
   return element;
-}
-
-/** @param {string[]} types @param {MemoryEntry} [entry] none for a new one */
-function edit(types, entry) {
-  const type = select(
-    {},
-    types.map((name) => [name, capital(name)]),
-    entry?.type ?? "decision",
-  );
-  const summary = h("textarea", { rows: 3, required: true }, entry?.summary);
-  const title = h("input", { value: entry?.title, placeholder: "Optional" });
-  const entities = h("input", { value: entry?.entities.join(", "), placeholder: "Postgres, billing" });
-  const tags = h("input", { value: entry?.tags.join(", ") });
-  let personal = false;
-  const action = () => {
-    const typed = Object.entries({ type, summary, title, entities, tags }).map(([name, input]) => [name, input.value]);
-    return post("memory/save", { ...Object.fromEntries(typed), project: vault.project, id: entry?.id, personal });
-  };
-  const content = [
-    field("What to remember", summary),
-    h("div", "pair", field("Type", type), field("Title", title)),
-    h("div", "pair", field("Entities", entities), field("Tags", tags)),
-    !entry && toggle("Personal: a preference or style for every project", false, (on) => (personal = on)),
-  ];
-  dialog(entry ? "Edit this entry" : "Add to memory", content, { label: "Save", action });
-}
-
-function extract() {
-  const text = h("textarea", { rows: 10, required: true, placeholder: "A chat, meeting notes, a design document…" });
-  const progress = h("p", "muted", "The text is kept as evidence. What is found waits for you to accept it.");
-  const action = async () => {
-    /** @type {{entries: MemoryEntry[], written_by: string, notices: string[]}} */
-    const found = await follow("memory/extract", { project: vault.project, text: text.value }, (step) =>
-      fill(progress, `${capital(step)}…`),
-    );
-    toast(`Found ${count(found.entries.length, "new entry", "new entries")}. ${writtenBy(found.written_by)}.`);
-    for (const notice of found.notices) toast(words(notice));
-  };
-  dialog("Extract from text", [field("Text", text), progress], { label: "Extract", action });
 }

@@ -19,13 +19,7 @@ import { button, card, copy, empty, field, heading, hint, segments } from "../wi
  * @property {Session | null} session
  */
 
-/** @type {[string, string][]} */
-const TARGETS = [
-  ["", "Any agent"],
-  ["claude", "Claude"],
-  ["chatgpt", "ChatGPT"],
-  ["cursor", "Cursor"],
-];
+const TARGETS = { "": "Any agent", claude: "Claude", chatgpt: "ChatGPT", cursor: "Cursor" };
 
 /** @param {View} view */
 export function showPrepare(view) {
@@ -47,18 +41,10 @@ export function showPrepare(view) {
     };
     const progress = h("div");
     const download = () => save(new Blob([brief.text], { type: "text/markdown" }), "prepared-context.md");
-    const forms = segments(
-      "Form",
-      [
-        ["", "Preview"],
-        ["text", "Text"],
-      ],
-      asSource ? "text" : "",
-      (form) => {
-        asSource = !!form;
-        showText();
-      },
-    );
+    const forms = segments("Form", { "": "Preview", text: "Text" }, asSource ? "text" : "", (form) => {
+      asSource = !!form;
+      showText();
+    });
     const actions = [
       forms,
       button("Summarize with a model", summarise, { key: "summarise" }),

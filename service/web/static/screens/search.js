@@ -4,7 +4,7 @@ import { more, searchBox, sourceFilter, timeFilter, typeFilter } from "../filter
 import { writtenBy } from "../format.js";
 import { eventRow } from "../rows.js";
 import { address, EVERY_PROJECT, vault } from "../view.js";
-import { card, empty, form, heading, hint, segments, submit } from "../widgets.js";
+import { card, empty, form, heading, hint, linkButton, segments, submit } from "../widgets.js";
 
 /** @import { VaultEvent } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -23,12 +23,7 @@ import { card, empty, form, heading, hint, segments, submit } from "../widgets.j
 
 const HITS = 25;
 const SPELLING_PAUSE_MS = 300;
-/** @type {[string, string][]} */
-const MODES = [
-  ["", "Search"],
-  ["retrieve", "Retrieve"],
-  ["ask", "Ask"],
-];
+const MODES = { "": "Search", retrieve: "Retrieve", ask: "Ask" };
 const ADVICE = /** @type {Record<string, [string, string] | undefined>} */ ({
   retrieve: [
     "Rank the evidence for a question",
@@ -60,7 +55,7 @@ export function showSearch(view) {
       ? /** @type {[string, typeof asked]} */ (["search", asked])
       : null;
   };
-  const draw = (/** @type {{hits: VaultEvent[], meant?: Meant} | null} */ found) => {
+  const draw = (/** @type {{hits: VaultEvent[], meant?: Meant | null} | null} */ found) => {
     if (!found) return [];
     if (!found.hits.length) return [found.meant && reading(found.meant), nothing(view)];
     const isCut = found.hits.length === Number(view.values.limit || HITS);
@@ -77,7 +72,8 @@ export function showSearch(view) {
   };
   const advice = h("div", "until-results");
   const advise = () => {
-    const usual = 'Every word must match, in any form. Put a `"phrase"` in quotes, and leave a word out with `-word`.';
+    const usual =
+      'Every word must match, in any form. Put a `"phrase"` in quotes, leave a word out with `-word`, or ask for `auth decisions from the last month`.';
     fill(advice, empty("search", ...(ADVICE[view.values.mode ?? ""] ?? ["Find anything", usual])));
   };
   const modes = segments("Mode", MODES, view.values.mode ?? "", (mode) => (setMode(mode), advise()));
@@ -119,16 +115,15 @@ async function ask(view, place) {
 
 /** @param {Meant} meant */
 function reading({ query, type, since, until }) {
-  const period = until || (since && (/^last/.test(since) ? `in the ${since}` : `since ${since}`));
-  return hint(
-    [`Showing ${type ? `${type}s` : "everything"}`, query && `with “${query}”`, period].filter(Boolean).join(" "),
-  );
+  const period = (until && `from ${until}`) || (since && (/^last/.test(since) ? `in the ${since}` : `since ${since}`));
+  const told = [`Showing ${type ? `${type}s` : "everything"}`, query && `with “${query}”`, period];
+  return h("h2", "day", told.filter(Boolean).join(" "));
 }
 
 /** @param {View} view */
 function nothing(view) {
   const choice = (/** @type {string} */ label, /** @type {Record<string, string>} */ values) =>
-    h("a", { class: "button", href: address("search", { ...view.asked, ...values }) }, label);
+    linkButton(label, address("search", { ...view.asked, ...values }));
   const spelling = h("span");
   setTimeout(async () => {
     const near = spelling.isConnected && (await get("spelling", view.asked, view.signal).catch(() => ""));

@@ -5,7 +5,7 @@ import { capital, count, duration, moment } from "../format.js";
 import { titleOf } from "../rows.js";
 import { Transcript } from "../transcript.js";
 import { address, sessionAddress, vault } from "../view.js";
-import { badge, button, heading, source, toggle } from "../widgets.js";
+import { badge, button, heading, linkButton, source, toggle } from "../widgets.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { OpenedSession, Session } from "../types.js" */
@@ -71,7 +71,7 @@ function header(session) {
     button("Move", () => move(session), { icon: "move", kind: "quiet", bare: true, key: "move" }),
     button("Forget", () => forget(session), { icon: "forget", kind: "quiet", bare: true, key: "forget" }),
     exportButton(() => ({ id: session.id })),
-    h("a", { class: "button primary", href: address("prepare", { project, session: session.id }) }, "Prepare"),
+    linkButton("Prepare", address("prepare", { project, session: session.id }), "primary"),
   );
 }
 

@@ -4,7 +4,7 @@ import { isFiltered, more, searchBox, sourceFilter, timeFilter } from "../filter
 import { count } from "../format.js";
 import { byDay, sessionRow } from "../rows.js";
 import { address } from "../view.js";
-import { empty, heading } from "../widgets.js";
+import { empty, heading, linkButton } from "../widgets.js";
 
 /** @import { Session } from "../types.js" */
 /** @import { View } from "../view.js" */
@@ -44,9 +44,9 @@ export function showSessions(view) {
 /** @param {View} view */
 function nothing(view) {
   if (isFiltered(view)) {
-    const search = h("a", { class: "button", href: address("search", view.asked) }, "Search inside them");
+    const search = linkButton("Search inside them", address("search", view.asked));
     return empty("search", "No session matches", "This filter looks only at titles, branches and ids.", search);
   }
-  const importing = h("a", { class: "button", href: address("vault/import") }, "Import past sessions");
+  const importing = linkButton("Import past sessions", address("vault/import"));
   return empty("sessions", "No sessions yet", "Start an agent with `cv run codex` or `cv run claude`.", importing);
 }

@@ -60,7 +60,7 @@ function picture(timeline, room) {
   let [y, day] = [0, ""];
   for (const session of sessions) {
     if (day !== (day = dayName(session.started_at))) {
-      parts.push(styled(h("div", "band", day), { top: `${y}px` }));
+      parts.push(styled(h("div", "band", h("span", {}, day)), { top: `${y}px` }));
       y += DAY_GAP;
     }
     const corner = { x: GUTTER + lanes.indexOf(session.source.toLowerCase()) * lane + MARGIN, y };

@@ -4,7 +4,7 @@ import { heading } from "../widgets.js";
 import { showBackups } from "./backups.js";
 import { showGrants } from "./grants.js";
 import { showImport } from "./import.js";
-import { showIndex } from "./index.js";
+import { showIndex } from "./indexing.js";
 import { showSettings } from "./settings.js";
 
 /** @import { View } from "../view.js" */

@@ -1,7 +1,7 @@
 import { post } from "../api.js";
 import { h } from "../dom.js";
 import { count, size } from "../format.js";
-import { button, card, hint, toast } from "../widgets.js";
+import { button, card, figures, hint, toast } from "../widgets.js";
 
 /** @import { View } from "../view.js" */
 /** @typedef {{sessions: number, documents: number, events: number}} Totals */
@@ -10,17 +10,13 @@ import { button, card, hint, toast } from "../widgets.js";
 export function showIndex(view) {
   const actions = [button("Check", check, { key: "check" }), button("Rebuild", rebuild, { key: "rebuild" })];
   const draw = (/** @type {Totals & {bytes: number, damaged: string[][]}} */ index) => {
-    const figures = Object.entries({
-      Sessions: index.sessions.toLocaleString(),
-      Documents: index.documents.toLocaleString(),
-      Events: index.events.toLocaleString(),
-      "On disk": size(index.bytes),
-    }).map(([label, figure]) => h("div", {}, h("strong", {}, figure), label));
+    const { sessions, documents, events, bytes } = index;
+    const counted = figures({ Sessions: sessions, Documents: documents, Events: events, "On disk": size(bytes) });
     const about =
       "It is made from the vaults' Markdown files and keeps itself up to date. Rebuilding it loses nothing.";
     const damaged = index.damaged.map(([path, cause]) => h("li", "urgent", h("div", "mono", path), cause));
     return [
-      card("Search index", actions, h("div", "figures", figures), hint(about)),
+      card("Search index", actions, counted, hint(about)),
       damaged.length > 0 && card("Files that could not be read", null, h("ul", "lines", damaged)),
     ];
   };

@@ -1,0 +1,93 @@
+/** Showing the screen and the project that the address names. */
+
+import { get } from "./api.js";
+import { fill, withKey } from "./dom.js";
+import { main, showLinks, showProjects } from "./frame.js";
+import { SCREENS } from "./screens.js";
+import { address, EVERY_PROJECT, vault, View } from "./view.js";
+import { toast } from "./widgets.js";
+
+const LAST_PROJECT = "cv.project";
+const PERSONAL = { id: "personal", name: "personal", sessions: 0 };
+
+/** @type {View | undefined} */
+let view;
+/** Where a list was left by one of its items, by its address. @type {Map<string, {key: string | null, top: number}>} */
+const places = new Map();
+
+export function located() {
+  const [, path = "", search = ""] = /^#?\/?([^?]*)\??(.*)$/s.exec(location.hash) ?? [];
+  return { path, values: Object.fromEntries(new URLSearchParams(search)) };
+}
+
+export async function loadProjects() {
+  const { projects, types } = await get("projects");
+  Object.assign(vault, { projects, types });
+  if (!vault.projects.some(({ id }) => id === PERSONAL.id)) vault.projects.push(PERSONAL);
+  showProjects();
+}
+
+/** @param {string | undefined} named */
+function chooseProject(named) {
+  const ids = [...vault.projects.map(({ id }) => id), EVERY_PROJECT];
+  const wanted = named
+    ? [vault.projects.find(({ name }) => name === named)?.id, named, EVERY_PROJECT]
+    : [localStorage.getItem(LAST_PROJECT)];
+  const firstUsed = vault.projects.find(({ sessions }) => sessions)?.id;
+  vault.project = wanted.find((id) => id && ids.includes(id)) ?? firstUsed ?? EVERY_PROJECT;
+  if (named && named !== EVERY_PROJECT && vault.project === EVERY_PROJECT)
+    toast(`There is no project “${named}”, so all projects are shown.`, true);
+  localStorage.setItem(LAST_PROJECT, vault.project);
+}
+
+export function showScreen() {
+  const { path, values } = located();
+  if (path.startsWith("open/")) return openCitation(path.slice("open/".length));
+  const screen = SCREENS.find((each) => each.path === path.split("/")[0]);
+  if (!screen) return location.replace(address(""));
+  const isReturn = history.state !== null; // a view marks its step in the history
+  leave();
+  chooseProject(values.project);
+  view = new View(path, values);
+  view.note({});
+  document.title = `${screen.title} · ContextVault`;
+  showProjects();
+  showLinks(screen.path);
+  fill(main, view.root);
+  main.scrollTop = 0;
+  if (document.activeElement?.id !== "project") main.focus();
+  screen.show(view);
+  if (isReturn) returnTo(view);
+}
+
+export function refreshScreen() {
+  view?.refresh();
+}
+
+/** A session belongs to one project, so its place is taken by the list. @param {string} project */
+export function switchProject(project) {
+  location.hash = address(view?.path.replace(/^sessions\/.*/, "sessions") ?? "", { project });
+}
+
+function leave() {
+  const key = document.activeElement?.closest("[data-item]")?.getAttribute("data-key") ?? null;
+  if (view) places.set(view.address, { key, top: main.scrollTop });
+  view?.close();
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+/** @param {View} opened */
+async function returnTo(opened) {
+  const place = places.get(opened.address);
+  await opened.loaded();
+  const item = place && withKey(opened.root, place.key);
+  if (!item?.isConnected) return;
+  main.scrollTop = place?.top ?? 0;
+  item.focus({ preventScroll: true });
+}
+
+/** A brief cites events, and memory entries too. @param {string} id */
+async function openCitation(id) {
+  const entry = await get("memory/entry", { id }).catch(() => null);
+  location.replace(entry ? address("memory", { q: entry.id, all: 1 }) : address(`sessions/${id}`));
+}

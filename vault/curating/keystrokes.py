@@ -1,0 +1,61 @@
+"""Look-ups that follow typing, where the last word may be half typed and the words may be a sentence."""
+
+import re
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from vault.curating import listing
+from vault.index.queries import Filter
+from vault.search.finding import search
+from vault.search.hits import Hit
+from vault.search.query import parts
+from vault.search.sentences import Sentence, read_sentence
+from vault.search.spotting import Spotter
+
+
+def _starts_of(words: str) -> str:
+    return "|".join(word[:length] for word in words.split() for length in range(1, len(word) + 1))
+
+
+_UNFINISHED_PERIOD = re.compile(
+    rf"\s(?:(?:last|past|this)(?: \d+)?(?: (?:{_starts_of('hours days weeks months years')}))?"
+    rf"|{_starts_of('from in since the last past this today yesterday')}) ?$",
+    re.IGNORECASE,
+)
+
+
+class Found(NamedTuple):
+    """`meant` is how the words were read, if as a sentence."""
+
+    hits: list[Hit]
+    meant: Sentence | None = None
+
+
+def open_ended(text: str) -> str:
+    """The query whose last word may go on."""
+    return f"{text}*" if text[-1:].isalnum() else text
+
+
+def search_so_far(index: Connection, text: str, wanted: Filter) -> Found:
+    """A sentence with a period goes first, since some long message holds words such as `the last month` too.
+
+    Other words are first taken as they stand: `release notes` need not be about notes.
+    """
+    meant = None if '"' in text else read_sentence(text)
+    if meant and meant.since and (hits := _asked_for(index, meant, wanted)):
+        return Found(hits, meant)
+    for query in dict.fromkeys((text, open_ended(text))):
+        if hits := search(index, query, wanted):
+            return Found(hits)
+    if not meant or meant.since:
+        return Found([], meant)
+    meant = read_sentence(_UNFINISHED_PERIOD.sub("", text)) or meant
+    return Found(_asked_for(index, meant, wanted), meant)
+
+
+def _asked_for(index: Connection, meant: Sentence, wanted: Filter) -> list[Hit]:
+    """Each word may be short for a longer one, as `auth` is."""
+    query = " ".join(map(open_ended, meant.query.split()))
+    events = listing.asked_for(index, meant._replace(query=query), wanted)
+    titles, spotter = listing.titles(index, events), Spotter(parts(query), starts=parts(query))
+    return [Hit(event, titles[event.session], 0, spotter) for event in events]
