@@ -3,10 +3,10 @@
 It uses the model that `cv models` names, or else goes by wording. Review the suggestions with `cv memory`.
 
 Example:
-  cv distill                 the latest conversation here
-  cv distill 4f7kq2m         that session or document
-  cv distill notes.md        import the file, then distill it
-  pbpaste | cv distill -     pasted text, which is kept as a document
+  cv distill                 # the latest conversation here
+  cv distill 4f7kq2m         # that session or document
+  cv distill notes.md        # import the file, then distill it
+  pbpaste | cv distill -     # pasted text, which is kept as a document
 """
 
 import os

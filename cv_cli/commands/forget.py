@@ -3,9 +3,9 @@
 It shows what will go, and asks. Importing or restoring does not bring it back.
 
 Example:
-  cv forget 4f7kq2m          an event or a session
-  cv forget --project shop   a project's whole vault
-  cv forget --text           asks for a leaked password, which so stays out of your shell's history
+  cv forget 4f7kq2m          # an event or a session
+  cv forget --project shop   # a project's whole vault
+  cv forget --text           # asks for a leaked password, which so stays out of your shell's history
 """
 
 import sys

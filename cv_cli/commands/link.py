@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
         change = linking.unlink if args.remove else linking.link
         changed = change(origin, target, " ".join(args.words[2:]))
         if not args.json:
-            told = ("There is no link from", "Unlinked") if args.remove else ("Already linked:", "Linked")
+            told = ("There is no link from", "Removed the link from") if args.remove else ("Already linked:", "Linked")
             output.say(f"{told[changed]} '{origin.title}' to '{target.title}'.")
             return
     elif args.words or args.remove:

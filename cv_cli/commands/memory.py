@@ -7,11 +7,11 @@ Example:
   cv memory add decision "Amounts are integer cents" --entities billing
   cv memory add preference "Answer briefly"
   cv memory list --status suggested
-  cv memory accept 4f7kq2m         or: reject, show
+  cv memory accept 4f7kq2m         # or: reject, show
   cv memory edit 4f7kq2m "Amounts are decimals" --tags money
-  cv memory conflicts              then: cv memory settle KEEP OTHER
-  cv memory graph                  the entries, by the entities that they name
-  $EDITOR "$(cv memory --path)"    your own text in memory.md
+  cv memory conflicts              # then: cv memory settle KEEP OTHER
+  cv memory graph                  # the entries, by the entities that they name
+  $EDITOR "$(cv memory --path)"    # your own text in memory.md
 """
 
 from __future__ import annotations

@@ -4,11 +4,11 @@ They are tried in order: Ollama on this device, then your key, then no model. A 
 input, and kept in the OS keyring. A hosted model is sent the vault's text that those commands work on.
 
 Example:
-  cv models use ollama             Gemma, or: cv models use ollama MODEL
-  cv models use embeddings         an Ollama model that finds memory by meaning
-  cv models use anthropic          or openai, gemini, openrouter; a model's name may follow
-  cv models test                   send each a greeting
-  cv models off                    all of them, or one kind; a key is deleted
+  cv models use ollama             # Gemma, or: cv models use ollama MODEL
+  cv models use embeddings         # an Ollama model that finds memory by meaning
+  cv models use anthropic          # or openai, gemini, openrouter; a model's name may follow
+  cv models test                   # send each a greeting
+  cv models off                    # all of them, or one kind; a key is deleted
 """
 
 from argparse import ArgumentParser, Namespace

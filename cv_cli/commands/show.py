@@ -1,8 +1,8 @@
 """Show a session, or the event or memory entry that a citation names.
 
 Example:
-  cv show               the latest session here
-  cv show 4f7kq2m       one event, with those around it
+  cv show               # the latest session here
+  cv show 4f7kq2m       # one event, with those around it
 """
 
 from __future__ import annotations

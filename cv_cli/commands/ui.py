@@ -4,8 +4,8 @@ Its server listens on loopback only, and leaves when no window or tool has used 
 
 Example:
   cv ui
-  cv ui --no-open            only serve, and print the address to open
-  cv ui --add-client editor  a token for another local tool; `cv grants` decides what that may do
+  cv ui --no-open            # only serve, and print the address to open
+  cv ui --add-client editor  # a token for another local tool; `cv grants` decides what that may do
 """
 
 from argparse import ArgumentParser, Namespace
