@@ -1,4 +1,4 @@
-"""The files at a destination, and what they say without a key. docs/backups.md describes the format."""
+"""The files at a destination, and what they say without a key. See docs/backup-format.md."""
 
 from __future__ import annotations
 

@@ -94,7 +94,7 @@ def test_the_memory_entry_shown_is_read(shop, cv):
 
 def test_the_import_format_shown_is_all_it_takes(shop, cv):
     module = types.ModuleType("example")
-    exec(only_block("importing.md", "python"), vars(module))
+    exec(only_block("adding-a-format.md", "python"), vars(module))
     turns = [
         {"role": role, "text": f"Said by the {role}", "at": "2026-12-01T09:00:00Z"} for role in ("user", "assistant")
     ]

@@ -27,7 +27,7 @@ NOT_RUN = {
     "python restore.py": "tests/backup/test_restoring.py runs it",
 }
 # A placeholder id is taken from the first listing here whose key is in the line.
-PLACEHOLDERS = {"4f7kq2m": 0, "9xw3tcd": 1, "ID": 0, "KEEP": 0, "OTHER": 1}
+PLACEHOLDERS = {"4f7kq2m": 0, "9xw3tcd": 1}
 LISTINGS = {
     "cv grants": "grants",
     "cv done": "tasks",
@@ -39,6 +39,7 @@ LISTINGS = {
 }
 # What the user types on seeing each of these.
 REPLIES = {
+    r"vault themselves\?.*?\[y/N\] ": "n\r",  # the slowest offer, which `cv setup --mcp` takes
     r"\[(y/N|Y/n)\] ": "y\r",
     r"API key \(not shown.*: ": "unused-key\r",
     r"\(not shown\): ": "exponentially\r",
@@ -51,7 +52,7 @@ REPLIES = {
 ENDLESS = {
     "cv ui --no-open": ("http://127.0.0.1", "\x03"),
     "cv service logs --follow": ("Started cv", "\x03"),
-    "cv mcp": ("", "\x04"),
+    "cv mcp": ("Ctrl-D ends it", "\x04"),
 }
 LOOK_UP = re.compile(rf"cv ({'|'.join({'prepare', *GROUPS['Look up']} - {'ui', 'mcp'})})\b|curl")
 PROMPT = r"status (\d+)> "
@@ -64,8 +65,7 @@ def is_run(line):
 def examples():
     for page in PAGES:
         for heading, block in blocks(page, "sh"):
-            typed = re.sub(r"\\\n *", "", block).splitlines()
-            if lines := [re.sub(r" {2,}.*", "", line) for line in typed if is_run(line)]:
+            if lines := list(filter(is_run, re.sub(r"\\\n *", "", block).splitlines())):
                 yield pytest.param(lines, id=f"{page.stem}: {heading}")
         if searches := re.findall(r"(?:^\| |`, )`(cv search .*?)`(?=.* \|.* \|$)", page.read_text(), re.MULTILINE):
             yield pytest.param(searches, id=f"{page.stem}: table")
@@ -91,24 +91,26 @@ class Reader:
 
     def adapted(self, line):
         """With real ids, and with no address or folder but the test's own."""
+        line = re.sub(r" +# .*", "", line)
         for placeholder, place in PLACEHOLDERS.items():
             if placeholder in line:
                 listing = next(listing for key, listing in LISTINGS.items() if key in line)
                 line = line.replace(placeholder, ids.citation(self.cv.json(*listing.split())[place]["id"]))
         if shell := re.search(r"cv hook (zsh|fish)", line):
             require(shell[1])
-            return f"{shell[1]} -ic '{line}'"
-        line = re.sub(r"(cv models use anthropic)", rf"\1 --url {self.api.url}", line)
+            return f"{shell[1]} -ic '{line}; type _cv_hotkey'"
+        line = re.sub(r"(cv models use \w+)", rf"\1 --url {self.api.url}", line)
         line = re.sub(r"^cv ui(?= --no-open|$)", f"cv ui --port {self.port}", line)
-        line = re.sub(r"~/\w+/shop", "~/shop", line)
+        line = line.replace("~/code/shop", "~/shop")
         return line.replace(f":{instance.USUAL_PORT}/", f":{self.port}/").replace("/media/disk", "~/disk")
 
     def type(self, line):
         """Returns the exit status and all that was shown."""
+        returns = " &" in line or (line.startswith("cv ui") and instance.running())
         self.shell.sendline(self.adapted(line))
         shown, stopped = "", False
         for start, (awaited, key) in ENDLESS.items():
-            if line.startswith(start) and not line.endswith("&"):
+            if line.startswith(start) and not returns:
                 self.shell.expect_exact(awaited)
                 self.shell.send(key)
                 stopped = True

@@ -102,7 +102,7 @@ def _programs(folder, monkeypatch):
 def _other_projects(home):
     for name in ("api", "billing", "shop-2"):
         registry.register(str(repository(home / name)))
-    for project in ("api", "billing"):
+    for project in ("api", "billing", "shop-2"):
         grants.request(grants.Client("mcp", "claude"), project, grants.READ)
 
 
