@@ -48,12 +48,14 @@ class Cursors:
         if len(records) > 2 * len(self._records) + 1000:
             self._compact()
 
+    def was_stored(self, transcript: str, stamp: str) -> bool:
+        return self._records.get(transcript, "").startswith(f"{stamp}\n")
+
     def stored_files(self, transcript: str, stamp: str) -> list[str] | None:
         """The transcript's session files, if it is as it was when stored and none of them has shrunk or gone."""
-        stored_stamp, _, sizes = self._records.get(transcript, "").partition("\n")
-        if stored_stamp != stamp:
+        if not self.was_stored(transcript, stamp):
             return None
-        fields = sizes.split()
+        fields = self._records[transcript].partition("\n")[2].split()
         try:
             found = [self.vault_files[name] for name in fields[::2]]
             if all(os.stat(path).st_size >= int(size) for path, size in zip(found, fields[1::2], strict=True)):

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     Changed = tuple[Agent, str, str]  # with the transcript and its stamp
 
 MOST_OFFERED = 5
+# In a copied home every transcript seems new. Only this many are checked for a session file that has since gone.
+MOST_VERIFIED = 200
 
 
 class Uncaptured:
@@ -46,6 +48,7 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
     if not candidates:
         return []
     known = cursors.Cursors()
+    candidates[MOST_VERIFIED:] = [each for each in candidates[MOST_VERIFIED:] if not known.was_stored(*each[1:])]
     found: dict[str, Uncaptured] = {}
     related: dict[str, list[str]] = {}
     for agent, transcript, stamp in candidates:
