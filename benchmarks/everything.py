@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time every feature through every interface, in vaults of several shapes.
 
-    everything.py [SHAPE...] [--seed N] [--service] [--only WORD...] [--homes DIR]
+    everything.py [SHAPE...] [--seed N] [--only WORD...] [--homes DIR]
 
 A shape is SESSIONS, spread over ten projects; SESSIONS/1, all in one; or `long`, one transcript of 200 MB.
 Each round asks for other words, drawn by the seed, which is random unless given. A cell has the median and the worst
@@ -12,28 +12,31 @@ import argparse
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import clients
 import corpus
 import hooks
+import psutil
+from daemon import settle
 from timing import BARE_PYTHON, CV, isolated, once
 
 from vault import times
 
 SHAPES = ["10", "5000", "5000/1", "50000", "long"]
+DATA = ".local/share/contextvault"
 LONG_TURNS = 46_500
 ROUNDS = 7
 SECRET = "Quokkas-Jumping9"
-SETTLING_SECONDS = 8
 # `{…}` stands for what Home.filled puts there.
 EVERYDAY = [
     *("search {word}", "search {words}", "search --all {words}", "search {start}", "search {misspelt}"),
@@ -48,6 +51,7 @@ OCCASIONAL = [
     *("import {home}/all.zip", "distill", "index", "move {recording} personal"),
     *("forget -y --text " + SECRET, "search after forgetting", "forget -y {recording}", "search after that"),
 ]
+Column = dict[str, list[float]]
 Feature = tuple[str, Callable[[], object], int]
 
 
@@ -57,7 +61,11 @@ class Home:
         self.options = {"env": isolated(path, TERM="xterm", SHELL="bash"), "cwd": self.project}
         self.options["env"]["PATH"] = f"{path}/bin:{self.options['env']['PATH']}"
         self.ids: dict[str, str] = {}
-        self.imported = None if self.project.exists() else self._fill(shape, seed)
+        if not self.project.exists():
+            self._write_transcripts(shape, seed)
+        shutil.rmtree(path / DATA, ignore_errors=True)
+        self.cv("setup", "--yes", "--no-service")
+        self.imported = timed(partial(self.run, "import --agents"))
         entries = "".join(f"/decision Choice {n}\n/task Job {n}\n" for n in range(20))
         self.cv("record", input=f"{entries}/note {SECRET}")
         self.ids = {
@@ -67,13 +75,13 @@ class Home:
             "task": self.first("tasks")["id"],
             "file": (edit := self.first("history", "--type", "edit"))["path"],
         }
-        self.vault = Path(session["path"]).relative_to(path / ".local/share/contextvault/vaults").parts[0]
+        self.vault = Path(session["path"]).relative_to(path / DATA / "vaults").parts[0]
         added = [line[1:] for line in edit["text"].splitlines(keepends=True) if line.startswith("+")]
         (self.project / edit["path"]).write_text("".join(added))
         self.git("add", ".")
         self.git("-c", "user.name=a", "-c", "user.email=a@b", "commit", "--allow-empty", "-m", "Add a part")
 
-    def _fill(self, shape: str, seed: int) -> float:
+    def _write_transcripts(self, shape: str, seed: int) -> None:
         sessions, _, projects = shape.partition("/")
         size = {"sessions": 1, "length": LONG_TURNS} if shape == "long" else {"sessions": int(sessions)}
         corpus.write(self.path, seed=seed, projects=int(projects or 10), root=str(self.path), edits=True, **size)
@@ -83,8 +91,6 @@ class Home:
             (self.path / "bin" / agent).symlink_to("/bin/true")
         (self.path / ".bashrc").write_text(hooks.PROMPTS["bash"] + "\n")
         self.git("init")
-        self.cv("setup", "--yes", "--no-service")
-        return timed(partial(self.run, "import --agents"))
 
     def git(self, *arguments: str) -> None:
         subprocess.run(["git", *arguments], check=True, capture_output=True, **self.options)
@@ -200,22 +206,25 @@ def timed(work: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def measure(home: Home, only: list[str], with_service: bool) -> dict[str, list[float]]:
-    results = {"once: the first import": [home.imported]} if home.imported else {}
-    with ExitStack() as running:
-        if with_service:
-            service = clients.Piped([CV, "service", "run"], stderr=subprocess.DEVNULL, **home.options)
-            running.enter_context(closing(service))
-            time.sleep(SETTLING_SECONDS)
-        os.sync()
-        for interface in (command_line, hotkey, mcp, app, native_host, occasional):
-            for name, work, rounds in interface(home):
-                if not only or any(word in name for word in (*only, "python")):
-                    results[name] = [timed(work) for _ in range(rounds)]
-    return results
+def measure(home: Home, interfaces: list[Callable[[Home], Iterator[Feature]]], only: list[str]) -> Column:
+    os.sync()
+    return {
+        name: [timed(work) for _ in range(rounds)]
+        for interface in interfaces
+        for name, work, rounds in interface(home)
+        if not only or any(word in name for word in (*only, "python"))
+    }
 
 
-def report(results: dict[str, dict[str, list[float]]]) -> None:
+def without_and_with_service(home: Home, only: list[str]) -> tuple[Column, Column]:
+    alone = measure(home, everyday := [command_line, hotkey, mcp, app, native_host], only)
+    with closing(clients.Piped([CV, "service", "run"], stderr=subprocess.DEVNULL, **home.options)) as service:
+        settle(psutil.Process(service.process.pid))
+        served = measure(home, everyday, only)
+    return alone | {"once: the first import": [home.imported]} | measure(home, [occasional], only), served
+
+
+def report(results: dict[str, Column]) -> None:
     def cell(runs: list[float]) -> str:
         return f"{statistics.median(runs):9.0f} {f'({max(runs):.0f})' if runs[1:] else '':8}" if runs else " " * 18
 
@@ -233,19 +242,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("shapes", nargs="*", default=SHAPES)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--service", action="store_true", help="with the service running")
     parser.add_argument(
         "--only", nargs="+", default=[], metavar="WORD", help="the features with one of these in their name"
     )
-    parser.add_argument("--homes", type=Path, help="keep the vaults here for the next run, which needs the same seed")
+    parser.add_argument(
+        "--homes", type=Path, help="keep the transcripts here for the next run, which needs the same seed"
+    )
     args = parser.parse_args()
     print(f"Seed {args.seed}", flush=True)
-    results = {}
+    alone, served = {}, {}
     for shape in args.shapes:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(args.homes or scratch).resolve() / shape.replace("/", "-in-")
-            results[shape] = measure(Home(path, shape, args.seed), args.only, args.service)
-    report(results)
+            alone[shape], served[shape] = without_and_with_service(Home(path, shape, args.seed), args.only)
+    for title, results in {"With no service": alone, "With the service": served}.items():
+        print(f"\n{title}")
+        report(results)
 
 
 if __name__ == "__main__":
