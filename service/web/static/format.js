@@ -23,6 +23,11 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** @param {number} number @param {string} noun */
 export const count = (number, noun, plural = `${noun}s`) => `${NUMBER.format(number)} ${number === 1 ? noun : plural}`;
 
+/** Without the Markdown that is only noise in a list: fences, a table's rule, and the stars of bold words.
+ * @param {string} text */
+export const unmarked = (text) =>
+  text.replace(/^```\w*$|^\|[-:| ]+\|$/gm, "").replace(/(?<![\w*])\*\*(\w[^*\n]*)(?<! )\*\*(?![\w*])/g, "$1");
+
 /** @param {string} writer */
 export const writtenBy = (writer) => (writer === "no model" ? "No model was used" : `Written by ${writer}`);
 

@@ -53,6 +53,12 @@ export function showLinks(current) {
   ]);
   fill(links, listed);
   watcher.href = address("");
+  leadToRequests();
+}
+
+/** While a request waits, the Vault opens where it is answered. */
+function leadToRequests() {
+  requests.closest("a")?.setAttribute("href", address(requests.hasChildNodes() ? "vault/grants" : "vault"));
 }
 
 /** @param {Pulse | null} pulse null while the server is out of reach */
@@ -61,6 +67,7 @@ export function showWatcher(pulse) {
   if (pulse) stopped.remove();
   else if (!stopped.isConnected) toasts.prepend(stopped);
   fill(requests, !!pulse?.requests && badge(count(pulse.requests, "request"), "warn"));
+  leadToRequests();
 }
 
 /** @param {Pulse | null} pulse @returns {[string, string, string]} */

@@ -1,7 +1,7 @@
 /** Sessions, events and status as lines of a list. */
 
 import { h } from "./dom.js";
-import { capital, clock, count, dayName, duration } from "./format.js";
+import { capital, clock, count, dayName, duration, unmarked } from "./format.js";
 import { EVERY_PROJECT, sessionAddress, vault } from "./view.js";
 import { badge, source, time, words } from "./widgets.js";
 
@@ -50,9 +50,10 @@ export const typeBadge = (type) => h("span", { class: "badge type", "data-type":
 
 /** @param {VaultEvent} event @param {{typed?: boolean, underDay?: boolean, actions?: Child}} [look] */
 export function eventRow(event, { typed = false, underDay = false, actions } = {}) {
+  const tidy = (/** @type {string} */ text) => (event.type === "agent" ? unmarked(text) : text);
   const text =
-    event.pieces?.map(([piece, matches]) => (matches ? h("mark", {}, piece) : piece)) ??
-    event.text.replace(/\n\s*\n/g, "\n");
+    event.pieces?.map(([piece, matches]) => (matches ? h("mark", {}, piece) : tidy(piece))) ??
+    tidy(event.text).replace(/\n\s*\n/g, "\n");
   const link = h(
     "a",
     {

@@ -181,10 +181,10 @@ def test_files_and_folders_are_imported_by_picker_and_by_drop(shop, home, app, c
 
 def test_grants_are_approved_denied_and_revoked_and_tools_added(told, app, served):
     client, shop = grants.Client("mcp", "codex"), registry.named("shop").id
-    app.go("vault/grants")
     grants.request(client, "shop", grants.READ, "To compare carts")
     grants.request(client, "personal memory", grants.READ)
     expect(app.page.locator(".side")).to_contain_text("2 requests")
+    app.page.get_by_role("link", name="Vault").click()
     app.press("Deny", app.row("personal memory"))
     app.press("Approve", app.row("To compare carts"))
     app.confirm("Approve")

@@ -76,3 +76,10 @@ def test_a_lists_filter_takes_a_half_typed_word(told, app):
         app.go(screen)
         assert DECIDED in typed(app, "authenticati")
         assert typed(app, "vite storefr") == [inferred]
+
+
+def test_a_list_shows_an_answer_without_its_markup_and_its_code_as_it_is(shop, app):
+    store(("agent", "It is **not safe** to cache:\n\n```python\nf(**a, **b) + 2**n + 2**m\n```"))
+    for screen in ("history", "search"):
+        app.go(f"{screen}?project=*&q=cache")
+        expect(app.main.locator(".row .text")).to_have_text("It is not safe to cache: f(**a, **b) + 2**n + 2**m")

@@ -38,11 +38,10 @@ const ADVICE = /** @type {Record<string, [string, string] | undefined>} */ ({
 /** @param {View} view */
 export function showSearch(view) {
   const answer = h("div", "feed");
-  const box = searchBox(
-    view,
-    "Search everything that was said, run or decided",
-    (q) => (view.set({ q }), fill(answer)),
-  );
+  const box = searchBox(view, "Anything said, run or decided", (q) => {
+    view.set({ q });
+    fill(answer);
+  });
   const askButton = submit("Ask");
   const setMode = (/** @type {string} */ mode) => {
     view.set({ mode });
