@@ -11,7 +11,7 @@ export function summaryOf(session) {
   /** @param {Summary | null} summary */
   function show(summary) {
     const lines = summary?.text.split("\n").filter((line) => line.trim()) ?? [];
-    const write = button(summary ? "Summarise again" : "Summarise", () => summarise(Boolean(summary)), "plain");
+    const write = button(summary ? "Summarize again" : "Summarize", () => summarise(Boolean(summary)), "plain");
     fill(
       holder,
       make("header", {}, make("h2", {}, "Summary"), write),

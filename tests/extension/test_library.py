@@ -81,7 +81,7 @@ def test_summaries_come_from_the_browsers_model_or_else_from_cv(browser):
     captured(Chat("chatgpt"))
     panel.reload()
     panel.get_by_role("button", name="Invoice export").click()
-    browser.click("Summarise")
+    browser.click("Summarize")
     panel.get_by_text("with no model").wait_for()
     assert "Do not add dependencies" in panel.locator(".summary").inner_text()
 
@@ -94,7 +94,7 @@ def test_summaries_come_from_the_browsers_model_or_else_from_cv(browser):
       const note = (changes) => steps.push(...changes.map((change) => change.addedNodes[0]?.textContent));
       new MutationObserver(note).observe(status, { childList: true });
     }""")
-    browser.click("Summarise again")
+    browser.click("Summarize again")
     panel.get_by_text("Written by the browser's on-device model").wait_for()
     assert "user: Plan the" in panel.locator(".summary").inner_text()
     assert any("part 2 of" in str(step) for step in panel.evaluate("steps"))
