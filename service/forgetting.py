@@ -20,6 +20,7 @@ from vault.memory import memory_file
 from vault.model import Event, Session
 from vault.projects.registry import Project, all_projects
 from vault.store.cleaning import BRIEF_END, BRIEF_START
+from vault.store.unfinished import twin_ids
 
 JOURNAL = "forgetting.json"
 _KEPT_CACHES = ("settings", "index")  # the index has its own way of going, which waits for its writers
@@ -29,7 +30,7 @@ _WITHDRAWN = f"{BRIEF_START} was withdrawn by cv forget. {BRIEF_END}".encode()
 
 def target_of(named: list[Session | Event]) -> Target:
     sessions = erasing.with_sub_agents([item.id for item in named if isinstance(item, Session)])
-    return Target(sessions, [item.id for item in named if isinstance(item, Event)])
+    return Target(sessions, [id for item in named if isinstance(item, Event) for id in twin_ids(item)])
 
 
 def preview(target: Target) -> list[Change]:

@@ -10,7 +10,8 @@ from service import follow
 from service.follow import rules
 from tests.agent.test_samples import install
 from tests.agent.transcripts import Claude, Codex, everything
-from vault import times
+from tests.support import files_holding
+from vault import paths, times
 from vault.store import exclusions
 from vault.store.capture import capture
 
@@ -104,3 +105,23 @@ def test_gemini(home, shop):
         (events,) = everything().values()
         assert [event.data["exit_code"] for event in events] == standing
     assert events[1].ends == [events[0].id]
+
+
+@KINDS
+@pytest.mark.parametrize("named", [0, 1], ids=["stand-in", "result"])
+def test_a_command_is_forgotten_with_its_stand_in(kind, shop, cv, named):
+    session = cut_short(kind, shop)
+    cv("import", "--agents")
+    session.result("3 tables").user("Go on")
+    cv("import", "--agents")
+    (events,) = everything().values()
+    cv("forget", [event.id for event in events if event.type == "command"][named], "--yes")
+    cv("import", "--agents")
+    assert not files_holding("make migrate", paths.data())
+
+
+@KINDS
+def test_a_brief_does_not_warn_of_the_command_that_asks_for_it(kind, shop, cv):
+    session = kind(shop).user("Where does the work stand?")
+    session.call("Bash", command="cv prepare") if kind is Claude else session.call("shell", cmd="cv prepare")
+    assert "no result" not in cv("prepare", "--yes").stdout

@@ -169,7 +169,8 @@ def about_commands(events: list[Event]) -> list[Quote]:
     for age, (position, event) in enumerate(reversed(runs)):
         command = str(event.data.get("command", ""))
         steps = _steps(command)
-        if "awaits" in event.data and age < LAST_COMMANDS and not event.data.get("interrupted"):
+        is_pending = "awaits" in event.data and not event.data.get("interrupted")
+        if is_pending and age < LAST_COMMANDS and steps != {"cv prepare"}:  # an agent may be asking for this brief
             text = f"{as_code(command)} was started and has no result: it may be half done or still running."
             quotes.append(Quote(Line(sections.STATE, position, ids.citation(event.id), "Command"), text, ESSENTIAL))
         if not steps or event.data.get("interrupted") or "awaits" in event.data:

@@ -9,7 +9,7 @@ from vault import files, paths, times, uptime
 from vault.errors import DamagedFileError
 from vault.projects.registry import PERSONAL_ID, personal
 from vault.store.markdown import CHAT_PREFIX
-from vault.store.unfinished import stand_in_id
+from vault.store.unfinished import twin_ids
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def read_pauses(path: str) -> list[Pause]:
     try:
         for pause in listed:
             pause |= {key: times.iso(str(pause[key])) for key in ("from", "to") if key in pause}
-            _spans(pause, widest=True)
+            _spans(pause, widest=True)  # raises for a duration that is out of range
     except ValueError as error:
         raise DamagedFileError(path, error) from None
     return listed
@@ -116,12 +116,7 @@ def allowed(session_id: str, events: Iterable[Event]) -> list[Event]:
         barred.update(str(pause.get("events", "")).split())
         spans += _spans(pause, widest=session_id.startswith(CHAT_PREFIX))  # a chat site has its own clock
     kept = [event for event in events if not within(spans, event.time)] if spans else list(events)
-    return [event for event in kept if barred.isdisjoint(_names(event))] if barred else kept
-
-
-def _names(event: Event) -> list[str]:
-    """A result repeats its stand-in's command."""
-    return [event.id, stand_in_id(event.id)] if event.type == "command" else [event.id]
+    return [event for event in kept if barred.isdisjoint(twin_ids(event))] if barred else kept
 
 
 def _ended(pause: Pause, meanwhile: Iterable[Event] = ()) -> Pause:

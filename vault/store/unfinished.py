@@ -20,6 +20,13 @@ def stand_in_id(result_id: str) -> str:
     return ids.stable_id(result_id, "unfinished")
 
 
+def twin_ids(event: Event) -> list[str]:
+    """Its own id and, for a command, that of its stand-in or its result: both hold the command line."""
+    if event.type != "command":
+        return [event.id]
+    return [event.id, str(event.data.get("awaits") or stand_in_id(event.id)), *event.ends]
+
+
 def settled(events: list[Event], stored: Container[str]) -> list[Event]:
     """Without the stand-ins whose result is stored, and with each result ending its stand-in."""
     kept, standing = [], set()
