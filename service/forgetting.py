@@ -11,9 +11,9 @@ from backup import forgetting as backups
 from shellhooks import outbox
 from vault import files, paths, runs
 from vault.curating import generated_memory
-from vault.forgetting import erasing
-from vault.forgetting.erasing import Change, Target
+from vault.forgetting import erasing, planning
 from vault.forgetting.masking import Mask
+from vault.forgetting.planning import Change, Target
 from vault.index import maintenance
 from vault.index.database import open_index
 from vault.memory import memory_file
@@ -29,19 +29,19 @@ _WITHDRAWN = f"{BRIEF_START} was withdrawn by cv forget. {BRIEF_END}".encode()
 
 
 def target_of(named: list[Session | Event]) -> Target:
-    sessions = erasing.with_sub_agents([item.id for item in named if isinstance(item, Session)])
+    sessions = planning.with_sub_agents([item.id for item in named if isinstance(item, Session)])
     return Target(sessions, [id for item in named if isinstance(item, Event) for id in twin_ids(item)])
 
 
 def preview(target: Target) -> list[Change]:
-    return erasing.plan(target)
+    return planning.plan(target)
 
 
 def forget(target: Target) -> list[str]:
     """Erase it, and return what the user should know about copies that cv cannot reach."""
     with backups.lock():
         with files.Lock(paths.vaults()):
-            changes = erasing.plan(target)  # again: more may have been captured while the user was asked
+            changes = planning.plan(target)  # again: more may have been captured while the user was asked
             sessions = [change.session.id for change in changes if change.session and target.project]
             journal = {"sessions": target.sessions + sessions, "events": target.events, "project": target.project}
             files.write_json(paths.state(JOURNAL), journal | {"text": bool(target.mask)})
@@ -68,12 +68,12 @@ def finish_interrupted() -> list[str]:
             return []
         with files.Lock(paths.vaults()):
             target = Target(journal["sessions"], journal["events"])
-            changes = erasing.plan(target)
+            changes = planning.plan(target)
             erasing.apply(target, changes)
             whole = replace(target, project=journal["project"])
             # Sessions captured since were not among those that the user agreed to lose.
-            if whole.project and not any(change.session for change in erasing.plan(whole)):
-                erasing.apply(whole, rest := erasing.plan(whole))
+            if whole.project and not any(change.session for change in planning.plan(whole)):
+                erasing.apply(whole, rest := planning.plan(whole))
                 changes += rest
             _clear_copies(None)
         _finish(changes)
@@ -92,7 +92,7 @@ def _finish(changes: list[Change]) -> None:
 
 
 def _clear_copies(mask: Mask | None) -> None:
-    derived = [project.file(name) for project in all_projects() for name in erasing.DERIVED_FOLDERS]
+    derived = [project.file(name) for project in all_projects() for name in planning.DERIVED_FOLDERS]
     derived += [paths.cache(name) for name in files.names_in(paths.cache()) if name not in _KEPT_CACHES]
     derived += [path for path in _files_under(paths.data()) if _is_abandoned(path)]
     for path in derived:
@@ -137,7 +137,7 @@ def _holders(mask: Mask) -> Iterator[str]:
     for project in all_projects():
         if mask.text(project.id) != project.id:
             yield project.path
-        for path in erasing.vault_files(project):
+        for path in planning.vault_files(project):
             name = os.path.basename(path)
             if not paths.is_session_file(path[len(project.path) + 1 :]) and mask.text(name) != name:
                 yield path

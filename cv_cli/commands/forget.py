@@ -15,8 +15,8 @@ from cv_cli import event_view, lookup, memory_view, output, standard_input
 from service import forgetting
 from vault import paths, times
 from vault.errors import CvError, UsageError
-from vault.forgetting.erasing import Change, Target
 from vault.forgetting.masking import LONGEST_TEXT, Mask
+from vault.forgetting.planning import Change, Target
 from vault.model import FORGOTTEN_MARK
 from vault.projects import registry
 

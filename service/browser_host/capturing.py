@@ -11,8 +11,8 @@ from vault.brief import chosen_chat
 from vault.errors import CvError, UsageError
 from vault.importing import chats, records
 from vault.importing.formats import chatgpt, claude, copilot, deepseek, perplexity
-from vault.importing.importer import Import
 from vault.importing.items import Conversation
+from vault.importing.storing import Import
 from vault.model import Event, Session
 from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, Project

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from vault import ids, paths, times
 from vault.errors import CvError
-from vault.forgetting import erasing, memory_entries, rewriting
+from vault.forgetting import memory_entries, planning, rewriting
 from vault.importing.merging import is_masked_copy
 from vault.memory import memory_file, store
 from vault.memory.entry import parse, render
@@ -35,7 +35,7 @@ class Screen:
     def passed(self, path: str, content: bytes) -> bytes | None:
         """The content to restore, if any. `path` is relative to the vaults folder."""
         project, _, name = path.partition("/")
-        if not self._forgotten or name in erasing.LISTS:
+        if not self._forgotten or name in planning.LISTS:
             return content
         if f"project:{project}" in self._stamped:
             return None

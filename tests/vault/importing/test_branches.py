@@ -7,8 +7,8 @@ from tests.support import files_holding
 from tests.vault.importing.exports import at, bring, chatgpt, current, saved
 from vault.importing import merging, messages
 from vault.importing.formats.chatgpt import conversation
-from vault.importing.importer import Import
 from vault.importing.messages import Message
+from vault.importing.storing import Import
 from vault.projects import registry
 from vault.store.cleaning import BRIEF_END, BRIEF_START
 

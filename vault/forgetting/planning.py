@@ -1,0 +1,213 @@
+"""Working out what a forget changes in each file of the vaults. It writes nothing."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from vault import files, ids, paths
+from vault.curating.workspace import adopted_originals
+from vault.errors import CvError
+from vault.forgetting import memory_entries, rewriting
+from vault.forgetting.masking import Mask
+from vault.importing import chats
+from vault.memory import memory_file, store
+from vault.memory.entry import Entry
+from vault.model import Event, Session
+from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project, all_projects
+from vault.store import exclusions, markdown, session_file
+from vault.store.cleaning import clean_title
+
+DERIVED_FOLDERS = ("exports", "index")
+# They hold only ids and times, and every project depends on them.
+LISTS = (exclusions.FORGOTTEN_FILE, exclusions.PAUSES_FILE)
+_HEAD_BYTES = 8192
+_HEADER_FIELDS = ("title", "source", "cwd", "root", "git_branch", "model", "url")
+
+
+@dataclass
+class Target:
+    """What is to be forgotten: ids of sessions, of events or memory entries, the id of a project, or a text."""
+
+    sessions: list[str] = field(default_factory=list)
+    events: list[str] = field(default_factory=list)
+    project: str = ""
+    mask: Mask | None = None
+
+
+@dataclass
+class Change:
+    path: str
+    content: bytes | None = None  # None removes the file
+    session: Session | None = None
+    events: list[Event] = field(default_factory=list)  # those removed from a file that stays, or as masked
+    forgotten: list[str] = field(default_factory=list)  # lines for the forgotten list
+    renamed: dict[str, str] = field(default_factory=dict)  # a masked event's old id to its new one
+
+
+def plan(target: Target) -> list[Change]:
+    """Reads the files and not the index, which leaves out duplicates, damaged files and unfinished appends."""
+    changes = []
+    entries = {entry.path: entry for project in all_projects() for entry in store.copies(project)}
+    for project in all_projects():
+        if target.project and target.project != project.id:
+            continue
+        for folder in (project.path, *adopted_originals(project)):
+            for path in (path for path in _files_of(folder) if path not in entries):
+                with open(path, "rb") as file:
+                    content = file.read()
+                if not target.mask or target.mask.may_be_in(content) or target.mask.may_be_in(os.fsencode(path)):
+                    changes.append(_change(target, project, folder, path, content))
+    made = [change for change in changes if change]
+    if not (target.mask or target.project) and (others := _other_ids(target, made)):
+        return plan(Target([*target.sessions, *others], [*target.events, *others]))
+    return made + _entry_changes(target, list(entries.values()), made)
+
+
+def with_sub_agents(sessions: list[str]) -> list[str]:
+    """They may have worked in other projects. A fork is a conversation of its own, and is left out."""
+    children: dict[str, list[str]] = {}
+    for path in (path for project in all_projects() if sessions for path in vault_files(project)):
+        with open(path, "rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if b"\nparent: " in head:
+            fields = markdown.split_front_matter(head.decode(errors="replace"))[0]
+            if fields.get("kind") != "fork" and {"id", "parent"} <= fields.keys():
+                children.setdefault(fields["parent"], []).append(fields["id"])
+    found = list(sessions)
+    for session in found:
+        found += children.pop(session, [])
+    return found
+
+
+def vault_files(project: Project) -> Iterator[str]:
+    return _files_of(project.path)
+
+
+def _other_ids(target: Target, changes: list[Change]) -> set[str]:
+    """Those under which a chat that was placed by hand, or its messages, may also have been imported."""
+    forgotten = {line for change in changes for line in change.forgotten if "@" not in line}
+    return forgotten - {*target.sessions, *target.events}
+
+
+def _files_of(vault: str) -> Iterator[str]:
+    """All but derived files, the lists of ids, and the history of a vault kept in git."""
+    for folder, subfolders, names in os.walk(vault):
+        if folder == vault:
+            subfolders[:] = [name for name in subfolders if name not in (*DERIVED_FOLDERS, chats.ALIASES, ".git")]
+            names = [name for name in names if name not in LISTS]
+        listed = (os.path.join(folder, name) for name in sorted(names) if not name.endswith(files.TEMPORARY_SUFFIX))
+        yield from filter(os.path.isfile, listed)
+
+
+def _change(target: Target, project: Project, vault: str, path: str, content: bytes) -> Change | None:
+    name = path[len(vault) + 1 :]
+    if paths.is_session_file(name):
+        try:
+            return _session_change(target, path, content)
+        except CvError:  # a damaged file is treated as plain bytes
+            pass
+    if target.project:
+        return None if (project.id, name) == (PERSONAL_ID, PROJECT_FILE) else Change(path)
+    if not target.mask or (masked := _masked_file(target.mask, name, content)) == content:
+        return None
+    if vault != project.path:  # no backup holds it
+        return Change(path, masked)
+    if name == memory_file.MEMORY_FILE and _users_memory(content) == _users_memory(masked):
+        return Change(path, masked)  # a restore leaves the generated block out anyway
+    stamps = [exclusions.stamp("file", ids.stable_id(f"{id}/{name}")) for id in (project.id, *project.known("merged"))]
+    return Change(path, masked, forgotten=stamps)
+
+
+def _entry_changes(target: Target, entries: list[Entry], changes: list[Change]) -> list[Change]:
+    """What follows for memory entries from the `changes` to sessions."""
+    if target.mask:
+        renamed = {old: new for change in changes for old, new in change.renamed.items()}
+        rewrites = memory_entries.after_masking(entries, target.mask, renamed)
+    else:
+        gone = {*target.sessions, *target.events, *(line for change in changes for line in change.forgotten)}
+        shortened = {change.session.id for change in changes if change.session}
+        rewrites = memory_entries.after_forgetting(entries, gone, shortened, target.project)
+    return [Change(path, content, forgotten=lines) for path, (content, lines) in rewrites.items()]
+
+
+def _users_memory(content: bytes) -> str:
+    return memory_file.users_part(content.decode(errors="replace"))
+
+
+def _masked_file(mask: Mask, name: str, content: bytes) -> bytes:
+    try:
+        value = json.loads(content) if name.endswith(".json") else None
+    except (ValueError, RecursionError):
+        value = None
+    if value is None:
+        return mask.content(content)
+    return content if (masked := mask.value(value)) == value else (json.dumps(masked, indent=2) + "\n").encode()
+
+
+def _session_change(target: Target, path: str, content: bytes) -> Change | None:
+    ours = b"\ncv_format: " in content[:_HEAD_BYTES]
+    if ours and not (target.mask or target.project or _names_any(target, content)):
+        return None
+    session, events = session_file.parse(session_file.committed(content), path, os.stat(path).st_mtime)
+    names = _session_ids(session, ours)
+    if target.project or not {session.id, *names}.isdisjoint(target.sessions):
+        return Change(path, None, session, forgotten=names or [event.id for event in events])
+    keys, preamble = rewriting.additions(content)
+    change = Change(path, None, session)
+    if mask := target.mask:
+        before = (vars(session).copy(), keys, preamble)
+        keys, preamble = mask.text(keys), mask.text(preamble)
+        for name in _HEADER_FIELDS:
+            setattr(session, name, mask.text(getattr(session, name)))
+        header_changed = before != (vars(session), keys, preamble)
+        kept = [_masked_event(mask, event, change) for event in events]
+        unread = content[len(session_file.committed(content)) :] + b"\n" + os.fsencode(os.path.basename(path))
+        if not (change.events or header_changed or mask.content(unread) != unread):
+            return None
+        old_ids = set(change.renamed)
+    else:
+        change.events = [
+            event
+            for position, event in enumerate(events, 1)
+            if event.id in target.events or any(ids.stable_id(name, position) in target.events for name in names[1:])
+        ]
+        if not change.events:
+            return None
+        old_ids = {*target.events, *(event.id for event in change.events)}
+        kept = [event for event in events if event.id not in old_ids]
+        titles = [clean_title(event.text) for event in change.events]
+        if header_changed := session.title in titles or rewriting.opening_of(events) in change.events:
+            session.title = rewriting.title_from(kept) if kept else ""
+    positions = [position for position, event in enumerate(events, 1) if event.id in old_ids]
+    change.forgotten = [*old_ids, *(ids.stable_id(alias, position) for alias in names[1:] for position in positions)]
+    change.forgotten += [exclusions.stamp("header", name) for name in names if header_changed]
+    if mask and not names:  # its id is its file's name, which may hold the text
+        session.id = (markdown.CHAT_PREFIX if session.kind == "chat" else "") + ids.random_id()
+    change.content = rewriting.render(session, kept, keys, preamble) if kept or preamble else None
+    return change
+
+
+def _names_any(target: Target, content: bytes) -> bool:
+    head = content[:_HEAD_BYTES]
+    if (url := re.search(rb'\nurl: "(.+)"', head)) and chats.id_at(url[1].decode(errors="replace")) in target.sessions:
+        return True
+    return any(id.encode() in head for id in target.sessions) or any(id.encode() in content for id in target.events)
+
+
+def _session_ids(session: Session, ours: bool) -> list[str]:
+    """Its id, and the one that importing it would give. None where the id is the user's words."""
+    if not ours and (session.id == os.path.basename(session.path)[:-3] and not re.match("vt-|browser-", session.id)):
+        return []
+    names = [session.id, chats.id_at(session.url)]
+    return [name for name in dict.fromkeys(names) if len(name.split()) == 1]
+
+
+def _masked_event(mask: Mask, event: Event, change: Change) -> Event:
+    text, data = mask.text(event.text), mask.value(event.data)
+    if (text, data) == (event.text, event.data):
+        return event
+    change.renamed[event.id] = new_id = ids.masked_id(event.id)
+    change.events.append(masked := Event(new_id, event.type, event.time, text, data))
+    return masked
