@@ -144,7 +144,7 @@ def _commit(place: Destination, machine: str, public_key: bytes, catalogue: dict
     catalogue |= {"snapshot": name, "size": len(sealed.content)}
     # Saved first, so that a snapshot which the catalogue does not know means a lost catalogue, and never a crash.
     _save(catalogue)
-    layout.write_checked(place, name, sealed, atomic=True)
+    layout.write_checked(place, name, sealed)
     layout.write_index(place, machine, [*earlier, name])
 
 

@@ -31,8 +31,8 @@ class Destination(ABC):
         """None if the file is missing."""
 
     @abstractmethod
-    def write(self, name: str, content: bytes, *, atomic: bool = True) -> None:
-        """Without `atomic`, a crash may leave part of the file under its name."""
+    def write(self, name: str, content: bytes) -> None:
+        """A crash leaves all of the file under its name, or none of it."""
 
     @abstractmethod
     def delete(self, names: Iterable[str]) -> None: ...
@@ -82,7 +82,7 @@ class Folder(Destination):
         except (FileNotFoundError, NotADirectoryError):
             return None
 
-    def write(self, name: str, content: bytes, *, atomic: bool = True) -> None:
+    def write(self, name: str, content: bytes) -> None:
         path = self.address
         # One level at a time, so that a disk pulled out meanwhile is an error and not a new local folder.
         for part in name.split("/")[:-1]:

@@ -112,8 +112,8 @@ def read_index(source: Destination, machine: str) -> list[str]:
     return names
 
 
-def write_checked(destination: Destination, name: str, sealed: Sealed, *, atomic: bool) -> None:
-    destination.write(name, sealed.content, atomic=atomic)
+def write_checked(destination: Destination, name: str, sealed: Sealed) -> None:
+    destination.write(name, sealed.content)
     if not sealed.matches(destination.read(name) or b""):
         destination.delete([name])
         raise CvError(f"{destination.address} did not give back what was written to {name}. Check the disk or remote.")

@@ -79,7 +79,7 @@ class Packer:
         sealed = sealing.seal(buffer[:filled], self._public_key, {"pack": pack})
         self._spare.append(buffer)
         self._begun.append(name := layout.pack_name(self._machine, pack))
-        layout.write_checked(self._outbox, name, sealed, atomic=True)
+        layout.write_checked(self._outbox, name, sealed)
         self.written[pack] = (len(sealed.content), sha256(sealed.content).hexdigest())
 
     def _send(self) -> None:

@@ -36,12 +36,11 @@ class Remote(Destination):
         # On a bucket, a missing file is an empty folder, which `cat` prints without an error.
         return self._run("cat", self._path(name), may_be_missing=True) or None
 
-    def write(self, name: str, content: bytes, *, atomic: bool = True) -> None:
-        first = f"{name}{files.TEMPORARY_SUFFIX}" if atomic else name
-        self._run("rcat", self._path(first), f"--size={len(content)}", feed=content)
-        if atomic:
-            # Else a file of the same size and second is taken for the same, and the new one is dropped.
-            self._run("moveto", self._path(first), self._path(name), "--ignore-times")
+    def write(self, name: str, content: bytes) -> None:
+        temporary = self._path(name + files.TEMPORARY_SUFFIX)
+        self._run("rcat", temporary, f"--size={len(content)}", feed=content)
+        # Without the flag, a file of the same size and second is taken for the same, and the new one is dropped.
+        self._run("moveto", temporary, self._path(name), "--ignore-times")
 
     def delete(self, names: Iterable[str]) -> None:
         if listed := _lines(names):

@@ -142,7 +142,7 @@ def test_an_unreadable_file_fails_the_run_but_stops_no_other(disk, monkeypatch):
 def test_success_needs_a_read_back(disk, monkeypatch):
     put("p/a.md", "text")
     write = Folder.write
-    monkeypatch.setattr(Folder, "write", lambda self, name, data, **options: write(self, name, data[:-1] + b"\n\n"))
+    monkeypatch.setattr(Folder, "write", lambda self, name, data: write(self, name, data[:-1] + b"\n\n"))
     with pytest.raises(CvError, match="did not give back"):
         back_up()
     assert "succeeded" not in state.load("status")
