@@ -16,6 +16,8 @@ def heading(event: Event, *, origin: bool = True, project: bool = False) -> Styl
     marks = [event.state] if event.state else []
     if event.data.get("exit_code"):
         marks.append(f"exit {event.data['exit_code']}")
+    if "awaits" in event.data:
+        marks.append("no result")
     if event.data.get("inferred"):
         marks.append("inferred")
     if event.type != "command" and event.data.get("by") == "agent":

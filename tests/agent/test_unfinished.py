@@ -34,6 +34,7 @@ def test_it_is_imported_and_briefed_and_then_replaced(kind, shop, cv):
         cv("import", "--agents")
         assert commands(session) == [("$ make migrate", True)]
     assert "make migrate" in cv("prepare").stdout
+    assert "command (no result" in cv("history").stdout
     session.result("3 tables").user("Go on")
     cv("import", "--agents")
     assert commands(session) == [("$ make migrate\n3 tables", False)]
