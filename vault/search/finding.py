@@ -55,14 +55,16 @@ def matching_events(index: Connection, text: str, wanted: Filter) -> list[Event]
 def text_filter(text: str) -> Callable[[str], bool]:
     """The test of `search`, for text that is not in the index."""
     query, scratch = Query(text), Scratch()
-    is_as_typed = _exactness(query)
+    is_as_typed, required = _exactness(query), query.all_words()
 
     def passes(candidate: str) -> bool:
-        if query.starts:
+        nonlocal required
+        for word in query.starts:
             from vault.search import starts
 
-            query.endings = {word: starts.endings(word, [candidate]) for word in query.starts}
-        required = query.all_words()
+            if new := set(starts.endings(word, [candidate], scratch)).difference(query.endings.get(word, ())):
+                query.endings.setdefault(word, []).extend(new)
+                required = query.all_words()
         row = candidate if required else f"anything {candidate}"
         expression = query.without_excluded(required or "anything")
         return bool(scratch.matching({1: row}, expression)) and is_as_typed(candidate)
@@ -75,7 +77,7 @@ def _parsed(index: Connection, text: str, wanted: Filter) -> Query:
     for word in query.starts:
         from vault.search import starts
 
-        query.endings[word] = starts.endings(word, starts.texts_with_shorter_stems(index, word, wanted))
+        query.endings[word] = starts.endings(word, starts.texts_with_shorter_stems(index, word, wanted), Scratch())
         if starts.is_common(index, word):
             query.common_starts.append(word)
     return query

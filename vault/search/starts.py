@@ -23,9 +23,9 @@ MANY_MATCHES = 15_000
 TESTED_AT_ONCE, MOST_TESTED = 50, 600
 
 
-def endings(word: str, texts: Iterable[str]) -> list[str]:
+def endings(word: str, texts: Iterable[str], scratch: Scratch) -> list[str]:
     """What completes the words in these texts whose stems are shorter than the start: `on`, for `connecti*`."""
-    start, scratch = _last_part(word), Scratch()
+    start = _last_part(word)
     found = {ending for text in texts for ending in re.findall(rf"{re.escape(start)}([a-z]+)", text.lower())}
     return sorted(ending for ending in found if not scratch.stem(start + ending).startswith(start))
 
