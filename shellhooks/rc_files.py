@@ -21,7 +21,7 @@ class RcFile:
     path: Path
 
     def __str__(self) -> str:
-        return f"~/{self.path.relative_to(Path.home())}" if self.path.is_relative_to(Path.home()) else str(self.path)
+        return str(self.path)
 
     def content(self) -> bytes:
         return self.path.read_bytes() if self.path.exists() else b""

@@ -94,7 +94,7 @@ def test_yes_takes_no_offer(cv, claude):
 
 
 def test_without_agreement_nothing_changes(cv, home):
-    assert "~/.bashrc" in cv("setup", "--dry-run").stdout
+    assert f"{home}/.bashrc" in cv("setup", "--dry-run").stdout
     assert "--yes" in cv("setup", status=2).stderr
     cv(*SETUP, "--yes", "--no-hooks")
     assert snapshot(home) == {}
