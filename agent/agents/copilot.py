@@ -46,7 +46,8 @@ class Copilot(Agent):
 
     def transcripts(self) -> Iterator[str]:
         store = self.stores()[0]
-        found = (f"{store}/{name}" + "/events.jsonl" * (not name.endswith(".jsonl")) for name in files.names_in(store))
+        entries = (f"{store}/{name}" for name in files.names_in(store))
+        found = (entry if entry.endswith(".jsonl") else f"{entry}/events.jsonl" for entry in entries)
         return filter(os.path.isfile, found)
 
     def reader(self, transcript: str) -> Reader:

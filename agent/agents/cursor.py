@@ -125,7 +125,7 @@ def _sent_at(text: str) -> str:
     month, day, year, hour, minute, half, sign, zone_hours, zone_minutes = stamp.groups("0")
     date = f"{year}-{_MONTHS.find(month) // 3 + 1:02}-{day:0>2}"
     zone = f"{'-' if sign == '-' else '+'}{zone_hours:0>2}:{zone_minutes:0>2}"
-    return times.iso_or(f"{date}T{int(hour) % 12 + 12 * (half == 'P'):02}:{minute}{zone}", "")
+    return times.iso_or(f"{date}T{int(hour) % 12 + (12 if half == 'P' else 0):02}:{minute}{zone}", "")
 
 
 def _workspace(project: str, chat: str) -> str:

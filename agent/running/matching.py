@@ -84,7 +84,7 @@ class Matcher:
         if candidates := list(self._candidates(taken)):
             run.foreign = sorted({*run.foreign, *self._held_elsewhere()})  # they stay so once their process has gone
             busy = {native_id for other in others for native_id in other.native_ids} | {*run.foreign}
-            found = {path: native_id for path, native_id in candidates if not any(map((path + native_id).count, busy))}
+            found = {path: native_id for path, native_id in candidates if not _names_any(path + native_id, busy)}
             self._add(list(found))
             self._guessed += filter(None, found.values())
         if self._over:  # so that its sub-agents are found; any sooner would stop the guessing
@@ -149,6 +149,10 @@ class Matcher:
                 yield psutil.Process(pid)
             except psutil.Error:
                 continue
+
+
+def _names_any(text: str, native_ids: set[str]) -> bool:
+    return any(native_id in text for native_id in native_ids)
 
 
 def _readings(moment: float, starts: tuple[float, float], age: float) -> list[float]:

@@ -40,7 +40,7 @@ class _Output:
     def __init__(self, inbox: int) -> None:
         self.ended = threading.Event()
         self.first = self.last = 0.0  # on the monotonic clock
-        self._pauses_ended = 0  # when the piece began
+        self._pauses_ended: int | None = 0  # when the piece began
         self._lock = threading.Lock()
         self._head, self._tail, self._skipped = bytearray(), bytearray(), 0
         threading.Thread(target=self._read, args=[inbox], daemon=True).start()
@@ -62,7 +62,9 @@ class _Output:
 
     def overlaps_a_pause(self) -> bool:
         """A piece has no inner times, so such a one is dropped whole."""
-        return bool(self.first) and not 0 <= self._pauses_ended == _count_pauses(ended_only=False)
+        if not self.first:
+            return False
+        return self._pauses_ended is None or self._pauses_ended != _count_pauses(ended_only=False)
 
     def take(self, *, whole: bool = False) -> list[bytes]:
         """One piece, or a head and a tail. Unless `whole`, it leaves what may be half a secret for the next time."""
@@ -119,9 +121,8 @@ def record(command: list[str], run: Run, pid: int, size: os.terminal_size | None
     details = {"by": "user", "cwd": run.folder, "duration": round(run.age(), 3)}
     if code is None or code < 0:
         code, details["interrupted"] = code and 128 - code, True
-    waiting.append(
-        command_event(ids.random_id(), times.now(), line, "" if dropped else readable(rest, size), code, **details)
-    )
+    text = "" if dropped else readable(rest, size)
+    waiting.append(command_event(ids.random_id(), times.now(), line, text, code, **details))
     _store(run, session, waiting)
     if not run.failure:
         run.unregister()
@@ -157,10 +158,8 @@ def _store(run: Run, session: Session, waiting: list[Event]) -> None:
 def _keep_for_later(run: Run, session: Session, waiting: list[Event]) -> bool:
     try:
         events = clean_events(session, exclusions.allowed(session.id, waiting))
-        session.title, session.git_branch = (
-            cleaning.clean_title(session.title),
-            cleaning.clean_field(session.git_branch),
-        )
+        session.title = cleaning.clean_title(session.title)
+        session.git_branch = cleaning.clean_field(session.git_branch)
     except (OSError, CvError):  # with no settings there is no masking
         return False
     run.unstored, run.ended = markdown.render_session(session, events), True
@@ -168,12 +167,12 @@ def _keep_for_later(run: Run, session: Session, waiting: list[Event]) -> bool:
     return bool((saved := runs.load(run.path) if run.path else None) and saved.ended)
 
 
-def _count_pauses(*, ended_only: bool) -> int:
-    """-1 if there is no telling."""
+def _count_pauses(*, ended_only: bool) -> int | None:
+    """None if there is no telling."""
     try:
         return sum("to" in pause or not ended_only for pause in exclusions.pauses())
     except (OSError, CvError):
-        return -1
+        return None
 
 
 def _complete(output: bytes) -> bytes:

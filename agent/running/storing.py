@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from contextlib import suppress
 
@@ -47,7 +46,8 @@ class Storer:
         self.store(to_end=True)
         undelivered = handoff.receipts(self._run) == ""
         self.close()
-        return [UNDELIVERED] * undelivered + self.problems() + self._outcome()
+        notices = self.problems() + self._outcome()
+        return [UNDELIVERED, *notices] if undelivered else notices
 
     def close(self) -> None:
         """Remove the run's files, and its record too unless something waits to be stored."""
@@ -95,7 +95,7 @@ class Storer:
         for session in self._conversations(transcript)[-1:]:  # a fork's parent comes before it
             if added or session.id not in run.sessions:
                 run.sessions = [*(known for known in run.sessions if known != session.id), session.id]
-                run.project = os.path.basename(registry.vault_of(session.path))
+                run.project = registry.project_of(session).id
 
     def _conversations(self, *transcripts: str) -> list[Session]:
         sessions = self._follower.progress(*transcripts).sessions.values()
@@ -111,8 +111,7 @@ class Storer:
         run = self._run
         if run.briefed and (recipient := self._recipient()):
             if recipient.id != run.briefed:
-                project = registry.Project(os.path.basename(registry.vault_of(recipient.path)))
-                links.add_link(project, run.briefed, recipient.id, links.HANDED_OFF)
+                links.add_link(registry.project_of(recipient), run.briefed, recipient.id, links.HANDED_OFF)
             run.briefed = ""
 
     def _outcome(self) -> list[str]:

@@ -41,7 +41,7 @@ def run_program(command: list[str], tell: Tell, briefing: Briefing | None = None
     if not process.which(command[0]):
         found = os.sep in command[0] and os.path.exists(command[0])
         cause = "it is not executable." if found else "it is not installed or on PATH."
-        quoted = " If that is a whole command, leave out its quotes." * (" " in command[0] and not found)
+        quoted = " If that is a whole command, leave out its quotes." if " " in command[0] and not found else ""
         tell(f"{command[0]} cannot be run: {cause}{quoted}")
         return 126 if found else 127
     inheritance = process.Inheritance()

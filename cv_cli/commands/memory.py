@@ -70,7 +70,8 @@ def run(args: Namespace) -> None:
     operands, fewest, most, flags = ACTIONS.get(args.action, _ALONE)
     usage = " ".join(filter(None, ["cv memory", args.action, operands]))
     if len(args.words) < fewest or (most is not None and len(args.words) > most):
-        raise UsageError(f"Write it as `{usage}`." + f" TYPE is one of {', '.join(TYPES)}." * ("TYPE" in operands))
+        types = f" TYPE is one of {', '.join(TYPES)}." if "TYPE" in operands else ""
+        raise UsageError(f"Write it as `{usage}`.{types}")
     for flag in sorted({flag for *_, its in ACTIONS.values() for flag in its} - set(flags)):
         if getattr(args, flag) is not None:
             raise UsageError(f"`{usage}` takes no --{flag}. See `cv memory --help`.")

@@ -58,7 +58,8 @@ def _change(args: Namespace) -> None:
     if kind in (configuring.OLLAMA, configuring.EMBEDDINGS):
         configuring.use_ollama(kind, model, args.url)
     else:
-        output.notices([GEMINI_WARNING] * (kind == "gemini"))
+        if kind == "gemini":
+            output.notice(GEMINI_WARNING)
         configuring.use_hosted(kind, model, args.url, _read_key)
     return output.notice("Saved. `cv models test` checks that it answers.")
 

@@ -25,7 +25,7 @@ export function summaryOf(session) {
   /** @param {boolean} again */
   async function summarise(again) {
     /** @param {string} step */
-    const progress = (step) => say(`Summarising: ${step}`, "busy");
+    const progress = (step) => say(`Summarizing: ${step}`, "busy");
     progress("starting…");
     let warning = "";
     const body = await summariseOnDevice(session, progress).catch(() => {

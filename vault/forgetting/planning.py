@@ -147,7 +147,7 @@ def _masked_file(mask: Mask, name: str, content: bytes) -> bytes:
 
 
 def _session_change(target: Target, path: str, content: bytes) -> Change | None:
-    ours = b"\ncv_format: " in content[:_HEAD_BYTES]
+    ours = session_file.is_own(content)
     if ours and not (target.mask or target.project or _names_any(target, content)):
         return None
     session, events = session_file.parse(session_file.committed(content), path, os.stat(path).st_mtime)

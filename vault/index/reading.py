@@ -73,7 +73,7 @@ class Reading:
     def _parse(self, content: bytes) -> tuple[Session, list[Event]]:
         if not self.size:
             parsed = session_file.parse(content, self._file.name, self._status.st_mtime)
-            if b"\ncv_format: " not in content.partition(b"\n---\n")[0]:
+            if not session_file.is_own(content):
                 parsed = _masked(*parsed)
         elif addition := session_file.parse_addition(self._front, content, self._file.name):
             parsed = addition

@@ -59,10 +59,16 @@ def parse(content: bytes, path: str, modified: float) -> tuple[Session, list[Eve
     return session, events
 
 
+def is_own(content: bytes) -> bool:
+    """Whether cv wrote the file that starts so, rather than ContextVault or a person."""
+    front_matter_end = max(content.find(b"\n---", len(b"---")), 0)
+    return b"\ncv_format: " in content[:front_matter_end]
+
+
 def own_front_matter(file: BinaryIO) -> bytes:
     """The front matter of a file just opened, if cv wrote it. Else nothing."""
     front, closed, _ = file.read(_FRONT_MATTER_BYTES).partition(b"\n---\n")
-    return front + closed if closed and b"\ncv_format: " in front else b""
+    return front + closed if closed and is_own(front) else b""
 
 
 def parse_addition(front_matter: bytes, added: bytes, path: str) -> tuple[Session, list[Event]] | None:

@@ -95,8 +95,11 @@ def _events(part: Part, scope: str, typed_at: dict[str, list[float]]) -> Iterato
             moments = typed_at.get("".join(text.split()), [])
             later = moments[bisect_left(moments, moment) :][:1]
             timely = [sent for sent in later if sent <= part.until + 1 or part.wrapped]
-            recent = number == last_prompt and part.is_being_written()
-            moment, limited = timely[0] if timely else max(moment, part.until) if recent else moment, False
+            if timely:
+                moment = timely[0]
+            elif number == last_prompt and part.is_being_written():
+                moment = max(moment, part.until)
+            limited = False
         moment += 0.001
         id, when = ids.stable_id("aider", scope, number), times.iso(moment)
         if speaker == "agent":

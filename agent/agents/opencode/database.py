@@ -48,7 +48,9 @@ class Database:
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), self._transcript)
         # Even a read-only connection would create the log's files, or write to its index.
         logged, indexed = (os.path.exists(self._path + suffix) for suffix in ("-wal", "-shm"))
-        mode = "immutable=1" if not logged else "mode=ro" + "&readonly_shm=1" * indexed
+        mode = "mode=ro" if logged else "immutable=1"
+        if logged and indexed:
+            mode += "&readonly_shm=1"
         address = os.path.abspath(self._path).replace("%", "%25").replace("?", "%3f").replace("#", "%23")
         try:
             self._connection = sqlite3.connect(f"file:{address}?{mode}", uri=True, isolation_level=None, timeout=1)

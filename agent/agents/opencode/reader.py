@@ -59,7 +59,8 @@ class OpenCodeReader(Reader):
 
     def _described(self, database: Database) -> Session | None:
         query = "SELECT parent_id, directory, title, time_created / 1000.0, permission FROM session WHERE id = ?"
-        database.rows(f"{STATES} LIMIT 1" if not self._native_id else "SELECT 1")  # raises why it was listed whole
+        if not self._native_id:
+            database.rows(f"{STATES} LIMIT 1")  # raises why it was listed whole
         for parent, folder, title, created, permission in database.rows(query, self._native_id):
             scripted = '"permission":"question","pattern":"*","action":"deny"' in optional(permission)
             return self.new_session(
@@ -109,10 +110,8 @@ class OpenCodeReader(Reader):
             try:
                 message = _record(database.rows("SELECT data FROM message WHERE id = ?", key)[0][0])
                 parts = database.rows("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", key)
-                by_user, typed_command = (
-                    typed_command,
-                    any("was executed by the user" in data[:99] for _, data in parts),
-                )
+                by_user = typed_command  # the message before announces a command that the user typed
+                typed_command = any("was executed by the user" in data[:99] for _, data in parts)
                 found = list(self._message(session, key, times.iso(created / 1000), message, parts, by_user))
                 done = "completed" in message["time"] if message["role"] == "assistant" else number < len(rows)
             except MALFORMED:
