@@ -5,11 +5,10 @@ FTS5's own bm25() reads every match of every term, and counts rarity over all pr
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from math import log
 
 from vault.index import matching
-from vault.index.schema import HOUR_SHIFT, LOGGED, SPOKEN, TRAITS, types_with, voice_of
+from vault.index.schema import HOUR_SHIFT, LOGGED, SPOKEN, TRAITS, VOICE_SHIFT, WRITTEN, types_with
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +22,7 @@ MOST_MATCHES_OF_A_TERM = 10_000
 CANDIDATES = 150
 OLDER_CANDIDATES = 25
 NAMED_DATE_GAIN = 2
+_FIRST_UNSAID = WRITTEN << VOICE_SHIFT
 # By a key's voice, then by its size class.
 _PRIOR = [voice * size for voice in (1.5, 1.0, 0.7, 0.55) for size in (1.0, 0.9, 0.7, 0.45)]
 
@@ -52,22 +52,24 @@ def candidate_keys(index: Connection, question: Question, matches: list[Matches]
         weight, known = found.weight, sums.get
         for key in found.keys:
             sums[key] = known(key, 0.0) + weight
-    named = set(filter(question.names_hour, {key >> HOUR_SHIFT for key in sums}))
-    ranked = sorted(
-        (total * _PRIOR[key & TRAITS] * (NAMED_DATE_GAIN if key >> HOUR_SHIFT in named else 1), key)
-        for key, total in sums.items()
-    )
-    count = max(CANDIDATES, 2 * wanted.limit) if wanted.limit else len(ranked)
-    said = [entry for entry in ranked if voice_of(entry[1]) <= SPOKEN]  # which no mass of documents may push out
-    return _best(ranked, count) | _best(said, count // 3) | _older_keys(index, matches, wanted)
+    scores = {key: total * _PRIOR[key & TRAITS] for key, total in sums.items()}
+    if question.names_a_date:
+        named = set(filter(question.names_hour, {key >> HOUR_SHIFT for key in scores}))
+        scores |= {key: score * NAMED_DATE_GAIN for key, score in scores.items() if key >> HOUR_SHIFT in named}
+    count = max(CANDIDATES, 2 * wanted.limit) if wanted.limit else len(scores)
+    # No mass of documents may push these out.
+    said = {key: score for key, score in scores.items() if key & TRAITS < _FIRST_UNSAID}
+    return _best(scores, count) | _best(said, count // 3) | _older_keys(index, matches, wanted)
 
 
-def _best(ranked: list[tuple[float, int]], count: int) -> set[int]:
-    """The last keys. Equal scores are cut between hours, as the order within an hour is that of indexing."""
-    if len(ranked) <= count or not count:
-        return {key for _, key in ranked}
-    least, key = ranked[-count]
-    return {key for _, key in ranked[bisect_left(ranked, (least, key >> HOUR_SHIFT << HOUR_SHIFT)) :]}
+def _best(scores: dict[int, float], count: int) -> set[int]:
+    """Equal scores go to the newest, and are cut between hours, as the order within an hour is that of indexing."""
+    if len(scores) <= count or not count:
+        return set(scores)
+    least = sorted(scores.values())[-count]
+    ranked = sorted([(score, key) for key, score in scores.items() if score >= least])
+    first_hour = ranked[-count][1] >> HOUR_SHIFT
+    return {key for score, key in ranked if score > least or key >> HOUR_SHIFT >= first_hour}
 
 
 def _older_keys(index: Connection, matches: list[Matches], wanted: Filter) -> set[int]:

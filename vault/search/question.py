@@ -36,6 +36,10 @@ class Question:
         opening = " ".join(tokens(self.text.lower())[:3]).removeprefix("in ")
         self.cues = next((cues for starts, cues in ANSWER_CUES.items() if opening.startswith(starts)), ())
 
+    @property
+    def names_a_date(self) -> bool:
+        return bool(self._periods)
+
     def names_hour(self, hour: int) -> bool:
         return any(
             0 <= (hour - first if dated else (hour - first) % _HOURS_IN_YEAR) < length

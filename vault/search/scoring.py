@@ -128,7 +128,7 @@ class Scorer:
         return {
             "words": passage.words,
             "in_a_row": passage.in_a_row,
-            "date": self._question.names_hour(passage.key >> HOUR_SHIFT),
+            "date": self._question.names_a_date and self._question.names_hour(passage.key >> HOUR_SHIFT),
             "speaker": words.speaker(passage.text) in self._speakers,
             "source": passage.source.lower().partition("-")[0] in self._named,
             "substance": log(min(max(passage.length, 20), 320) / 160),
