@@ -30,6 +30,7 @@ SCREENS += [
     "prepare?q=connection pool",
     *(f"vault/{tab}" for tab in ("import", "grants", "backups", "index", "settings")),
 ]
+TYPED_IN = ["search?", "search?mode=retrieve", "history?", "decisions?", "problems?"]
 LONG_SESSION_EVENTS, ROUNDS = 5000, 5
 BROWSER_START_MS = 2000
 CODE = "```python\ndef total(prices):\n    return sum(prices)\n```"
@@ -101,10 +102,10 @@ def measure(page: Page, server: psutil.Process, cv: Callable[..., str]) -> None:
     row("  opened at event 4,000", visits(f"sessions/{events[4000]['id']}"), 500)
     writer = corpus.Writer(seed=random.randrange(10**6))
     queries = ["connection pool exhausted", *(writer.text(4, 4).rstrip(".") for _ in range(3))]
-    for mode in ("", "retrieve"):
+    for screen in TYPED_IN:
         for query in queries:
-            timed(f"#/search?mode={mode}&for={query}")
-            row(f"{mode or 'search'}: {query}", [timed(typed=query[:n]) for n in range(1, len(query) + 1)], 100)
+            timed(f"#/{screen}&for={query}")
+            row(f"{screen} {query}"[:52], [timed(typed=query[:n]) for n in range(1, len(query) + 1)], 100)
     timed("#/tasks")
     delays = []
     for _ in range(ROUNDS):
