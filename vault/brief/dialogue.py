@@ -65,6 +65,7 @@ class Message:
         self.position = position
         self.turn = turn
         self.by_user = event.type == "user"
+        self.text = prose.own_words(event.text) if self.by_user else event.text
         self.logged = event.type not in MESSAGE_TYPES
         self.reports = False  # the agent's last word before the user spoke again
         self.disputed = False  # and the user then said that it was wrong
@@ -77,7 +78,7 @@ class Message:
     @property
     def statements(self) -> list[Statement]:
         if self._statements is None:
-            found = prose.sentences(self.event.text, typed=self.by_user, most=self.most_read)
+            found = prose.sentences(self.text, typed=self.by_user, most=self.most_read)
             self._statements = [Statement(self, sentence) for sentence in found]
         return self._statements
 
@@ -87,12 +88,12 @@ class Message:
 
     @property
     def is_short(self) -> bool:
-        return len(self.event.text) < 200 and sum(len(s.sentence.words) for s in self.statements) <= SHORT_REPLY
+        return len(self.text) < 200 and sum(len(s.sentence.words) for s in self.statements) <= SHORT_REPLY
 
     @property
     def fills_a_form(self) -> bool:
         """Whether it is `question → answer` lines. The reason given for refusing a tool is an ordinary remark."""
-        return bool(self.event.data.get("answer")) and " → " in self.event.text
+        return bool(self.event.data.get("answer")) and " → " in self.text
 
     @property
     def offers_a_choice(self) -> bool:
@@ -104,16 +105,16 @@ class Message:
 
     @property
     def is_document(self) -> bool:
-        return len(self.event.text) > LONG_MESSAGE
+        return len(self.text) > LONG_MESSAGE
 
     def opens_with(self, cue: str) -> bool:
         return any(cue in statement.cues for statement in self.statements[:2] if statement.spoken)
 
     def only_nudges(self) -> bool:
         """Like "go on" or "thanks": it asks for nothing new."""
-        if len(self.event.text) > 60:
+        if len(self.text) > 60:
             return False
-        words = prose.words_of(self.event.text)
+        words = prose.words_of(self.text)
         topic = cues.topic_of(words)
         return topic <= _CARRY_ON and (bool(topic) or words in (["go", "on"], ["keep", "going"]))
 
@@ -130,9 +131,11 @@ def read_dialogue(events: list[Event], known: Message | None = None) -> list[Mes
         if event.type == "edit":
             edits[turn] = edits.get(turn, 0) + 1
             last_file_begun = first_edited.setdefault(str(event.data.get("path")), turn)
-        if event.type not in MESSAGE_TYPES or not event.text.strip():
+        if event.type not in MESSAGE_TYPES:
             continue
         message = known if known and known.event.id == event.id else Message(event, position, turn)
+        if not message.text.strip():
+            continue
         message.position, message.turn, last = position, turn, messages[-1] if messages else None
         if message.by_user:
             if last and message.only_nudges():

@@ -104,7 +104,7 @@ def _quote_message(message: Message, line: Line, score: float, subject: frozense
         beside = max(bearing[max(number - 1, 0) : number + 2]) * 0.5
         worth = max(bearing[number], beside) / best if best else float(number < 2)
         worth *= statement.spoken or bearing[number] == best
-        worth = 1 if len(message.event.text) <= WHOLE_MESSAGE else worth * _force(statement)
+        worth = 1 if len(message.text) <= WHOLE_MESSAGE else worth * _force(statement)
         place = changed if statement.overturned_by else line
         quotes.append(Quote.of(place, sentence, score * worth))
         quotes[-1].topic = frozenset([" ".join(sentence.words)]) if len(sentence.words) > 4 else frozenset()

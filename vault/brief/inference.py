@@ -97,7 +97,7 @@ def _mark_if_overturned(message: Message, later: list[Message]) -> None:
     reply = next((other for other in later if other.by_user), None)
     rivals: list[Statement] = []
     for other in later:
-        text = other.event.text
+        text = other.text
         if reply and other.previous is reply and not message.by_user and _RETREATING.is_in(text):
             rivals += other.statements[:1]
         if message.by_user and not other.by_user:
@@ -113,12 +113,12 @@ def _is_early_diagnosis(message: Message, later: list[Message]) -> bool:
     """Of the causes that an agent names in one turn, the last is the one that it settled on."""
     same_turn = (other for other in later if other.turn == message.turn and not other.by_user)
     hint = HINTS["problem", "agent"]
-    return not message.by_user and any(hint.is_in(other.event.text) and _troubled(other) for other in same_turn)
+    return not message.by_user and any(hint.is_in(other.text) and _troubled(other) for other in same_turn)
 
 
 def _decision(message: Message) -> str:
     if message.fills_a_form:
-        return message.event.text
+        return message.text
     if chosen := _chosen(message):
         stands = not any(statement.overturned_by for statement in (*chosen, *message.statements))
         return f"{_joined(chosen)} → {_joined(message.statements)}" if stands else ""
@@ -133,7 +133,7 @@ def _chosen(reply: Message) -> list[Statement]:
     if not (reply.previous and _could_choose(reply)):
         return []
     # A number or a letter may pick from any list. Other replies need a question that proposes or offers something.
-    closing = reply.previous.event.text[-CLOSING_LENGTH:]
+    closing = reply.previous.text[-CLOSING_LENGTH:]
     if not _names_an_item(reply) and not ("?" in closing and _PROPOSING.is_in(closing)):
         return []
     meant = referents(reply)
@@ -142,9 +142,9 @@ def _chosen(reply: Message) -> list[Statement]:
 
 
 def _could_choose(reply: Message) -> bool:
-    if not (reply.by_user and is_reply(reply.event.text) and reply.is_short) or any(s.asks for s in reply.statements):
+    if not (reply.by_user and is_reply(reply.text) and reply.is_short) or any(s.asks for s in reply.statements):
         return False
-    return reply.opens_with(cues.ASSENT) or _names_an_item(reply) or len(reply.event.text.split()) <= TITLE_WORDS
+    return reply.opens_with(cues.ASSENT) or _names_an_item(reply) or len(reply.text.split()) <= TITLE_WORDS
 
 
 def _names_an_item(reply: Message) -> bool:

@@ -21,6 +21,8 @@ _MACHINE_LINE = re.compile(
     r"|(?:Traceback|File \"|at \S+ ?\(|[\w.]*(?:Error|Exception)\b:|(?:error|fatal|panic|warning)(?:\[\w+\])?:"
     r"|npm (?:ERR|WARN)|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|PASS)\b)"
 )
+_FIELD = r"\w+(?: \w+)?: \S+"
+_PREAMBLE = re.compile(r"(?s)\s*<(system[-_]\w+)>(.*?)</\1>")
 _WORD = re.compile(r"[^\W_]+(?:['_.][^\W_]+)*")
 _UNSPACED = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 
@@ -48,6 +50,15 @@ def words_of(text: str) -> list[str]:
     if text.isascii() or max(text) < "\u0e00" or not any(_is_unspaced(max(word)) for word in words):
         return words
     return [part for word in words for part in _pairs(word)]
+
+
+def own_words(text: str) -> str:
+    """Apps that drive an agent put their instructions before the user's. Only the files that they attach are kept."""
+    start, attached = 0, []
+    while preamble := _PREAMBLE.match(text, start):
+        start = preamble.end()
+        attached += re.findall(r"(?m)^- /.*", preamble[2])
+    return "\n\n".join([text[start:], *attached]).strip() if start else text
 
 
 def sentences(text: str, *, typed: bool, most: int = MOST_READ) -> list[Sentence]:
@@ -123,7 +134,9 @@ def _blocks(text: str, typed: bool) -> list[tuple[str, str, str]]:
         elif not any(map(str.isalnum, line)):
             previous = ""
         else:
-            kind, mark = _kind(raw, line, typed, in_log=bool(previous) and blocks[-1][0] == PASTED, titled=titled)
+            # A log goes on past a blank line if what follows is no sentence, as with "Files: 3".
+            in_log = bool(blocks and blocks[-1][0] == PASTED and (previous or re.fullmatch(_FIELD, line)))
+            kind, mark = _kind(raw, line, typed, in_log=in_log, titled=titled)
             if kind == PROSE and blocks and blocks[-1][0] in (PROSE, ITEM) and _wraps(previous, line):
                 blocks[-1] = (*blocks[-1][:2], f"{blocks[-1][2]} {line}")
             else:
@@ -148,8 +161,9 @@ def _kind(raw: str, line: str, typed: bool, *, in_log: bool, titled: bool) -> tu
         or (not typed and " " not in line and "/" in line)
         or (typed and (in_log or raw.startswith(("    ", "\t")) or _looks_pasted(line)))
     ):
-        # Words typed straight under a log start like a sentence and hold no symbols.
-        spoken = in_log and raw[0].isupper() and line[-1] in ".?!" and not _looks_pasted(line) and ":" not in line
+        # Words typed straight under a log read as a sentence, or open as a person would, and hold no symbols.
+        sentence = (raw[0].isupper() and line[-1] in ".?!") or raw.lower().startswith(("i ", "we ", "can ", "please "))
+        spoken = in_log and sentence and not _looks_pasted(line) and ":" not in line
         return PROSE if spoken else PASTED, ""
     return PROSE, ""
 

@@ -78,7 +78,7 @@ def is_only_offered(statement: Statement) -> bool:
 
 def _named_items(reply: Message) -> list[Statement]:
     # A long message that answers a list says so at once. Further down, a number is about something else.
-    answering = reply.statements[: 12 if len(reply.event.text) < 300 or reply.statements[0].sentence.mark else 1]
+    answering = reply.statements[: 12 if len(reply.text) < 300 or reply.statements[0].sentence.mark else 1]
     marks = {mark for statement in answering if statement.spoken for mark in marks_in(statement)}
     earlier, lists = reply.previous, []
     for _ in range(REACH if marks else 0):

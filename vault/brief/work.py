@@ -28,6 +28,9 @@ _PROBES = frozenset(
     "[ cat cd command diff echo fd find grep head ls nl printf pwd rg sed stat tail test type wc which".split()  # noqa: SIM905
 )
 _ERROR = re.compile(r"(?i)error|fail|fatal|panic|exception|denied|not found|cannot|no such|undefined|expected")
+_NO_FAULT = (
+    r"(?:[✓✔]|\(pass\)|--- PASS).*|^.* (?:PASSED|\.\.\. ok$)|\b0 (?:fail|error)"  # a passing test, or "0 errors"
+)
 _FAILED_ANYWAY = r"(?m)^(?:--- FAIL|FAIL(?:ED)?\b|Traceback \(most)|\b[1-9]\d* failed\b"
 
 
@@ -205,7 +208,7 @@ def as_code(command: str) -> str:
 def error_of(event: Event) -> str:
     """The end of a sentence about a failed command: the lines of its output that say why."""
     rows = [row.strip() for row in _output(event).split("\n") if row.strip() and not row.startswith("Exit code")]
-    telling = [place for place, row in enumerate(rows) if _ERROR.search(row[:400])]
+    telling = [place for place, row in enumerate(rows) if _ERROR.search(re.sub(_NO_FAULT, "", row[:400]))]
     if not telling:
         chosen = rows[:2] if len(rows) < 8 else rows[-2:]
     else:

@@ -25,6 +25,8 @@ LASTING, RECENT, FADING, IN_HAND = 0.95, 0.9, 0.55, 0.3
 CHATTER, SPENT, DISPUTED, FRAGMENT = 0.5, 0.4, 0.6, 0.7
 
 _SUPPOSING = frozenset({"if", "would", "scenario", "user"})  # what could fail was never tried
+# "Found the real bug." does not say what it is.
+_ANNOUNCING = cues.topic_of(prose.words_of("found real actual root cause bug problem issue culprit clear"))
 _CHATTER = {cues.NARRATION, cues.FILLER}
 _TELLING = {cues.CAUSE, cues.DECISION, cues.FAILURE, cues.CHOICE, cues.FINDING}
 
@@ -41,7 +43,7 @@ def place(message: Message, age: int) -> list[tuple[str, float]]:
 
 def _not_for_quoting(message: Message, age: int) -> set[Statement]:
     statements = message.statements
-    silent = {s for s in statements if len(s.topic) < 2 or s.sentence.kind == prose.PASTED}
+    silent = {s for s in statements if len(s.topic) < 2 or s.topic <= _ANNOUNCING or s.sentence.kind == prose.PASTED}
     # Without its "After:", a "Before:" would pass for how things are.
     silent.update(s for s in statements if s.sentence.text.lstrip("-*• ").replace("*", "").startswith("Before:"))
     for before, statement in zip([None, *statements], statements, strict=False):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from vault.brief import cues, prose
 
@@ -17,19 +18,21 @@ LATEST_REQUESTS, OLDER_RULES = 14_000, 6_000
 LATEST_REPLIES, OLDER_REPLIES = 45_000, 10_000
 LOOKED_THROUGH = 150_000  # for those older replies that tell of a decision, a cause or a failure
 MESSAGE_COST = 60  # as characters, on top of its own
-CLOSING_MESSAGES = 3
+CLOSING_MESSAGES, LATER_TASKS = 3, 2
+FULL_STEP = 6  # words of substance
 TASK_LENGTH = 600  # characters of prose
 TASK_EDITS = 3  # fewer answer a remark, however long
 
 
 def goals(requests: list[Message]) -> list[Message]:
-    """The first request that says something, and the latest that set a new task, unless that is the last one."""
+    """The first request that says something, and the latest that set new tasks. The last request has its own place."""
     first = [message for message in requests[:3] if len(topic([message])) > 1][:1] or requests[:1]
     if not first:
         return []
+    # One sent before the agent did anything corrects it, or adds to it.
+    first += [m for m in requests[1:4] if m.previous is first[0] and m.turn == first[0].turn < requests[-1].turn]
     later = (m for m in reversed(_latest(requests, LOOKED_THROUGH)) if first[0].turn < m.turn and _sets_a_task(m))
-    task = next(later, None)
-    return [*first, task] if task and task.turn < requests[-1].turn else first
+    return [*first, *(task for task in islice(later, LATER_TASKS) if task.turn < requests[-1].turn)]
 
 
 def _sets_a_task(message: Message) -> bool:
@@ -38,13 +41,13 @@ def _sets_a_task(message: Message) -> bool:
     Feedback is short, or mostly pasted. Less will do from the request that began the file in hand.
     """
     if message.event.data.get("slash"):
-        return (message.led_to_edits or " " in message.event.text) and not message.event.text.startswith("/compact")
+        return (message.led_to_edits or " " in message.text) and not message.text.startswith("/compact")
     if message.led_to_edits and message.opens_with(cues.NEW_TASK):
         return True
     length = TASK_LENGTH // 3 if message.began_last_file else TASK_LENGTH
     if (
         (message.edits < TASK_EDITS and not message.began_last_file)
-        or len(message.event.text) < length
+        or len(message.text) < length
         or message.event.data.get("answer")
     ):
         return False
@@ -66,7 +69,7 @@ def early_diagnoses(messages: list[Message]) -> set[Message]:
 
 
 def _ruled_out(message: Message) -> frozenset[str]:
-    named = re.search(r"(?<!not )(?<!n't )\brule[sd] out (?:the |an? )?(\S+)", message.event.text[: prose.MOST_READ])
+    named = re.search(r"(?<!not )(?<!n't )\brule[sd] out (?:the |an? )?(\S+)", message.text[: prose.MOST_READ])
     return cues.topic_of(prose.words_of(named[1])) if named else frozenset()
 
 
@@ -104,6 +107,16 @@ def closing(messages: list[Message]) -> list[Message]:
     return answering[-CLOSING_MESSAGES:] or replies[-1:]
 
 
+def step_in_hand(closing: list[Message]) -> Statement | None:
+    """What the agent was about to do when it was stopped, if it said so in enough words to act on.
+
+    A sentence that leads up to a tool call tells of a step already taken.
+    """
+    said = [s for message in closing for s in message.statements if s.spoken and not closing[-1].reports]
+    steps = [s for s in said if cues.NARRATION in s.cues and len(s.topic) >= FULL_STEP and not s.dangles]
+    return steps[-1] if steps else None
+
+
 def worth_reading(messages: list[Message], needed: list[Message]) -> list[Message]:
     """The latest, and of the rest those that hint at something lasting."""
     requests = [message for message in messages if message.by_user]
@@ -113,10 +126,10 @@ def worth_reading(messages: list[Message], needed: list[Message]) -> list[Messag
         # Rules never age, and most are given at the start.
         hint = cues.Hint(cues.RULE, cues.REVERSAL, cues.PERMISSION)
         for one_way in (older, older[::-1]):
-            kept.update(_first((message for message in one_way if hint.is_in(message.event.text)), OLDER_RULES // 2))
+            kept.update(_first((message for message in one_way if hint.is_in(message.text)), OLDER_RULES // 2))
     if older := [message for message in _latest(replies, LOOKED_THROUGH) if message not in kept]:
         hint = cues.Hint(cues.DECISION, cues.CAUSE, cues.FAILURE)
-        kept.update(_first((message for message in older[::-1] if hint.is_in(message.event.text)), OLDER_REPLIES))
+        kept.update(_first((message for message in older[::-1] if hint.is_in(message.text)), OLDER_REPLIES))
     return [message for message in messages if message in kept]
 
 
@@ -129,7 +142,7 @@ def _first(messages: Iterable[Message], size: int) -> list[Message]:
     taken = []
     for message in messages:
         taken.append(message)
-        size -= min(len(message.event.text), message.most_read) + MESSAGE_COST
+        size -= min(len(message.text), message.most_read) + MESSAGE_COST
         if size <= 0:
             break
     return taken

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 ENTRIES_COMPARED = 100  # the latest logged ones, with what was said
 # The scores of sentences that are quoted for the part they play.
 OVERTURNED, RESTATED_GOAL, UNDONE = 2.4, 2.5, 1.9
-LAST_WORDS, REST_OF_LAST_WORDS, PASSING_LAST_WORDS = 3.0, 1.5, 1.0
+STEP_IN_HAND, LAST_WORDS, REST_OF_LAST_WORDS, PASSING_LAST_WORDS = 4.5, 3.0, 1.5, 1.0
 # Factors.
 EARLIER_LAST_WORDS, EARLY_DIAGNOSIS = 0.75, 0.55
 
@@ -32,6 +32,7 @@ class Ranking:
         self.goal = landmarks.goals(requests)
         self.request = [message for message in requests if message.turn == self.turns]
         self.closing = landmarks.closing(messages)
+        self._step = landmarks.step_in_hand(self.closing)
         self._read = landmarks.worth_reading(messages, [*self.goal, *self.request[:1], *self.closing])
         self._replies = Replies([message for message in self._read if message.by_user], self.turns)
         self._retyped = {message.previous for message in self._read if landmarks.retypes(message)}
@@ -146,6 +147,8 @@ class Ranking:
 
     def _closing_score(self, statement: Statement) -> float:
         """The last words are quoted whatever they say, though a long report only by its opening and its questions."""
+        if statement is self._step:
+            return STEP_IN_HAND
         message, sentence = statement.message, statement.sentence
         telling = len(message.statements) <= 6 or sentence.number < 2 or statement.asks
         passed = cues.NARRATION in statement.cues and message is not self.closing[-1]

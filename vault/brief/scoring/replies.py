@@ -47,7 +47,7 @@ def _tells_something(reply: Message, items: list[Statement]) -> bool:
 
 def _decides(reply: Message, items: list[Statement]) -> bool:
     """A bare yes to a step of the work only lets it go ahead, and other replies may change the subject."""
-    opening, length = reply.statements[0], len(reply.event.text.split())
+    opening, length = reply.statements[0], len(reply.text.split())
     if any(map(mark_of, items)):
         return True
     if reply.opens_with(cues.ASSENT):
