@@ -68,7 +68,7 @@ def is_own(content: bytes) -> bool:
 def own_front_matter(file: BinaryIO) -> bytes:
     """The front matter of a file just opened, if cv wrote it. Else nothing."""
     front, closed, _ = file.read(_FRONT_MATTER_BYTES).partition(b"\n---\n")
-    return front + closed if closed and is_own(front) else b""
+    return front + closed if is_own(front + closed) else b""
 
 
 def parse_addition(front_matter: bytes, added: bytes, path: str) -> tuple[Session, list[Event]] | None:
