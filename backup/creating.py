@@ -76,17 +76,12 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
     sound = bool(last) and not damaged and last["era"] == era and _packs_are_present(last, machine, present)
     current = sound and snapshots[-1:] == [last["snapshot"]] and present[last["snapshot"]] == last["size"]
     aged = sound and abs(times.seconds(began) - times.seconds(last["base"])) > BASE_SECONDS
-    reuse = sound and not (aged and not (current and _is_unchanged(last)))
-    with place.outbox() as outbox:
-        packer = Packer(place, outbox, machine, public_key)
+    # An old base gives way to a full snapshot, but only once there is something new to back up.
+    reuse = sound and (not aged or (current and _is_unchanged(last)))
+    with place.outbox() as outbox, Packer(place, outbox, machine, public_key) as packer:
         changes = Changes(last, packer, reuse=reuse)
-        try:
-            changes.store()
-            packer.finish()
-        except BaseException:
-            with suppress(CvError, OSError):
-                packer.abandon()
-            raise
+        changes.store()
+        packer.finish()
 
     notices: list[str] = []
     catalogue: dict[str, Any] = last | {
@@ -94,7 +89,8 @@ def _back_up(target: state.Target, *, damaged: bool) -> Outcome:
         "seen": changes.seen,
         "folders": changes.empty_folders,
     }
-    if created := bool(not (current and reuse) or changes.changed or changes.removed):
+    created = bool(changes.changed or changes.removed) or not (current and reuse)
+    if created:
         known = last.get("packs", {}) | packer.written
         used = {extent[0] for _, extents in changes.entries.values() for extent in extents}
         catalogue |= {

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import deque
+from contextlib import suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from backup import layout, sealing
 from backup.destination import Destination
+from vault.errors import CvError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -33,6 +35,14 @@ class Packer:
         self._pending: deque[Future[None]] = deque()
         self._spare: list[memoryview] = []  # reused: fresh buffers cost page faults, and fragment the heap
         self._begin()
+
+    def __enter__(self) -> Packer:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure:
+            with suppress(CvError, OSError):
+                self.abandon()
 
     def add(self, piece: bytes | memoryview, extents: list[Extent]) -> None:
         """Store the piece, and extend `extents` by where it went."""

@@ -63,7 +63,7 @@ class Remote(Destination):
         if not names:
             return
         sent = _digests(outbox, names)
-        self._run("move", outbox.address, self.address, "--files-from-raw=-", "--no-check-dest", feed=_lines(names))
+        self._run("move", outbox.address, self.address, "--files-from-raw=-", "--no-traverse", feed=_lines(names))
         with self.nearby(names) as copies:
             if _digests(copies, names) != sent:
                 raise CvError(f"{self.address} did not give back what was written to it. Check the remote.")

@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime
 
+FOREVER = "9999"  # later than any stored time
+
 
 def iso(moment: datetime | float | str) -> str:
     """The stored form of a datetime, Unix seconds or ISO 8601 text (UTC unless it says). May raise ValueError."""

@@ -82,9 +82,15 @@ def capture(
         chosen_chat.choose(home, session.id, taken)
     elif added:  # recording also takes an old chat that is merely opened
         chosen_chat.choose(home, session.id, conversation.events[-1].time)
+    return {"session": session.id, "text": _news(count, added, home), "warning": PARTIAL if source == "page" else ""}
+
+
+def _news(count: int, added: int, home: Project) -> str:
     read = wording.count(count, "message")
-    news = f"Captured {read}" if added >= count else f"Read {read}, {f'{added:,}' if added else 'none'} of them new,"
-    return {"session": session.id, "text": f"{news} into {home.name}.", "warning": PARTIAL if source == "page" else ""}
+    if added >= count:
+        return f"Captured {read} into {home.name}."
+    new = f"{added:,}" if added else "none"
+    return f"Read {read}, {new} of them new, into {home.name}."
 
 
 def _from_endpoint(site: str, native_id: str, body: str, title: str) -> Conversation:

@@ -24,21 +24,22 @@ def additions(session: Session, shown: list[Event]) -> list[Event]:
     earlier, later = _beyond(known, shown, runs) if runs else ([], shown)
 
     # Ids go by position, as an import's do, so that a message that was forgotten meets its own id again.
-    taken = {event.id for event in stored}
+    # Those found before the first reading count down from -1.
     barred = exclusions.forgotten_ids() | _withheld()
-    reach = range(1, 2 * len(stored) + len(barred) + 2)
-    last = max((n for n in reach if ids.stable_id(session.id, n) in taken), default=0) if stored else 0
-    last += _masked_after(known, ids.stable_id(session.id, last))
+    reach = 2 * len(stored) + len(barred) + 1
+    positions = {ids.stable_id(session.id, n): n for n in range(-reach, reach + 1) if n}
+    taken = [0, *(positions[event.id] for event in stored if event.id in positions)]
+    last = max(taken) + _masked_after(known, ids.stable_id(session.id, max(taken)))
     for position, event in enumerate(later, last + 1):
-        event.id, event.time = ids.stable_id(session.id, position), max([event.time, *(e.time for e in known[-1:])])
-    if earlier and ids.stable_id(session.id, 1) in barred:  # they could be the opening that is to stay out
+        event.id = ids.stable_id(session.id, position)
+        event.time = max(event.time, known[-1].time) if known else event.time
+    if ids.stable_id(session.id, 1) in barred:  # they could be the opening that is to stay out
         earlier = []
-    first = max((n for n in reach if ids.stable_id(session.id, -n) in taken), default=0) if earlier else 0
-    for position, event in enumerate(reversed(earlier), first + 1):
-        event.id, event.time = ids.stable_id(session.id, -position), times.iso(times.seconds(known[0].time) - 0.002)
+    for position, event in enumerate(earlier, min(taken) - len(earlier)):
+        event.id = ids.stable_id(session.id, position)
+        event.time = times.iso(times.seconds(known[0].time) - 0.002)
     # What is missing between two readings may be just what is to stay out.
-    has_holes = bool(barred) and any(ids.stable_id(session.id, sign * n) in barred for n in reach for sign in (1, -1))
-    between = [] if has_holes else _between(session, known, shown, runs)
+    between = _between(session, known, shown, runs) if barred.isdisjoint(positions) else []
     return [event for event in earlier + between + later if event.id not in barred]
 
 

@@ -6,9 +6,9 @@ from collections import Counter
 from itertools import pairwise
 
 from vault import times
-from vault.provenance.repository import FOREVER
 from vault.provenance.writes import plain
 from vault.store.cleaning import clean_text
+from vault.times import FOREVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

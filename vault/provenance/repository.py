@@ -11,7 +11,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vault.projects.checkout import Checkout
 
-FOREVER = "9999"
 # A repository's settings could name programs for git to run, or change what it prints.
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color")
 _NO_SIGNATURES = ("-c", "log.showSignature=false", "--literal-pathspecs")
@@ -33,11 +32,11 @@ def find_commit(place: Checkout, name: str) -> Commit | None:
 
 def names_of(place: Checkout, path: str, start: str = "HEAD") -> dict[str, str]:
     """Each name that the file has had, with the time until which it had it."""
-    names = {path: FOREVER}
+    names = {path: times.FOREVER}
     if start == "HEAD":  # a rename that is not committed yet
         staged = _renames(place.git("diff", "--cached", "-M", "--name-status", "-z", "--diff-filter=R", *_PLAIN))
         path = staged.get(path, path)
-        names[path] = FOREVER
+        names[path] = times.FOREVER
     options = ("--follow", "-M", "--diff-filter=R", "--name-status", "-z", "--format=%x01%ct")
     for record in place.git(*_NO_SIGNATURES, "log", *options, start, "--", path).split("\x01")[1:]:
         seconds, _, listed = record.partition("\0")
@@ -87,4 +86,4 @@ def _renames(listed: str) -> dict[str, str]:
 
 
 def _end_of(seconds: str) -> str:
-    return times.iso_or(int(seconds) + 1, FOREVER)
+    return times.iso_or(int(seconds) + 1, times.FOREVER)

@@ -14,10 +14,10 @@ from vault.index.queries import Filter
 from vault.projects import checkout
 from vault.provenance import authorship, repository
 from vault.provenance.authorship import Version
-from vault.provenance.repository import FOREVER
 from vault.provenance.story import Story, stories
 from vault.provenance.writes import Write, writes_of
 from vault.search.query import has_words, phrase
+from vault.times import FOREVER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 FORGOTTEN_FILE = "forgotten.txt"
 PAUSES_FILE = "pauses.json"
-_NEVER = "9999"
 _DRIFT_SECONDS = 2  # two clocks that part by more than this were set
 _LIVE_SECONDS = 10
 
@@ -125,6 +124,7 @@ def _ended(pause: Pause, meanwhile: Iterable[Event] = ()) -> Pause:
     if lasted is not None and abs(times.seconds(ended["to"]) - times.seconds(pause["from"]) - lasted) > _DRIFT_SECONDS:
         ended["lasted"] = round(lasted, 3)
     spans = _spans(ended, widest=False)
+    # A command that was begun in the pause may end after it.
     if hidden := {event.id for event in meanwhile if "awaits" in event.data or not within(spans, event.time)}:
         ended["events"] = " ".join(sorted(hidden))
     return ended
@@ -135,7 +135,8 @@ def _spans(pause: Pause, *, widest: bool) -> list[Span]:
     start, now = pause["from"], times.now()
     if "to" not in pause:
         began = _shifted(now, -(uptime.since(str(pause.get("uptime"))) or 0))  # by the clock as it is now
-        return [(began if _shifted(began, _DRIFT_SECONDS) < start else start, _NEVER)]
+        was_set_back = _shifted(began, _DRIFT_SECONDS) < start
+        return [(began if was_set_back else start, times.FOREVER)]
     end = pause["to"]
     if isinstance(lasted := pause.get("lasted"), float):
         by_old_clock, by_new_clock = (start, _shifted(start, lasted)), (_shifted(end, -lasted), end)

@@ -12,7 +12,7 @@ from agent.agents.opencode.database import STATES, Database, state_of
 from agent.base import Agent, Launch
 from agent.command_line import has_option
 from agent.reading import Reader, UnreadableError
-from vault import files
+from vault import files, paths
 from vault.errors import CvError
 
 TYPE_CHECKING = False
@@ -50,8 +50,7 @@ class OpenCode(Agent):
     packages = ("opencode-ai",)
 
     def stores(self) -> list[str]:
-        data = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
-        return [os.path.join(data, "opencode", os.environ.get("OPENCODE_DB") or "opencode.db")]
+        return [os.path.join(paths.user_data(), "opencode", os.environ.get("OPENCODE_DB") or "opencode.db")]
 
     def transcripts(self) -> Iterator[str]:
         return (transcript for transcript, _, _ in self.changed_since(0))

@@ -63,3 +63,11 @@ def test_it_appears_once_and_is_forgotten_whole(cv, shop):
     cv("forget", "browser-conv-1", "--yes")
     bring(saved(chatgpt("marmalade", "two", "quince")))
     assert not files_holding("marmalade") + files_holding("quince")
+
+
+def test_one_that_quotes_cvs_front_matter_is_masked_too(cv, shop):
+    secret = "ghp_" + "a1" * 18
+    place(SAVED.replace("marmalade", f"Use {secret} with\ncv_format: 1").replace("\n", "\r\n"))
+    shown = cv("show", "--json").stdout
+    assert "cv_format: 1" in shown
+    assert secret not in shown
