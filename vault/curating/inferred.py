@@ -34,14 +34,15 @@ _FIELDS = "e.id, e.type, e.time, b.text, b.data"
 @healing
 def inferred_entries(index: Connection, wanted: Filter, query: str, *, closed: bool) -> list[Event]:
     """Those of `wanted`'s one type, the newest first."""
-    (entry_type,), matches = wanted.types, None
+    (entry_type,), matches, required = wanted.types, None, ""
+    untyped = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until)
     if query.strip():
-        from vault.search.finding import text_filter
+        from vault.search.finding import required_words, text_filter
 
-        matches = text_filter(query)
+        matches, required = text_filter(query), required_words(index, query, untyped)
     cache = _Cache(entry_type)
     found: dict[str, tuple[int, str]] = {}  # by id, as a fork can repeat its parent's messages
-    for key, stamp, place, said in _located(index, _candidates(index, entry_type, wanted, closed=closed)):
+    for key, stamp, place, said in _located(index, _candidates(index, entry_type, required, untyped, closed=closed)):
         text = cache.texts.get((stamp, said.id)) if stamp else None  # a file that was read in mid-write has no stamp
         if text is None:
             text = cache.texts[stamp, said.id] = inference.stated(said, entry_type, partial(_nearby, index, *place))
@@ -64,16 +65,16 @@ def entry_in(index: Connection, said: Event, entry_type: str) -> Event | None:
     return next((inference.entry(said, entry_type, text) for text in texts if text), None)
 
 
-def _candidates(index: Connection, entry_type: str, wanted: Filter, *, closed: bool) -> Iterator[int]:
+def _candidates(index: Connection, entry_type: str, required: str, wanted: Filter, *, closed: bool) -> Iterator[int]:
     phrases = {words for who in MESSAGE_TYPES for words in inference.HINTS[entry_type, who].phrases}
     # Phrases are slow to match, and one that holds another finds nothing more.
     ways = [phrase(words) for words in sorted(phrases) if sum(f" {other} " in f" {words} " for other in phrases) == 1]
-    if entry_type == "decision":
-        ways.append(matching.any_tag("form", ["reply"]))
-    untyped = Filter(wanted.projects, sources=wanted.sources, since=wanted.since, until=wanted.until)
+    expression = f"({' OR '.join(ways)}) AND {required}" if required else " OR ".join(ways)
+    if entry_type == "decision":  # a reply's entry also has words of the message before it
+        expression = f"({expression}) OR {matching.any_tag('form', ['reply'])}"
     state = _STANDS if closed else f"{queries.STATE} = ''"
     condition = f"{IS_MESSAGE} AND s.kind NOT IN ('subagent', 'log', 'document') AND {state}"
-    return matching.newest(index, " OR ".join(ways), untyped, condition)
+    return matching.newest(index, expression, wanted, condition)
 
 
 def _located(index: Connection, keys: Iterator[int]) -> Iterator[tuple[int, int, tuple[int, int], Event]]:

@@ -52,6 +52,11 @@ def matching_events(index: Connection, text: str, wanted: Filter) -> list[Event]
     return list(queries.events_by_key(index, list(islice(keys, wanted.limit))).values())
 
 
+def required_words(index: Connection, text: str, wanted: Filter) -> str:
+    """A full-text expression that holds for every match, and maybe for more. It may be empty."""
+    return _parsed(index, text, wanted).all_words()
+
+
 def text_filter(text: str) -> Callable[[str], bool]:
     """The test of `search`, for text that is not in the index."""
     query, scratch = Query(text), Scratch()
