@@ -87,7 +87,8 @@ def vault_files(project: Project) -> Iterator[str]:
 
 def _other_ids(target: Target, changes: list[Change]) -> set[str]:
     """Those under which a chat that was placed by hand, or its messages, may also have been imported."""
-    forgotten = {line for change in changes for line in change.forgotten if "@" not in line}
+    of_chats = (change for change in changes if change.session and change.session.url)
+    forgotten = {line for change in of_chats for line in change.forgotten if "@" not in line}
     return forgotten - {*target.sessions, *target.events}
 
 

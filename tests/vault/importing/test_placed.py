@@ -7,6 +7,7 @@ import pytest
 from tests.support import files_holding
 from tests.vault.importing.exports import bring, chatgpt, saved
 from vault import paths
+from vault.forgetting import planning
 from vault.projects import registry
 
 SAVED = """---
@@ -71,3 +72,11 @@ def test_one_that_quotes_cvs_front_matter_is_masked_too(cv, shop):
     shown = cv("show", "--json").stdout
     assert "cv_format: 1" in shown
     assert secret not in shown
+
+
+def test_forgetting_a_file_with_no_address_searches_the_vaults_once(shop, monkeypatch):
+    (path := Path(registry.register(str(shop)).file("sessions", "notes.md"))).write_text("## User\n\nmarmalade\n")
+    walks, files_of = [], planning._files_of
+    monkeypatch.setattr(planning, "_files_of", lambda vault: walks.append(vault) or files_of(vault))
+    assert [change.path for change in planning.plan(planning.Target(["notes"]))] == [str(path)]
+    assert len(walks) == len(set(walks))
