@@ -86,6 +86,12 @@ class Codex(Agent):
         else:
             routes.by_profile(launch, handoff, self.home())
 
+    def finish(self, run: Run) -> None:
+        if run.temporary_files:
+            from agent.agents.codex import profile
+
+            profile.keep_saved(run)
+
     def sessions_held(self, process: Process, run: Run) -> list[str]:
         # The session picker opens other sessions' files too, but only to read. macOS does not tell the mode.
         paths = [file.path for file in process.open_files() if getattr(file, "mode", "w") != "r"]

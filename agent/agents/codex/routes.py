@@ -2,38 +2,33 @@
 
 import json
 import os
-import tomllib
-from typing import Any
+from pathlib import Path
 
-import tomli_w
-
+from agent.agents.codex import profile
+from agent.agents.codex.profile import INSTRUCTIONS, MAIN_FILE, settings
 from agent.base import Launch
 from agent.command_line import take_option
 from agent.handoff import Handoff
-from vault import files
 from vault.errors import CvError
 from vault.projects import checkout
 
-_INSTRUCTIONS = "developer_instructions"
 _PROFILE_BYTES = 30_000
 
 
 def by_profile(launch: Launch, handoff: Handoff, home: str) -> None:
-    """For a new session. Codex takes one profile, so ours starts as a copy of the user's."""
+    """For a new session. Codex takes one profile, so ours takes the place of the user's."""
     chosen, arguments = take_option(launch.arguments, "--profile", "-p")
-    profile = _settings(os.path.join(home, f"{chosen[-1]}.config.toml")) if chosen else {}
     overrides, _ = take_option(arguments, "--config", "-c")
-    project_file = os.path.join(checkout.find(handoff.run.folder).root, ".codex", "config.toml")
-    outranked = any(override.partition("=")[0].strip() == _INSTRUCTIONS for override in overrides) or (
-        project_file != os.path.join(home, "config.toml") and _INSTRUCTIONS in _settings(project_file)
+    project_file = os.path.join(checkout.find(handoff.run.folder).root, ".codex", MAIN_FILE)
+    outranked = any(override.partition("=")[0].strip() == INSTRUCTIONS for override in overrides) or (
+        project_file != os.path.join(home, MAIN_FILE) and INSTRUCTIONS in settings(project_file)
     )
     if outranked or "--ignore-user-config" in arguments:
         by_hook(launch, handoff)
         return
-    own = profile.get(_INSTRUCTIONS, _own_instructions(home))
-    profile[_INSTRUCTIONS] = f"{own}\n\n{handoff.within(_PROFILE_BYTES)}".lstrip()
-    name = f"cv-handoff-{handoff.run.id}"
-    handoff.write_outside(os.path.join(home, f"{name}.config.toml"), tomli_w.dumps(profile))
+    own_file = Path(home, f"{chosen[-1]}.{MAIN_FILE}" if chosen else MAIN_FILE)
+    own = settings(own_file).get(INSTRUCTIONS, _own_instructions(home))
+    name = profile.create(handoff, own_file, f"{own}\n\n{handoff.within(_PROFILE_BYTES)}".lstrip())
     launch.arguments = ["--profile", name, *arguments]
 
 
@@ -51,15 +46,8 @@ def by_pointer(launch: Launch, handoff: Handoff, home: str) -> None:
         raise CvError("This release of Codex takes no new context when it resumes.")
     pointer = f"Before you start, read the brief of earlier work on this project in {handoff.file()}"
     instructions = f"{_own_instructions(home)}\n\n{pointer}".lstrip()
-    launch.arguments[:0] = ["-c", f"{_INSTRUCTIONS}={json.dumps(instructions, ensure_ascii=False)}"]
+    launch.arguments[:0] = ["-c", f"{INSTRUCTIONS}={json.dumps(instructions, ensure_ascii=False)}"]
 
 
 def _own_instructions(home: str) -> str:
-    return str(_settings(os.path.join(home, "config.toml")).get(_INSTRUCTIONS, ""))
-
-
-def _settings(path: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(files.read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise CvError(f"{path} is not valid TOML: {error}.") from None
+    return str(settings(os.path.join(home, MAIN_FILE)).get(INSTRUCTIONS, ""))

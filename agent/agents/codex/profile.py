@@ -1,0 +1,73 @@
+"""The temporary profile that carries a brief. Codex saves settings into it, so it stands in for the user's own file."""
+
+import errno
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from agent.handoff import Handoff
+from vault import files
+from vault.errors import CvError
+from vault.runs import Run
+
+INSTRUCTIONS = "developer_instructions"
+MAIN_FILE = "config.toml"
+_AS_GIVEN = "profile"  # a folder of the run, with the profile as it began, under the name of the user's file
+
+Table = dict[str, Any]
+
+
+def settings(path: str | Path) -> Table:
+    try:
+        return tomllib.loads(files.read_text(str(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise CvError(f"{path} is not valid TOML: {error}.") from None
+
+
+def create(handoff: Handoff, own: Path, instructions: str) -> str:
+    """Returns its name. It is a whole copy, since Codex also saves by removing a key or editing a list."""
+    name = f"cv-handoff-{handoff.run.id}"
+    path = own.absolute().with_name(f"{name}.{MAIN_FILE}")
+    copy = settings(own) | {INSTRUCTIONS: instructions}
+    if own.name == MAIN_FILE:  # it is loaded too, so its hooks would run twice
+        hooks = copy.pop("hooks", None)
+        if isinstance(hooks, dict) and "state" in hooks:
+            copy["hooks"] = {"state": hooks["state"]}
+    handoff.write(f"{_AS_GIVEN}/{own.name}", text := tomli_w.dumps(copy))
+    handoff.write_outside(str(path), text if own.name == MAIN_FILE else _with_hooks_moved(text, own, path))
+    return name
+
+
+def keep_saved(run: Run) -> None:
+    """Make each change that Codex made to the profile in the user's own file."""
+    for name, temporary in zip(files.names_in(run.file(_AS_GIVEN)), map(Path, run.temporary_files), strict=False):
+        own = temporary.with_name(name)
+        try:
+            before = settings(run.file(_AS_GIVEN, name))
+            after = tomllib.loads(_with_hooks_moved(files.read_text(str(temporary)), temporary, own))
+            if before.pop(INSTRUCTIONS, None) and after.pop(INSTRUCTIONS, None) and before != after:
+                _edit(own.resolve(), before, after, temporary.stat().st_mtime)
+        except (CvError, ValueError) as error:
+            cause = f"The settings saved in {temporary} cannot be added to {own}: {error}"
+            raise OSError(errno.EINVAL, cause) from None
+        except OSError as error:
+            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):  # Codex could not have written there either
+                raise
+
+
+def _with_hooks_moved(text: str, source: Path, target: Path) -> str:
+    """Codex remembers trust in a hook under the path of the hook's file."""
+    return text.replace(f"/{source.name}:", f"/{target.name}:")
+
+
+def _edit(own: Path, before: Table, after: Table, saved_at: float) -> None:
+    """Of two changes to one setting, that in the file saved last stays."""
+    from agent.agents.codex.merging import merged
+
+    status = own.stat() if own.exists() else None
+    text = own.read_bytes().decode("utf-8-sig") if status else ""
+    files.write_atomically(str(own), merged(text, before, after, overrule=not status or status.st_mtime <= saved_at))
+    if status:
+        own.chmod(status.st_mode)
