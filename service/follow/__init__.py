@@ -37,17 +37,12 @@ def store_all() -> None:
     """Store what is new in every transcript."""
     from agent.agents import all_agents
     from service.follow.rules import Rules
-    from vault import times
+    from service.follow.start import Start
 
     if not (earliest := Rules().earliest):
         return
-    # A file's time comes from a coarser clock than an event's.
-    oldest = times.seconds(earliest) - 2
-    marks = {
-        f"{stamp} {path}": (agent.name, path)
-        for agent in all_agents()
-        for path, _, stamp in agent.changed_since(oldest)
-    }
+    start = Start(earliest)
+    marks = {f"{stamp} {path}": (agent.name, path) for agent in all_agents() for path, stamp in start.changed(agent)}
     seen = set(_read_seen())
     if len(seen) > len(marks) + 100:
         files.write_atomically(_seen_file(), _joined(seen & marks.keys()), durable=False)

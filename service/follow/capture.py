@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cache
+from functools import cache, lru_cache
 
 from agent import agents
 from agent.base import Agent
@@ -10,11 +10,13 @@ from agent.following import Follower
 from agent.reading import Batch
 from service.follow import note_unfinished
 from service.follow.rules import Rules
+from service.follow.start import Start
 from vault import runs
 from vault.errors import describe
 from vault.model import Event, Session
 
 KEPT_READERS = 16
+KEPT_STARTS = 4  # each lists every transcript
 
 
 class FollowedCapture:
@@ -22,6 +24,9 @@ class FollowedCapture:
         self._follower = Follower(screen=self._screen)
         self._folders: dict[str, str] = {}  # by transcript, the most recently used last
         self._since: Callable[[str], str] = lambda _: ""
+        self._start = lru_cache(KEPT_STARTS)(Start)
+        self._reading: tuple[Agent, str]
+        self._sieves: dict[str, Callable[[Session, Event], bool]] = {}  # of what is being read, by `since`
 
     def store(self, transcripts: list[tuple[str, str]], *, to_end: bool) -> dict[str, str]:
         """Each is given with its agent's name. Returns those that failed, with the cause."""
@@ -46,14 +51,19 @@ class FollowedCapture:
             del self._folders[(quiet := next(iter(self._folders)))]
             self._follower.drop(quiet)
         if self._since(folder):
+            self._reading, self._sieves = (agent, path), {}
             self._follower.sync(agent, path, to_end=to_end)
             note_unfinished(agent.name, path, self._follower.progress(path).unfinished)
 
     def _screen(self, session: Session, events: list[Event]) -> Batch:
         """Only what happened in a followed project after the opt-in. A fork brings its parent's events, too."""
-        since = self._since(session.cwd)
-        later = [event for event in events if since and event.time >= since]
-        if session.started_at < since or len(later) < len(events):
+        if not (since := self._since(session.cwd)):
+            return session, []
+        start, (agent, path) = self._start(since), self._reading
+        if since not in self._sieves:
+            self._sieves[since] = start.sieve(agent.reader(path))
+        later = [event for event in events if self._sieves[since](session, event)]
+        if len(later) < len(events) or not start.precedes(session, path):
             session = copy(session)
             session.title = ""  # it may tell of the earlier part
         return session, later

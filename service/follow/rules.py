@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 
-from service.follow import rules_file
+from service.follow import rules_file, start
 from vault import files, paths, times
 from vault.errors import CvError, DamagedFileError
 from vault.projects import checkout, registry
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Rules:
-    """Times are in the stored form, and empty for never."""
+    """Times are in the stored form, and empty for never. Each names a `Start`, and they are in the true order."""
 
     def __init__(self) -> None:
         saved = files.read_json(rules_file(), {})
@@ -24,11 +25,18 @@ class Rules:
             self.projects = {project: times.iso(since) for project, since in saved.get("projects", {}).items()}
             # One that was lifted stays, with `until`, so that what happened under it is never captured.
             self.exclusions = [
-                {key: str(exclusion[key]) for key in ("folder", "project", "until")}
+                {key: str(exclusion[key]) for key in ("folder", "project")}
+                | {"until": exclusion["until"] and times.iso(exclusion["until"])}
                 for exclusion in saved.get("exclusions", [])
             ]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise DamagedFileError(rules_file(), repr(error)) from None
+        self.now = times.iso(max([time.time(), *(times.seconds(since) + 0.002 for since in self.starts)]))
+
+    @property
+    def starts(self) -> set[str]:
+        lifted = (exclusion["until"] for exclusion in self.exclusions)
+        return set(filter(None, [self.all_since, *self.projects.values(), *lifted]))
 
     @property
     def earliest(self) -> str:
@@ -58,8 +66,8 @@ class Rules:
         names = _project_ids(folder)
         starts = [self.all_since, *(self.projects.get(name) for name in names)]
         ends = [exclusion["until"] for exclusion in self.covering(folder, names)]
-        start = min(filter(None, starts), default="")
-        return max([start, *ends]) if start and all(ends) else ""
+        first = min(filter(None, starts), default="")
+        return max([first, *ends]) if first and all(ends) else ""
 
     def covering(self, folder: str, project_ids: list[str]) -> list[dict[str, str]]:
         """The exclusions of this folder, of one above it, or of its project in another worktree or clone."""
@@ -93,11 +101,11 @@ def follow(folder: str) -> registry.Project:
         names = _project_ids(folder)
         for exclusion in rules.covering(folder, names):
             if exclusion["folder"] in (place.root, os.path.realpath(folder)) or exclusion["project"] in names:
-                exclusion["until"] = exclusion["until"] or times.now()
+                exclusion["until"] = exclusion["until"] or rules.now
             elif not exclusion["until"]:
                 above = exclusion["folder"]
                 raise CvError(f"All of {above} is excluded. `cv follow --include {above}` lifts that.")
-        rules.projects.setdefault(registry.register(folder).id, times.now())
+        rules.projects.setdefault(registry.register(folder).id, rules.now)
 
     _change(add)
     return registry.register(folder)
@@ -109,7 +117,7 @@ def follow_all(excluded: Iterable[str] = ()) -> None:
     def add(rules: Rules) -> None:
         for folder in excluded:
             rules.exclude(folder)
-        rules.all_since = rules.all_since or times.now()
+        rules.all_since = rules.all_since or rules.now
 
     _change(add)
 
@@ -129,7 +137,7 @@ def include(folder: str) -> None:
     def lift(rules: Rules) -> None:
         if folder not in rules.excluded_folders:
             raise CvError(f"{folder} is not excluded. `cv follow --list` shows what is.")
-        next(exclusion for exclusion in rules.exclusions if exclusion["folder"] == folder)["until"] = times.now()
+        next(exclusion for exclusion in rules.exclusions if exclusion["folder"] == folder)["until"] = rules.now
 
     _change(lift)
 
@@ -165,5 +173,8 @@ def _change(edit: Callable[[Rules], object]) -> None:
     with files.Lock(paths.state("locks", "follow-rules")):
         rules = Rules()
         edit(rules)
+        if rules.now in rules.starts:
+            start.note(rules.now)
         saved = {"all": rules.all_since, "projects": rules.projects, "exclusions": rules.exclusions}
         files.write_json(rules_file(), saved)
+        start.keep_only(rules.starts)

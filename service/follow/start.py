@@ -1,0 +1,108 @@
+"""Telling what agents wrote after an opt-in by where it stands in their transcripts, since the clock may be set."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+
+from agent import agents, cursors
+from vault import files, ids, paths, times, uptime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+
+    from agent.base import Agent
+    from agent.reading import Reader
+    from vault.model import Event, Session
+
+_SLACK_SECONDS = 2  # a file's time comes from a coarser clock than an event's
+
+
+def note(since: str) -> None:
+    """Note how each transcript stands now, as the start of the rules that are dated `since`."""
+    noted: dict[str, object] = {"time": time.time(), "uptime": uptime.mark()}
+    noted["states"] = {path: state for agent in agents.all_agents() for path, *state in agent.changed_since(0)}
+    files.write_json(os.path.join(_folder(), _name(since)), noted)
+
+
+def keep_only(starts: Iterable[str]) -> None:
+    for name in {*files.names_in(_folder())} - {*map(_name, starts)}:
+        files.remove(os.path.join(_folder(), name))
+
+
+class Start:
+    """The moment from which a rule holds. Without its note, times alone decide."""
+
+    def __init__(self, since: str) -> None:
+        noted = files.read_json(os.path.join(_folder(), _name(since)), {})
+        self._time: float = noted.get("time", times.seconds(since))
+        self._mark: str = noted.get("uptime", "")
+        self._states: dict[str, tuple[float, str]] = noted.get("states", {})
+
+    def changed(self, agent: Agent) -> Iterator[tuple[str, str]]:
+        """The transcripts written to since, each with its stamp."""
+        for path, _, stamp in agent.changed_since(0 if self._mark else self._time - _SLACK_SECONDS):
+            if path not in self._states or self._states[path][1] != stamp:
+                yield path, stamp
+
+    def precedes(self, session: Session, transcript: str) -> bool:
+        """Whether all of the session is later."""
+        return transcript not in self._states and session.started_at >= times.iso(self._by_either_clock())
+
+    def sieve(self, reader: Reader) -> Callable[[Session, Event], bool]:
+        """Tells whether an event of this transcript is later. It uses the reader up."""
+        from agent.lines import LineReader
+        from vault.store.unfinished import twin_ids
+
+        path, floor = reader.path, self._by_either_clock()
+        grows = isinstance(reader, LineReader) and path.endswith(".jsonl")
+        if path in self._states:
+            changed_at, stamp = self._states[path]
+            if grows and (length := cursors.length_at(path, stamp)):
+                earlier = _ids_within(reader, length, changed_at)
+                return lambda _, event: earlier.isdisjoint(twin_ids(event))
+            floor = max(floor, changed_at + 0.001)
+        elif grows and os.path.getctime(path) > os.path.getmtime(path) + _SLACK_SECONDS:  # moved or copied here
+            floor = self._time
+        first = times.iso(floor)
+        if not (grows and (own := reader.peek())):
+            return lambda _, event: event.time >= first
+        # What a new file repeats from another, such as a fork's parent, is judged there.
+        repeated = _ids_within(reader, 0, math.inf)
+        return lambda session, event: (
+            (session.id == own.id or session.kind == "subagent") and event.time >= first and event.id not in repeated
+        )
+
+    def _by_either_clock(self) -> float:
+        """Its time by the clock as it was then or, if that has been set back, as it is now."""
+        if not self._mark:
+            return self._time
+        if (ago := uptime.since(self._mark)) is None:  # the least that can have passed
+            boot, _, seconds = self._mark.partition(" ")
+            ago = uptime.seconds() - (0 if boot else float(seconds))
+        by_new_clock = time.time() - ago
+        return by_new_clock if by_new_clock < self._time - _SLACK_SECONDS else self._time
+
+
+def _ids_within(reader: Reader, length: int, changed_at: float) -> set[str]:
+    """Of the events that it held when it was that long. They are cached, as each look-up asks again."""
+    cached = paths.cache("followed-earlier", ids.stable_id(reader.path, length, changed_at))
+    if kept := files.read_text(cached):
+        return set(kept.split())
+    reader.end = length
+    found = [(event.id, event.time) for _, events in reader.read_to_end() for event in events]
+    while found and times.seconds(found[-1][1]) > changed_at + _SLACK_SECONDS:  # a rewind cut it, and it grew again
+        found.pop()
+    if earlier := {id for id, _ in found}:
+        files.write_atomically(cached, "\n".join(earlier))
+    return earlier
+
+
+def _folder() -> str:
+    return paths.state("follow-starts")
+
+
+def _name(since: str) -> str:
+    return f"{ids.stable_id(since)}.json"
