@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -10,6 +11,10 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A run in the background ignores these, and so would every program that a test tries to interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 # For tools that tests install or run, which must not follow the throw-away HOME.
 os.environ.setdefault("RIG_CACHE", os.path.expanduser("~/.cache/cv-rig"))

@@ -128,6 +128,7 @@ def reader(lines, home, shop, cv, monkeypatch, request):
     require(*{"curl", "less"} & set(re.findall(r"\w+", text)), *["rclone"] * ("drive:" in text))
     if re.search("cv (backup|models)", text):
         request.getfixturevalue("lock_keyring")
+    (home / ".zshrc").touch()  # or zsh would offer its set-up to a user who is not root
     world.furnish(home, shop, monkeypatch)
     with MockApi() as api:
         if "cv models" in text:

@@ -112,7 +112,9 @@ def test_copy_in_tmux_reaches_the_outer_terminal(shop, tmp_path_factory):
     store(("user", "Mend the cart."))
     tmux = ["tmux", "-S", str(tmp_path_factory.mktemp("t") / "s"), "-f", os.devnull]
     command = [*tmux[1:], "new-session", f"{CV} prepare --copy; sleep 60"]
-    terminal = pexpect.spawn("tmux", command, env=os.environ | {"TERM": "xterm-256color"}, timeout=60)
+    terminal = pexpect.spawn(
+        "tmux", command, env=os.environ | {"TERM": "xterm-256color", "SHELL": "/bin/sh"}, timeout=60
+    )
     try:
         terminal.expect(rb"\x1b\]52;\w*;([\w+/=]+)\x07")
         assert "Mend the cart." in base64.b64decode(terminal.match[1]).decode()

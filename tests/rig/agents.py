@@ -1,6 +1,9 @@
 """Pinned agent versions, and how to point each one at the mock inside a throw-away HOME."""
 
 import json
+import shutil
+import subprocess
+import sys
 
 KEY = "dummy-key-for-the-local-mock-0000"
 PINS = {
@@ -155,3 +158,11 @@ trust_level = "trusted"
         "analytics-disable: true\nshow-release-notes: false\nmap-tokens: 0\nauto-commits: false\n",
     )
     return {"OPENAI_API_KEY": KEY, "OPENAI_API_BASE": f"{url}/v1", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+
+
+def aiders_python():
+    """Aider installs on none newer than 3.12. None if there is no such Python."""
+    if sys.version_info < (3, 13):
+        return sys.executable
+    found = filter(None, map(shutil.which, ("python3.12", "python3.11")))
+    return next((path for path in found if not subprocess.run([path, "-V"], capture_output=True).returncode), None)

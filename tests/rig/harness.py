@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import CV, Cv, require
+from tests.rig.agents import aiders_python
+from tests.support import CV, Cv, lacking, require
 
 HERE = Path(__file__).parent
 SCRIPTS = HERE / "scripts"
@@ -47,6 +48,8 @@ class Rig:
         return (self.work / f"{agent}.screen.txt").read_text()
 
     def _rig(self, action, agents, script, options, status):
+        if "aider" in agents and not aiders_python():
+            lacking("Python 3.11 or 3.12 for Aider")
         script = script if isinstance(script, Path) else SCRIPTS / f"{script}.json"
         places = ["--work", self.work, "--path", self.bin, "--script", script]
         result = subprocess.run(

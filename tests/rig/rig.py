@@ -65,7 +65,7 @@ def install_node(cache):
 
 def download(name, package, version, prefix):
     if name == "aider":
-        subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
+        subprocess.run([agents.aiders_python(), "-m", "venv", prefix], check=True)
         subprocess.run([prefix / "bin/pip", "install", "--quiet", f"{package}=={version}"], check=True)
     else:
         subprocess.run(
