@@ -21,6 +21,12 @@ def since(moment: str) -> float | None:
         return None
 
 
+def at_least_since(moment: str) -> float:
+    """As `since`, with the least that can have passed where that cannot tell."""
+    boot, _, then = moment.partition(" ")
+    return seconds() if boot and boot != _boot() else seconds() - float(then)
+
+
 def seconds() -> float:
     """Since the machine started, sleep included."""
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))

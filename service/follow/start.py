@@ -79,10 +79,7 @@ class Start:
         """Its time by the clock as it was then or, if that has been set back, as it is now."""
         if not self._mark:
             return self._time
-        if (ago := uptime.since(self._mark)) is None:  # the least that can have passed
-            boot, _, seconds = self._mark.partition(" ")
-            ago = uptime.seconds() - (0 if boot else float(seconds))
-        by_new_clock = time.time() - ago
+        by_new_clock = time.time() - uptime.at_least_since(self._mark)
         return by_new_clock if by_new_clock < self._time - _SLACK_SECONDS else self._time
 
 

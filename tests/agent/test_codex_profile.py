@@ -10,6 +10,7 @@ from agent.agents.codex import AGENT, routes
 from agent.base import Launch
 from agent.handoff import Handoff
 from agent.running.recovery import recover
+from tests.support import files_holding
 from vault import runs
 
 OWN = """\
@@ -81,6 +82,15 @@ def test_every_kind_of_change_is_kept_with_the_layout(home, shop, config, name, 
     assert text.count("\n") == text.count(newline)
     assert not switch.profile.exists()
     assert own == config or config.read_text() == OWN
+
+
+def test_the_users_tokens_stay_in_codexs_folder(home, shop, config):
+    token = "ghp_" + "a1" * 18
+    config.write_text(f'[mcp_servers.github.env]\nGITHUB_TOKEN = "{token}"\n')
+    Switch(home, shop)
+    assert {path.parent for path in files_holding(token, home)} == {config.parent}
+    recover()
+    assert files_holding(token, home) == [config]
 
 
 def test_a_comment_stays_above_its_table(home, shop, config):

@@ -87,7 +87,7 @@ class Codex(Agent):
             routes.by_profile(launch, handoff, self.home())
 
     def finish(self, run: Run) -> None:
-        if run.temporary_files:
+        if len(run.temporary_files) == 2:  # a profile and its copy
             from agent.agents.codex import profile
 
             profile.keep_saved(run)

@@ -38,7 +38,7 @@ class Limits:
             if percent < NEAR_PERCENT:
                 self._warned.pop(window, None)
             elif time >= self._warned.get(window, ""):
-                self._warned[window] = resets_at if resets_at > time else "9999"
+                self._warned[window] = resets_at if resets_at > time else times.FOREVER
                 event_id = ids.stable_id(self._session_id, "near limit", name, time)
                 yield limit_event(event_id, time, reached=False, resets_at=resets_at or None, used_percent=percent)
 

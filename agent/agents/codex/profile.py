@@ -14,7 +14,7 @@ from vault.runs import Run
 
 INSTRUCTIONS = "developer_instructions"
 MAIN_FILE = "config.toml"
-_AS_GIVEN = "profile"  # a folder of the run, with the profile as it began, under the name of the user's file
+_COPY_OF = ".copy-of."  # in the name of the profile as it began. It may hold tokens, so it stays in Codex's folder.
 
 Table = dict[str, Any]
 
@@ -35,26 +35,26 @@ def create(handoff: Handoff, own: Path, instructions: str) -> str:
         hooks = copy.pop("hooks", None)
         if isinstance(hooks, dict) and "state" in hooks:
             copy["hooks"] = {"state": hooks["state"]}
-    handoff.write(f"{_AS_GIVEN}/{own.name}", text := tomli_w.dumps(copy))
+    text = tomli_w.dumps(copy)
     handoff.write_outside(str(path), text if own.name == MAIN_FILE else _with_hooks_moved(text, own, path))
+    handoff.write_outside(str(path.with_name(f".{name}{_COPY_OF}{own.name}")), text)
     return name
 
 
 def keep_saved(run: Run) -> None:
     """Make each change that Codex made to the profile in the user's own file."""
-    for name, temporary in zip(files.names_in(run.file(_AS_GIVEN)), map(Path, run.temporary_files), strict=False):
-        own = temporary.with_name(name)
-        try:
-            before = settings(run.file(_AS_GIVEN, name))
-            after = tomllib.loads(_with_hooks_moved(files.read_text(str(temporary)), temporary, own))
-            if before.pop(INSTRUCTIONS, None) and after.pop(INSTRUCTIONS, None) and before != after:
-                _edit(own.resolve(), before, after, temporary.stat().st_mtime)
-        except (CvError, ValueError) as error:
-            cause = f"The settings saved in {temporary} cannot be added to {own}: {error}"
-            raise OSError(errno.EINVAL, cause) from None
-        except OSError as error:
-            if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):  # Codex could not have written there either
-                raise
+    temporary, as_given = map(Path, run.temporary_files)
+    own = temporary.with_name(as_given.name.partition(_COPY_OF)[2])
+    try:
+        before = settings(as_given)
+        after = tomllib.loads(_with_hooks_moved(files.read_text(str(temporary)), temporary, own))
+        if before.pop(INSTRUCTIONS, None) and after.pop(INSTRUCTIONS, None) and before != after:
+            _edit(own.resolve(), before, after, temporary.stat().st_mtime)
+    except (CvError, ValueError) as error:
+        raise OSError(errno.EINVAL, f"The settings saved in {temporary} cannot be added to {own}: {error}") from None
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):  # Codex could not have written there either
+            raise
 
 
 def _with_hooks_moved(text: str, source: Path, target: Path) -> str:

@@ -206,7 +206,7 @@ class CodexReader(LineReader):
 
     def _prompts_of(self, parent: str, parent_files: list[str]) -> Iterator[str]:
         """From the parent's rollout, else from the vault. With neither, the fork keeps its copy."""
-        batches = (events for path in parent_files for _, events in until(CodexReader(path), "9999"))
+        batches = (events for path in parent_files for _, events in until(CodexReader(path), times.FOREVER))
         stored = None if parent_files else session_file.locate(self.new_session(parent))
         for events in [session_file.read(stored)[1]] if stored else batches:
             yield from (clean_text(event.text) for event in events if event.type == "user")
