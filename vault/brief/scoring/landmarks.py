@@ -22,6 +22,10 @@ CLOSING_MESSAGES, LATER_TASKS = 3, 2
 FULL_STEP = 6  # words of substance
 TASK_LENGTH = 600  # characters of prose
 TASK_EDITS = 3  # fewer answer a remark, however long
+LARGE_TASK_EDITS = 20  # so many answer a task, however short
+TRAIN_OF_THOUGHT = 6_000  # characters of the agent's latest words
+
+_PULL_REQUEST = r"/(?:pull|pull-requests|merge_requests)/\d+(?![\w/#])"  # and not a comment or a file in one
 
 
 def goals(requests: list[Message]) -> list[Message]:
@@ -38,13 +42,16 @@ def goals(requests: list[Message]) -> list[Message]:
 def _sets_a_task(message: Message) -> bool:
     """A command, or a request that is announced as new or written out at length, and acted on.
 
-    Feedback is short, or mostly pasted. Less will do from the request that began the file in hand.
+    Feedback is short, or mostly pasted. Less will do from the request that began the file in hand, and a few words
+    from one that led to much work.
     """
     if message.event.data.get("slash"):
         return (message.led_to_edits or " " in message.text) and not message.text.startswith("/compact")
     if message.led_to_edits and message.opens_with(cues.NEW_TASK):
         return True
     length = TASK_LENGTH // 3 if message.began_last_file else TASK_LENGTH
+    if message.edits >= LARGE_TASK_EDITS and len(topic([message])) > 2:
+        length = 0
     if (
         (message.edits < TASK_EDITS and not message.began_last_file)
         or len(message.text) < length
@@ -115,6 +122,19 @@ def step_in_hand(closing: list[Message]) -> Statement | None:
     said = [s for message in closing for s in message.statements if s.spoken and not closing[-1].reports]
     steps = [s for s in said if cues.NARRATION in s.cues and len(s.topic) >= FULL_STEP and not s.dangles]
     return steps[-1] if steps else None
+
+
+def moved_on_from(messages: list[Message]) -> set[Message]:
+    """The agent's notes from early in a long last turn, which it has left behind as it has earlier turns."""
+    replies = [message for message in messages if not message.by_user and message.turn == messages[-1].turn]
+    in_hand = {*_latest(replies, TRAIN_OF_THOUGHT), *closing(messages)}
+    return {message for message in replies if not message.reports and message not in in_hand}
+
+
+def pull_request(messages: list[Message]) -> Statement | None:
+    """Where the agent last gave the address of one."""
+    linking = (m for m in reversed(messages) if not m.by_user and re.search(_PULL_REQUEST, m.text[: m.most_read]))
+    return next((s for m in linking for s in m.statements if re.search(_PULL_REQUEST, s.sentence.text)), None)
 
 
 def worth_reading(messages: list[Message], needed: list[Message]) -> list[Message]:

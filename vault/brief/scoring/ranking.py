@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from vault.brief.page import Page
 
 ENTRIES_COMPARED = 100  # the latest logged ones, with what was said
+FULL_WORTH, HALF_WORTH = 2000, 3000  # characters that the agent's better sentences in the same turn have taken
 # The scores of sentences that are quoted for the part they play.
-OVERTURNED, RESTATED_GOAL, UNDONE = 2.4, 2.5, 1.9
+OVERTURNED, RESTATED_GOAL, UNDONE, PULL_REQUEST = 2.4, 2.5, 1.9, 3.0
 STEP_IN_HAND, LAST_WORDS, REST_OF_LAST_WORDS, PASSING_LAST_WORDS = 4.5, 3.0, 1.5, 1.0
 # Factors.
 EARLIER_LAST_WORDS, EARLY_DIAGNOSIS = 0.75, 0.55
@@ -41,12 +42,15 @@ class Ranking:
             landmarks.topic([entry]) for entry in [*logged[-ENTRIES_COMPARED:], *ended[-ENTRIES_COMPARED:]]
         ]
         self._early = landmarks.early_diagnoses(self._read) - set(self.closing)
+        self._moved_on_from = landmarks.moved_on_from(self._read)
+        self._pull_request = landmarks.pull_request(self._read)
         self._lines: dict[tuple[int, str], Line] = {}
         self._quotes: dict[Statement, Quote] = {}
         said = _with_entries(self._read, logged[-ENTRIES_COMPARED:])
         mark_overturned([statement for message in said for statement in message.statements])
         for message in self._read:
             self._rate(message)
+        self._spread_over_turns()
         self._tie_together()
 
     def quotes(self, messages: list[Message] | None = None) -> list[Quote]:
@@ -73,6 +77,18 @@ class Ranking:
                 worth_a_warning = message.by_user and (section != sections.GOAL or message in self.goal)
                 section, score = sections.OVERTURNED, min(score, OVERTURNED) if worth_a_warning else 0
             self._quote(statement, section, score)
+
+    def _spread_over_turns(self) -> None:
+        """Each further sentence of the agent's in a turn adds less, so one long turn cannot crowd out the others."""
+        taken: dict[int, int] = {}
+        for statement, quote in sorted(self._quotes.items(), key=lambda pair: -pair[1].score):
+            message = statement.message
+            if not message.by_user and quote.score > WORTH_QUOTING:
+                before = taken.get(message.turn, 0)
+                taken[message.turn] = before + len(quote.text)
+                if before > FULL_WORTH and message not in self.closing[-1:] and statement is not self._step:
+                    excess = (before - FULL_WORTH) / (HALF_WORTH - FULL_WORTH)
+                    quote.score = WORTH_QUOTING + (quote.score - WORTH_QUOTING) / (1 + excess)
 
     def _tie_together(self) -> None:
         """Tell each quote which others it needs."""
@@ -121,7 +137,7 @@ class Ranking:
         return placed
 
     def _place_agent(self, message: Message) -> list[tuple[str, float]]:
-        placed = agent_scores.place(message, self.turns - message.turn)
+        placed = agent_scores.place(message, 1 if message in self._moved_on_from else self.turns - message.turn)
         declined = {s.sentence.block for s in message.statements if s in self._replies.declined}
         for number, statement in enumerate(message.statements):
             section, score = placed[number]
@@ -129,6 +145,8 @@ class Ranking:
                 score = 0
             elif message in self.closing:
                 section, score = sections.LAST_TURNS, max(score, self._closing_score(statement))
+            elif statement is self._pull_request:
+                section, score = sections.STATE, max(score, PULL_REQUEST)
             elif self._is_settled(statement):
                 score = 0
             elif cues.CAUSE in statement.cues and message in self._early:
