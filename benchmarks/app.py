@@ -68,6 +68,7 @@ def fill(home: Path, sessions: int) -> None:
     subprocess.run([CV, "record", "--source", "long"], input="".join(turns).encode(), **options)
     entries = "".join(f"/decision Choice {n}\n/task Job {n}\n/problem Fault {n}\n" for n in range(100))
     subprocess.run([CV, "record"], input=entries.encode(), **options)
+    subprocess.run([CV, "list"], **options)  # which indexes those two
 
 
 def measure(page: Page, server: psutil.Process, cv: Callable[..., str]) -> None:
