@@ -44,11 +44,13 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
     belongs = belonging(project, folder or ("" if project else os.getcwd()))
     wrapped = {transcript for run in runs.all_runs() for transcript in run.transcripts}
     candidates = [found for found in _changed_since(newer_than) if found[1] not in wrapped]
-    candidates = _in_folders(candidates, belongs)
-    if not candidates:
+    known = None
+    if older := candidates[MOST_VERIFIED:]:
+        known = cursors.Cursors()
+        candidates[MOST_VERIFIED:] = [each for each in older if not known.was_stored(*each[1:])]
+    if not (candidates := _in_folders(candidates, belongs)):
         return []
-    known = cursors.Cursors()
-    candidates[MOST_VERIFIED:] = [each for each in candidates[MOST_VERIFIED:] if not known.was_stored(*each[1:])]
+    known = known or cursors.Cursors()
     found: dict[str, Uncaptured] = {}
     related: dict[str, list[str]] = {}
     for agent, transcript, stamp in candidates:
