@@ -84,6 +84,7 @@ async function returnTo(opened) {
   if (!item?.isConnected) return;
   main.scrollTop = place?.top ?? 0;
   item.focus({ preventScroll: true });
+  item.scrollIntoView({ block: "nearest" }); // rows that were never in view have only an estimated height
 }
 
 /** A brief cites events, and memory entries too. @param {string} id */
