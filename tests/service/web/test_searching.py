@@ -15,7 +15,7 @@ def typed(app, text):
     """The rows that are shown once the answer to it is drawn."""
     app.main.get_by_role("searchbox").fill(text)
     app.page.wait_for_selector(".screen[aria-busy=false]")
-    return app.main.locator(".row .text").all_inner_texts()
+    return app.main.locator(".row .text").all_text_contents()  # a row has no inner text until its first frame
 
 
 def test_a_models_answer_names_the_model_and_opens_its_evidence(shop, app):
