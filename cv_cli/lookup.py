@@ -69,7 +69,9 @@ def _name_missing_sources(index: Connection, wanted: Filter) -> None:
     """Any word can be a source, so a mistyped one shows only by having no session."""
     for name in wanted.sources:
         if not queries.sessions(index, Filter(wanted.projects, sources=[name], limit=1)):
-            known = sorted({session.source.lower() for session in queries.sessions(index, Filter(wanted.projects))})
+            from vault.index import browsing
+
+            known = sorted(browsing.sources(index, Filter(wanted.projects)))
             here = " here" if wanted.projects else ""
             choice = f" Choose from {', '.join(known)}." if known else ""
             output.notice(f"No session{here} has the source '{name}'.{choice}")
