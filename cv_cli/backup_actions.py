@@ -1,7 +1,6 @@
 """The actions of `cv backup` other than `now`: their questions and what they print."""
 
 import shlex
-from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict
 
@@ -12,13 +11,14 @@ from backup.archive import Archive
 from backup.restore.restoration import Restored
 from cv_cli import output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments
 from service.operations import backups
 from shellhooks import rc_files
 from vault import ids, keyring_store, times
 from vault.errors import CvError, UsageError
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     actions = {"init": init, "verify": verify, "restore": restore, "prune": prune, "retire": retire}
     try:
         return actions.get(args.action, list_snapshots)(args)
@@ -26,7 +26,7 @@ def run(args: Namespace) -> int:
         raise CvError(f"{error} Give the recovery code on standard input with `--recovery-code -`.") from None
 
 
-def init(args: Namespace) -> int:
+def init(args: Arguments) -> int:
     place = destination.parse(args.source)
     if first_setup.is_set_up(place) and args.recovery_code is None:
         if args.json:
@@ -57,7 +57,7 @@ def _print_initialised(done: first_setup.Initialised, *, as_json: bool) -> None:
     output.notice(schedule_advice())
 
 
-def list_snapshots(args: Namespace) -> int:
+def list_snapshots(args: Arguments) -> int:
     with archive.opened(args.source) as found:
         listed = verification.listing(found)
     if args.json:
@@ -79,7 +79,7 @@ def list_snapshots(args: Namespace) -> int:
     return _report(found.problems)
 
 
-def verify(args: Namespace) -> int:
+def verify(args: Arguments) -> int:
     with archive.opened(args.source) as found:
         verified = verification.verify(found, _key(found, args), output.progress)
     if args.json:
@@ -96,7 +96,7 @@ def verify(args: Namespace) -> int:
     return _report(verified.problems and [*verified.problems, advice])
 
 
-def restore(args: Namespace) -> int:
+def restore(args: Arguments) -> int:
     with archive.opened(args.source) as found:
         key = _key(found, args)
         restored = backups.restore(
@@ -108,7 +108,7 @@ def restore(args: Namespace) -> int:
     return status
 
 
-def _offer_to_join(found: Archive, key: X25519PrivateKey, args: Namespace) -> None:
+def _offer_to_join(found: Archive, key: X25519PrivateKey, args: Arguments) -> None:
     """While the key is at hand, so that the recovery code is typed only once."""
     may_join = not args.json and (args.yes or output.can_ask())
     use_keyring = may_join and keyring_store.works()
@@ -135,7 +135,7 @@ def _print_restored(restored: Restored, place: str, say: Callable[[str], None] |
     return _report(restored.problems)
 
 
-def prune(args: Namespace) -> int:
+def prune(args: Arguments) -> int:
     if (args.forgotten or args.drop) and not args.dry_run:
         state.required_target()
         what = "the snapshots from before the last `cv forget`" if args.forgotten else " ".join(args.drop)
@@ -154,7 +154,7 @@ def prune(args: Namespace) -> int:
     return 0
 
 
-def retire(args: Namespace) -> int:
+def retire(args: Arguments) -> int:
     state.required_target()
     with archive.opened(None) as found:
         machine = retirement.other_machine(found, args.machine)
@@ -174,11 +174,11 @@ def retire(args: Namespace) -> int:
     return 0
 
 
-def _key(found: Archive, args: Namespace) -> X25519PrivateKey:
+def _key(found: Archive, args: Arguments) -> X25519PrivateKey:
     return backups.key_of(CommandCaller(), found, by_code=_by_code(args))
 
 
-def _by_code(args: Namespace) -> bool:
+def _by_code(args: Arguments) -> bool:
     if args.recovery_code not in (None, "-"):
         raise UsageError(
             "A recovery code on the command line shows in process lists and shell history. "

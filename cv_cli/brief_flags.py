@@ -1,11 +1,11 @@
 """What `cv prepare` and `cv switch` share: the flags that choose a brief, and the notices that go with it."""
 
-from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import Unpack
 
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.operations import briefs
 from vault import times
 from vault.brief.prepare import Brief
@@ -13,7 +13,7 @@ from vault.index.database import Index
 from vault.index.filters import Filter
 
 
-def add_flags(parser: ArgumentParser) -> None:
+def add_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("--session", metavar="ID", help="this session, or `latest`; without it, cv asks if several threads are likely")
     add("--budget", type=int, metavar="TOKENS", help="the most that the brief may take, at four bytes a token")
@@ -21,7 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def make_brief(
-    args: Namespace,
+    args: Arguments,
     query: str = "",
     wanted: Filter | None = None,
     *,

@@ -1,9 +1,9 @@
-"""The flags that mean the same in every look-up, and the index opened for them."""
+"""What every look-up begins with: storing what waits, the projects and filter that its flags name, and the index."""
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import output
+from cv_cli.parser import Arguments
 from service.operations.catchup import catch_up
 from vault.errors import UsageError
 from vault.index import storage
@@ -18,34 +18,8 @@ NO_CONVERSATIONS = ("log", "terminal", "document")  # the kinds of session that 
 SILENT_SECONDS = 3
 
 
-def add_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
-
-
-def add_project(parser: ArgumentParser) -> None:
-    parser.add_argument("--project", default="", metavar="NAME|PATH", help="this project, not the current folder's")
-
-
-def add_filters(parser: ArgumentParser, *, limit: int | None = None) -> None:
-    add = parser.add_argument
-    add("--type", "--types", action="append", default=[], metavar="A,B", help="only these types of event")
-    add("--source", "--sources", action="append", default=[], metavar="A,B", help="only these agents or sites")
-    add("--since", metavar="WHEN", help="from this time: 2w, yesterday, 2026-12-01, '1 Dec 2026'")
-    add("--until", metavar="WHEN", help="up to this time")
-    add(
-        "--limit",
-        type=int,
-        default=limit,
-        metavar="N",
-        help=f"at most N results (default: {limit or 'all'}; 0 for all)",
-    )
-    add_project(parser)
-    add("--all", action="store_true", help="every project")
-    add_json(parser)
-
-
-def begin(args: Namespace) -> tuple[Index, Filter]:
-    """The up-to-date index, and the filter that the flags of `add_filters` describe."""
+def begin(args: Arguments) -> tuple[Index, Filter]:
+    """The up-to-date index, and the filter that the flags of `Parser.add_filters` describe."""
     store_waiting()
     wanted = filter_from(args)
     index = open_checked(wanted.projects)
@@ -93,13 +67,13 @@ def _build_index(projects: list[Project] | None) -> Index:
         notice.join()
 
 
-def chosen_projects(args: Namespace) -> list[Project]:
+def chosen_projects(args: Arguments) -> list[Project]:
     """The project of `--project` or of the current folder; none if nothing was ever captured there."""
     project = registry.named(args.project) if args.project else registry.find(os.getcwd())
     return [project] if project else []
 
 
-def filter_from(args: Namespace) -> Filter:
+def filter_from(args: Arguments) -> Filter:
     if args.all and args.project:
         raise UsageError("Give --all or --project, not both.")
     if (args.limit or 0) < 0:

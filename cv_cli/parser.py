@@ -3,9 +3,11 @@
 import argparse
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from vault.errors import UsageError
+
+Arguments = argparse.Namespace  # what a command is run with
 
 
 class Parser(argparse.ArgumentParser):
@@ -37,18 +39,42 @@ class Parser(argparse.ArgumentParser):
         group = self.add_mutually_exclusive_group()
         return lambda *names, **options: self._noted(group.add_argument(*names, **options))
 
-    def add_action(self, name: str, run: Callable[[argparse.Namespace], int | None], summary: str) -> "Parser":
-        """Adds a subparser. The default of `action` names the one that runs if none is typed."""
+    def add_json(self) -> None:
+        """Where there are actions, each of them gets the flag."""
+        for parser in self.actions.values() or [self]:
+            parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def add_project(self) -> None:
+        self.add_argument("--project", default="", metavar="NAME|PATH", help="this project, not the current folder's")
+
+    def add_filters(self, *, limit: int | None = None) -> None:
+        """These flags mean the same in every look-up."""
+        add, at_most = self.add_argument, f"at most N results (default: {limit or 'all'}; 0 for all)"
+        add("--type", "--types", action="append", default=[], metavar="A,B", help="only these types of event")
+        add("--source", "--sources", action="append", default=[], metavar="A,B", help="only these agents or sites")
+        add("--since", metavar="WHEN", help="from this time: 2w, yesterday, 2026-12-01, '1 Dec 2026'")
+        add("--until", metavar="WHEN", help="up to this time")
+        add("--limit", type=int, default=limit, metavar="N", help=at_most)
+        self.add_project()
+        add("--all", action="store_true", help="every project")
+        self.add_json()
+
+    def add_action(
+        self, name: str, run: Callable[[Arguments], int | None], summary: str, default: bool = False
+    ) -> Self:
+        """Adds a subparser. The `default` one runs if none is typed."""
         if not self.actions:
             self._add_parser = self.add_subparsers(dest="action", metavar="ACTION").add_parser
-        added = self.actions[name] = self._add_parser(
-            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
-        )
+        if default:
+            self.set_defaults(action=name)
+            summary += " (the default)"
+        added = self._add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         added.summary = summary
         added.set_defaults(run=run)
+        self.actions[name] = added
         return added
 
-    def parse(self, arguments: list[str]) -> argparse.Namespace:
+    def parse(self, arguments: list[str]) -> Arguments:
         """Flags may stand before, between and after an action and its operands, or a command's `words`."""
         action, arguments = self._action_first(arguments) if self.actions else ([], arguments)
         chosen = self.actions.get("".join(action), self)
@@ -59,7 +85,8 @@ class Parser(argparse.ArgumentParser):
         if unknown := [word for word in extra if word != "--"]:
             if action and not unknown[0].startswith("-"):  # it is not repeated, since it may be a pasted key
                 chosen.error("too many arguments")
-            chosen.error(f"unknown argument {unknown[0]}{' (to use it as a word, put -- before it)' * takes_words}")
+            hint = " (to use it as a word, put -- before it)" if takes_words else ""
+            chosen.error(f"unknown argument {unknown[0]}{hint}")
         return args
 
     def error(self, message: str) -> NoReturn:

@@ -3,7 +3,6 @@
 import os
 import sys
 import termios
-from argparse import ArgumentParser
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -11,9 +10,10 @@ from agent.handoff import failover
 from agent.run import process, wrapper
 from agent.run.outcome import Outcome, Terms
 from cv_cli import output
+from cv_cli.parser import Parser
 
 
-def add_then(parser: ArgumentParser) -> None:
+def add_then(parser: Parser) -> None:
     parser.add_argument(
         "--then",
         metavar="AGENT[,AGENT]",

@@ -2,9 +2,9 @@
 
 import os
 import webbrowser
-from argparse import Namespace
 
 from cv_cli import brief_flags, clipboard, output
+from cv_cli.parser import Arguments
 from service.browser_host import registration, sites, tickets
 from service.system import editor
 from vault import platform
@@ -13,7 +13,7 @@ from vault.errors import CvError, UsageError, explain
 from vault.store.sanitizer import clean_text
 
 
-def switch(site: str, args: Namespace, further: list[str]) -> None:
+def switch(site: str, args: Arguments, further: list[str]) -> None:
     title, address = sites.SITES[site]
     if args.then is not None:
         raise UsageError(f"--then needs a coding agent: cv cannot tell when {title} meets a limit.")

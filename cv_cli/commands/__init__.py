@@ -1,6 +1,6 @@
 """One module for each command.
 
-A module's docstring is the command's help, `configure(parser)` declares its arguments, and `run(args)` does the
+A module's docstring is the command's help, `configure(parser)` declares any arguments, and `run(args)` does the
 work and may return an exit status. A command with actions gives each its own function, by `parser.add_action`.
 Only the module of the command in use is imported.
 """
@@ -36,5 +36,6 @@ def parser_for(name: str) -> Parser:
     command = sys.modules[module]
     parser = Parser(prog=f"cv {name}", description=command.__doc__)
     parser.set_defaults(run=getattr(command, "run", None))
-    command.configure(parser)
+    if hasattr(command, "configure"):
+        command.configure(parser)
     return parser

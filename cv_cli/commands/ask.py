@@ -6,19 +6,19 @@ Example:
 """
 
 import sys
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from vault.answers import question
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="+", metavar="QUESTION")
     parser.add_argument("--no-personal", action="store_true", help="leave out your personal preferences and style")
-    lookup.add_filters(parser, limit=question.MOST_HITS)
+    parser.add_filters(limit=question.MOST_HITS)
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
     wanted = wanted.limited(wanted.limit or sys.maxsize)
     answer = question.ask(index, " ".join(args.words), wanted, personal=not args.no_personal, progress=output.notice)

@@ -6,22 +6,18 @@ Example:
   cv backup restore --from /media/disk/cv-backup     # on a new machine
 """
 
-from argparse import Namespace
-
 from cv_cli import output
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 
 
 def configure(parser: Parser) -> None:
-    parser.set_defaults(action="list")
-
     def action(name: str, summary: str, *, reads: bool = False, needs_key: bool = False) -> Parser:
-        added = parser.add_action(name, _now if name == "now" else _other, summary)
+        added = parser.add_action(name, _now if name == "now" else _other, summary, default=name == "list")
         if reads:
             added.add_argument("--from", dest="source", metavar="DEST", help="this destination, not the usual one")
         if needs_key:
             added.add_argument("--recovery-code", metavar="-", help="read the recovery code from standard input")
-        added.add_argument("--json", action="store_true", help="print JSON")
+        added.add_json()
         return added
 
     add = action("init", "choose a destination, make its key and turn on the schedule", needs_key=True).add_argument
@@ -30,7 +26,7 @@ def configure(parser: Parser) -> None:
     add("--yes", "-y", action="store_true", help="restore first from a destination in use; start anew on an empty one")
 
     action("now", "make a snapshot, if anything has changed")
-    action("list", "list the snapshots (the default)", reads=True)
+    action("list", "list the snapshots", reads=True)
     action("verify", "decrypt and check every snapshot", reads=True, needs_key=True)
 
     add = action("restore", "merge a backup into this machine's vaults", reads=True, needs_key=True).add_argument
@@ -50,13 +46,13 @@ def configure(parser: Parser) -> None:
     add("--yes", "-y", action="store_true", help="do not ask")
 
 
-def _other(args: Namespace) -> int:
+def _other(args: Arguments) -> int:
     from cv_cli import backup_actions
 
     return backup_actions.run(args)
 
 
-def _now(args: Namespace) -> int:
+def _now(args: Arguments) -> int:
     """It runs every hour, so it is spared what the other actions import."""
     from service.operations.snapshots import back_up_now
 

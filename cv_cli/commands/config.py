@@ -6,11 +6,10 @@ Example:
   cv config edit
 """
 
-from argparse import Namespace
 from dataclasses import asdict
 
 from cv_cli import output
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from service.operations import configuration
 from service.operations.configuration import as_toml
 from vault import paths
@@ -18,8 +17,7 @@ from vault.errors import UsageError
 
 
 def configure(parser: Parser) -> None:
-    parser.set_defaults(action="list")
-    parser.add_action("list", _list, "show every setting (the default)")
+    parser.add_action("list", _list, "show every setting", default=True)
     parser.add_action("get", _get, "print one value").add_argument("key", metavar="KEY")
     add = parser.add_action("set", _set, "change one").add_argument
     add("key", metavar="KEY")
@@ -27,11 +25,10 @@ def configure(parser: Parser) -> None:
     parser.add_action("unset", _unset, "go back to its default").add_argument("key", metavar="KEY")
     parser.add_action("edit", _edit, "open config.toml in your editor")
     parser.add_action("path", lambda _: output.say(paths.config_file()), "print where config.toml is")
-    for action in parser.actions.values():
-        action.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_json()
 
 
-def _list(args: Namespace) -> None:
+def _list(args: Arguments) -> None:
     settings = configuration.listed()
     if args.json:
         return output.print_json([asdict(setting) for setting in settings])
@@ -41,12 +38,12 @@ def _list(args: Namespace) -> None:
     return None
 
 
-def _get(args: Namespace) -> None:
+def _get(args: Arguments) -> None:
     value = configuration.get(args.key).value
     return output.print_json(value) if args.json else output.say(value if isinstance(value, str) else as_toml(value))
 
 
-def _set(args: Namespace) -> None:
+def _set(args: Arguments) -> None:
     if not args.words and "=" not in args.key:
         raise UsageError("Write it as `cv config set KEY VALUE`.")
     key, typed = (args.key, " ".join(args.words)) if args.words else args.key.split("=", 1)
@@ -54,12 +51,12 @@ def _set(args: Namespace) -> None:
     output.say(f"{setting.key} = {as_toml(setting.value)}")
 
 
-def _unset(args: Namespace) -> None:
+def _unset(args: Arguments) -> None:
     configuration.reset(args.key)
     output.say(f"{args.key} is no longer set.")
 
 
-def _edit(_: Namespace) -> None:
+def _edit(_: Arguments) -> None:
     output.say("Saved." if configuration.edit(_try_again) else "Nothing changed.")
 
 

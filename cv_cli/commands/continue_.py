@@ -10,7 +10,7 @@ Example:
 """
 
 import os
-from argparse import REMAINDER, ArgumentParser, Namespace
+from argparse import REMAINDER
 from contextlib import closing
 from functools import partial
 
@@ -19,6 +19,7 @@ from agent.handoff import continuation, limits, native_sessions, resumption
 from agent.run import wrapper
 from cv_cli import lookup, output, picker, run_flags
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.operations import references
 from vault.errors import CvError, UsageError
 from vault.index.database import Index
@@ -28,13 +29,13 @@ from vault.threads import finder
 from vault.threads.thread import Thread, Threads
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("--yes", "-y", action="store_true", help="ask nothing: agree to what cv would offer")
     run_flags.add_then(parser)
     parser.add_argument("command", nargs=REMAINDER, metavar="ID [ARGS…]", help="the thread, and the agent's arguments")
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     reference, *arguments = run_flags.typed_command(args.command) or [""]
     lookup.store_waiting()
     index, thread = _named(reference) if reference else _picked()

@@ -4,17 +4,12 @@ Example:
   cv demo
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import output
+from cv_cli.parser import Arguments
 from service.demo import demo_brief
 
 
-def configure(parser: ArgumentParser) -> None:
-    """It takes no arguments."""
-
-
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     output.notice("A sample Codex session hit its usage limit. `cv switch claude` would start Claude Code with this:")
     output.say(demo_brief())
     output.notice("To capture your own work, start your agent with `cv run codex` or `cv run claude`.")

@@ -11,10 +11,10 @@ Example:
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output, standard_input
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import import_view, memory_view
 from service.operations import references
 from vault.errors import CvError, UsageError
@@ -22,15 +22,15 @@ from vault.events import Session
 from vault.memory import distiller
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="ID|FILE|-", help="sessions, files, or - for standard input")
     parser.add_argument("--text", help="this text")
     parser.add_argument("--redo", action="store_true", help="ask the model afresh, without its cached answers")
-    lookup.add_project(parser)
-    lookup.add_json(parser)
+    parser.add_project()
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if len(args.words) + (args.text is not None) > 1 and ("-" in args.words or args.text is not None):
         raise UsageError("Distill pasted text on its own, without other sources.")
     lookup.store_waiting()
@@ -59,7 +59,7 @@ def _standard_input() -> str:
     return standard_input.text(distiller.LONGEST_PASTE)
 
 
-def _sessions(args: Namespace) -> list[Session]:
+def _sessions(args: Arguments) -> list[Session]:
     near = lookup.chosen_projects(args)
     if args.words in ([], ["latest"]):
         if not (latest := references.latest_conversation(CommandCaller(), lookup.open_checked(near), near)):

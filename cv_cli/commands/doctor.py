@@ -6,19 +6,18 @@ Example:
   cv doctor
 """
 
-from argparse import ArgumentParser, Namespace
-
-from cv_cli import lookup, output
+from cv_cli import output
+from cv_cli.parser import Arguments, Parser
 from service.health import report
 
 COLOURS = {"ok": output.GREEN, "warning": output.YELLOW, "failed": output.RED}
 
 
-def configure(parser: ArgumentParser) -> None:
-    lookup.add_json(parser)
+def configure(parser: Parser) -> None:
+    parser.add_json()
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     checks = report.findings()
     if args.json:
         fields = ("name", "state", "text", "mend")

@@ -8,10 +8,10 @@ Example:
 """
 
 import re
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.operations import endings
 from vault import ids
 from vault.errors import CvError
@@ -22,14 +22,14 @@ from vault.projects.registry import Project
 _PRINTED_ID = re.compile(r"(?=.*\d)(?=.*[g-z])([0-9a-hjkmnp-tv-z]{7}|[0-9a-hjkmnp-tv-z]{12})")
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("id", help="as `cv tasks` or `cv problems` shows it")
     parser.add_argument("words", nargs="*", metavar="ID|NOTE", help="more ids, and then how they ended")
-    lookup.add_project(parser)
-    lookup.add_json(parser)
+    parser.add_project()
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     lookup.store_waiting()
     caller, near, words = CommandCaller(), lookup.chosen_projects(args), list(args.words)
     named = [endings.find(caller, args.id, near)]

@@ -1,8 +1,7 @@
 """The commands `history`, `decisions`, `problems` and `tasks`, which differ in the type that they list."""
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import event_view
 from vault.entries import lists
 from vault.events import Event
@@ -48,11 +47,11 @@ _LISTS = {
 }
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.description, entry_type = _LISTS[parser.prog]
     parser.set_defaults(entry_type=entry_type)
     parser.add_argument("words", nargs="*", metavar="QUERY", help="only those with all of these words")
-    lookup.add_filters(parser)
+    parser.add_filters()
     parser.epilog = f"Without --limit or --json, the newest {PAGE} are shown."
     if entry_type:
         ended = "replaced" if entry_type == "decision" else "done or replaced"
@@ -60,7 +59,7 @@ def configure(parser: ArgumentParser) -> None:
         parser.add_argument("--logged", action="store_true", help="only those that were logged")
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     entry_type = args.entry_type
     index, wanted = lookup.begin(args)
     query, paged = " ".join(args.words), args.limit is None and not args.json

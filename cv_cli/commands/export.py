@@ -10,10 +10,10 @@ Example:
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.operations import references, transfers
 from vault import exporter, files
 from vault.errors import CvError, UsageError
@@ -21,15 +21,15 @@ from vault.index.database import open_index
 from vault.projects import registry
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="SESSION", help="only these sessions")
     choices = [*exporter.FILE_NAMES, "md"]
     parser.add_argument("--format", choices=choices, type=str.lower, help="default: by the file's name, or markdown")
     parser.add_argument("--output", "-o", metavar="FILE", help="- for standard output (default: the vault's exports/)")
-    lookup.add_filters(parser)
+    parser.add_filters()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     named = args.format or ("json" if args.json else (args.output or "").rpartition(".")[2].lower())
     format = named if named in exporter.FILE_NAMES else "markdown"
     index, wanted = lookup.begin(args)

@@ -9,9 +9,9 @@ Example:
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from service.follow import rules
 from service.health.capture import following
 from service.system import service_process
@@ -20,10 +20,10 @@ from vault.projects import registry
 from vault.store import exclusions
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("folder", nargs="?", metavar="PATH", help="this folder's project, not the current one's")
-    lookup.add_project(parser)
+    parser.add_project()
     add("--all", action="store_true", help="every project, also new ones")
     add(
         "--exclude",
@@ -36,10 +36,10 @@ def configure(parser: ArgumentParser) -> None:
     add("--include", metavar="PATH", help="lift this folder's exclusion")
     add("--stop", "--off", action="store_true", help="stop following this project or, with --all, any")
     add("--list", action="store_true", help="only show what is followed")
-    lookup.add_json(parser)
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if not args.list:
         _change(args)
     lines = list(following())
@@ -58,7 +58,7 @@ def run(args: Namespace) -> None:
     return None
 
 
-def _change(args: Namespace) -> None:
+def _change(args: Arguments) -> None:
     named = args.folder or args.project
     if named and (args.all or args.include or args.exclude or (args.folder and args.project)):
         raise UsageError("Give one project, or --all, --exclude and --include.")

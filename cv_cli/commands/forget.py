@@ -10,10 +10,10 @@ Example:
 """
 
 import sys
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output, standard_input
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import carried_view, event_view
 from service.operations import carried_copies, forgetting
 from vault import paths, times
@@ -29,7 +29,7 @@ from vault.store.forgotten_text import LONGEST_TEXT, Mask
 SHOWN, EXCERPT = 20, 100
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="ID", help="an event, session or memory entry")
     parser.add_argument("--project", metavar="NAME|PATH", help="all of this project")
     parser.add_argument(
@@ -42,7 +42,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     chosen = [bool(args.words), args.project is not None, args.text is not None, args.secrets]
     if chosen.count(True) != 1 or args.project == "":
         raise UsageError(
@@ -77,7 +77,7 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _target(args: Namespace) -> Target:
+def _target(args: Arguments) -> Target:
     if args.secrets:
         return Target(mask=SecretsMask())
     if args.text is not None:

@@ -9,11 +9,9 @@ Example:
   cv grants revoke claude
 """
 
-from argparse import Namespace
-
-from cv_cli import lookup, output
+from cv_cli import output
 from cv_cli.caller import CommandCaller
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from service.operations import consent, grants
 from service.operations.grants import Client, Grant
 from vault import times
@@ -21,8 +19,7 @@ from vault.errors import CvError
 
 
 def configure(parser: Parser) -> None:
-    parser.set_defaults(action="list")
-    parser.add_action("list", _list, "list the grants and requests (the default)")
+    parser.add_action("list", _list, "list the grants and requests", default=True)
     parser.add_action("approve", _approve, "grant a request").add_argument("id", metavar="ID")
     parser.add_action("deny", _deny, "turn a request down").add_argument("id", metavar="ID")
     parser.add_action("revoke", _revoke, "end a grant, or all of a client's").add_argument("id", metavar="ID|CLIENT")
@@ -33,31 +30,30 @@ def configure(parser: Parser) -> None:
     for name in ("approve", "give"):
         add = parser.actions[name].add_argument
         add("--for", dest="span", default="30d", metavar="TIME", help="how long: 8h, 2w or always (default: 30d)")
-    for action in parser.actions.values():
-        lookup.add_json(action)
+    parser.add_json()
 
 
-def _approve(args: Namespace) -> None:
+def _approve(args: Arguments) -> None:
     _report(args, "Granted", consent.approve(CommandCaller(), args.id, args.span))
 
 
-def _give(args: Namespace) -> None:
+def _give(args: Arguments) -> None:
     client, access = _client(args.client), grants.WRITE if args.write else grants.READ
     _report(args, "Granted", consent.give(CommandCaller(), client, " ".join(args.project), access, args.span))
 
 
-def _deny(args: Namespace) -> None:
+def _deny(args: Arguments) -> None:
     _report(args, "Denied", grants.deny(args.id))
 
 
-def _revoke(args: Namespace) -> None:
+def _revoke(args: Arguments) -> None:
     named = args.id.strip("[] ").lower()
     if not (ended := grants.revoke(named) or grants.revoke(_client(named).id)):
         raise CvError(f"No grant has the id or client '{named}'. `cv grants` lists them.")
     _report(args, "Revoked", *ended)
 
 
-def _report(args: Namespace, verb: str, *results: Grant | None) -> None:
+def _report(args: Arguments, verb: str, *results: Grant | None) -> None:
     if not (changed := list(filter(None, results))):
         output.notice("Nothing was granted.")
     if args.json:
@@ -76,7 +72,7 @@ def _target(grant: Grant) -> str:
     return grants.scope_title(grant.scope) if grant.scope else f"'{grant.asked_for}'"
 
 
-def _list(args: Namespace) -> None:
+def _list(args: Arguments) -> None:
     listed = grants.listed()
     if args.json:
         return output.print_json(listed)

@@ -7,20 +7,21 @@ Example:
   cv hook fish | source
 """
 
-import argparse
 import sys
+from argparse import SUPPRESS
 
+from cv_cli.parser import Arguments, Parser
 from vault.events import BASIC_ENTRY_TYPES
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("shell", choices=("bash", "zsh", "fish"), type=str.lower)
     # The hotkeys come in by these.
-    parser.add_argument("--ask", choices=BASIC_ENTRY_TYPES, help=argparse.SUPPRESS)
-    parser.add_argument("--status", type=int, default=0, help=argparse.SUPPRESS)
+    parser.add_argument("--ask", choices=BASIC_ENTRY_TYPES, help=SUPPRESS)
+    parser.add_argument("--status", type=int, default=0, help=SUPPRESS)
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: Arguments) -> None:
     if args.ask:
         from shellhooks import hotkey
 

@@ -16,10 +16,9 @@ Example:
   cv import ../old-clone/.contextvault --project shop --dry-run
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import import_view
 from service.operations import transfers
 from vault.dates import parse_date
@@ -27,18 +26,18 @@ from vault.errors import CvError, UsageError
 from vault.importing.report import ImportReport
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="PATH", help="a file, folder or ZIP archive")
     parser.add_argument("--agents", action="store_true", help="import the coding agents' own transcripts")
     parser.add_argument("--source", action="append", default=[], metavar="A,B", help="with --agents: only these")
     parser.add_argument("--since", metavar="WHEN", help="with --agents: only sessions active since 2w, 2026-12-01, …")
     parser.add_argument("--dry-run", action="store_true", help="tell what would be imported, and store nothing")
     parser.add_argument("--as-it-is", action="store_true", help="take a document whole, although part was forgotten")
-    lookup.add_project(parser)
-    lookup.add_json(parser)
+    parser.add_project()
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if args.agents == bool(args.words):
         raise UsageError("Name a file, folder or ZIP archive to import, or else give --agents. See `cv import --help`.")
     if not args.agents and (args.source or args.since):
@@ -58,7 +57,7 @@ def run(args: Namespace) -> None:
         import_view.print_counts(report, dry_run=args.dry_run)
 
 
-def _why_no_transcript(args: Namespace) -> str:
+def _why_no_transcript(args: Arguments) -> str:
     agent = " or ".join(lookup.listed(args.source)) or "any agent"
     when = f" active since {args.since}" if args.since else ""
     if args.project:
@@ -67,7 +66,7 @@ def _why_no_transcript(args: Namespace) -> str:
     return f"Found no session of {agent}{when}. `cv doctor` says where it looks."
 
 
-def _import(args: Namespace) -> ImportReport:
+def _import(args: Arguments) -> ImportReport:
     caller, progress, named, dry_run = CommandCaller(), import_view.progress, args.project, args.dry_run
     if not args.agents:
         return transfers.import_files(caller, args.words, named, progress, dry_run=dry_run, as_it_is=args.as_it_is)

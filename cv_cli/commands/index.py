@@ -4,17 +4,16 @@ Example:
   cv index
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from vault.index import maintenance
 
 
-def configure(parser: ArgumentParser) -> None:
-    lookup.add_json(parser)
+def configure(parser: Parser) -> None:
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     lookup.store_waiting()
     totals = maintenance.rebuild()
     lookup.open_checked(None).close()

@@ -8,19 +8,19 @@ Example:
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import output
+from cv_cli.parser import Arguments, Parser
 from vault.edit import workspace
 from vault.projects import registry
 from vault.projects.registry import Project
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("--yes", "-y", action="store_true", help="adopt an existing .contextvault without asking")
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     project = registry.register(os.getcwd())
     workspace.lay_out(project)
     output.say(f"The vault of {project.name} is {project.path}")

@@ -5,24 +5,23 @@ Example:
   cv link 4f7kq2m 9xw3tcd --remove
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.operations import references
 from vault.edit import user_links
 from vault.errors import UsageError
 from vault.store.links import read_links
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="FROM TO [RELATIONSHIP]", help="two sessions, and any words")
     parser.add_argument("--remove", action="store_true", help="remove the link")
-    lookup.add_project(parser)
-    lookup.add_json(parser)
+    parser.add_project()
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     lookup.store_waiting()
     near = lookup.chosen_projects(args)
     if len(args.words) >= 2:

@@ -7,22 +7,22 @@ Example:
   cv list --threads --all
 """
 
-from argparse import ArgumentParser, Namespace
 from itertools import chain
 
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from vault import times
 from vault.index.database import Index
 from vault.index.filters import Filter
 from vault.projects import registry
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("--threads", action="store_true", help="list threads, with where each stopped")
-    lookup.add_filters(parser)
+    parser.add_filters()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
     if args.threads:
         _list_threads(index, wanted, args)
@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
         output.notice(_none_found("session", wanted))
 
 
-def _list_threads(index: Index, wanted: Filter, args: Namespace) -> None:
+def _list_threads(index: Index, wanted: Filter, args: Arguments) -> None:
     from cv_cli.views import thread_view
     from vault.threads import finder
 

@@ -14,10 +14,10 @@ Example:
 """
 
 import sys
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output, standard_input
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.operations import entries
 from service.operations.caller import AGENT
 from vault import ids, paths
@@ -25,16 +25,16 @@ from vault.errors import UsageError
 from vault.events import ENTRY_TYPES, Event
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("type", choices=(*ENTRY_TYPES, "title", "commands"), type=str.lower)
     parser.add_argument("words", nargs="*", metavar="TEXT", help="what to log; - reads standard input")
     parser.add_argument("--replaces", metavar="ID", help="the earlier entry that this one supersedes")
     parser.add_argument("--session", metavar="ID", help="for a title, any session or citation of the thread")
-    lookup.add_project(parser)
-    lookup.add_json(parser)
+    parser.add_project()
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if args.type == "commands":
         _switch_command_log(args)
         return
@@ -61,7 +61,7 @@ def run(args: Namespace) -> None:
         output.say(f"Logged {event.type} [{ids.citation(event.id)}] {place}.")
 
 
-def _replace(caller: CommandCaller, args: Namespace, text: str) -> Event:
+def _replace(caller: CommandCaller, args: Arguments, text: str) -> Event:
     from service.operations import endings
 
     lookup.store_waiting()
@@ -70,7 +70,7 @@ def _replace(caller: CommandCaller, args: Namespace, text: str) -> Event:
     )
 
 
-def _rename(caller: CommandCaller, args: Namespace, text: str) -> Event:
+def _rename(caller: CommandCaller, args: Arguments, text: str) -> Event:
     from service.operations import references
     from vault.threads.thread import rename
 
@@ -79,7 +79,7 @@ def _rename(caller: CommandCaller, args: Namespace, text: str) -> Event:
     return rename(session, caller.folder, text, **entries.signature(caller))
 
 
-def _switch_command_log(args: Namespace) -> None:
+def _switch_command_log(args: Arguments) -> None:
     from shellhooks import command_log, loaders
 
     wanted = " ".join(args.words).lower()

@@ -8,15 +8,15 @@ Example:
 
 import os
 import sys
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import output
+from cv_cli.parser import Arguments, Parser
 from service.mcp_server import FOLDER_FLAGS
 from service.mcp_server.handshake_cache import answering_early
 from vault.errors import UsageError
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("--client", default="", type=str.lower, metavar="NAME", help="whose grants apply (default: nobody's)")
     add("--folder", default="", metavar="PATH", help="the project's folder, if not the current one")
@@ -24,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
         add(flag, dest=variable, metavar="PATH", help=f"in place of {variable}, which some agents do not pass on")
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     for variable in FOLDER_FLAGS:
         if folder := getattr(args, variable):
             os.environ[variable] = os.path.abspath(os.path.expanduser(folder))

@@ -14,14 +14,13 @@ Example:
   $EDITOR "$(cv memory --path)"    # your own text in memory.md
 """
 
-from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import memory_view
 from service.operations import memory, references
 from vault import files
@@ -37,15 +36,15 @@ from vault.store.sanitizer import clean_text
 
 def configure(parser: Parser) -> None:
     def action(
-        name: str, function: Callable[[Namespace], None], summary: str, *more: Callable[[Parser], None]
+        name: str, function: Callable[[Arguments], None], summary: str, *more: Callable[[Parser], None]
     ) -> Parser:
         added = parser.add_action(name, partial(_caught_up, function), summary)
-        for add_flags in (*more, lookup.add_project, lookup.add_json):
+        for add_flags in (*more, Parser.add_project, Parser.add_json):
             add_flags(added)
         return added
 
     parser.set_defaults(run=partial(_caught_up, _update_and_print))
-    for add_flags in (_add_path, lookup.add_project, lookup.add_json):
+    for add_flags in (_add_path, Parser.add_project, Parser.add_json):
         add_flags(parser)
 
     add = action("list", _list, "list the accepted and suggested entries", _add_names, _add_places).add_argument
@@ -104,12 +103,12 @@ def _add_places(parser: Parser) -> None:
     add("--here", action="store_true", help="for this project alone")
 
 
-def _caught_up(function: Callable[[Namespace], None], args: Namespace) -> None:
+def _caught_up(function: Callable[[Arguments], None], args: Arguments) -> None:
     lookup.store_waiting()
     function(args)
 
 
-def _update_and_print(args: Namespace) -> None:
+def _update_and_print(args: Arguments) -> None:
     from vault.memory import generated_block
 
     project = CommandCaller().project_to_write(args.project)
@@ -128,7 +127,7 @@ def _update_and_print(args: Namespace) -> None:
     return None
 
 
-def _list(args: Namespace) -> None:
+def _list(args: Arguments) -> None:
     among = _applying(args)
     entries = [entry for entry in among if _is_wanted(entry, args)]
     if args.words:
@@ -143,7 +142,7 @@ def _list(args: Namespace) -> None:
         output.notice("No entry matches." if among else "No entries yet. `cv memory add` and `cv distill` make them.")
 
 
-def _is_wanted(entry: Entry, args: Namespace) -> bool:
+def _is_wanted(entry: Entry, args: Arguments) -> bool:
     def has(names: list[str], typed: list[str] | None) -> bool:
         return set(map(str.casefold, _names(typed or []))) <= set(map(str.casefold, names))
 
@@ -156,7 +155,7 @@ def _is_wanted(entry: Entry, args: Namespace) -> bool:
     )
 
 
-def _show(args: Namespace) -> None:
+def _show(args: Arguments) -> None:
     entry = _find(args.entry)
     if args.json:
         return output.print_json(entry)
@@ -170,7 +169,7 @@ def _show(args: Namespace) -> None:
     return None
 
 
-def _add(args: Namespace) -> None:
+def _add(args: Arguments) -> None:
     caller = CommandCaller()
     source = references.find(caller, args.evidence, lookup.chosen_projects(args)) if args.evidence else None
     if source and not isinstance(source, Event):
@@ -181,7 +180,7 @@ def _add(args: Namespace) -> None:
     _report(args, [memory.add(caller, args.project, details.pop("type"), text, personal=personal, **details)])
 
 
-def _edit(args: Namespace) -> None:
+def _edit(args: Arguments) -> None:
     fields = _fields(args) | ({"summary": " ".join(args.words)} if args.words else {})
     if not (fields or args.personal or args.here):
         raise UsageError("Give the new text, or a flag such as --title. `cv memory show ID --path` names the file.")
@@ -189,7 +188,7 @@ def _edit(args: Namespace) -> None:
     _report(args, [_placed(args, entry_changes.edit(entry, **fields))])
 
 
-def _accept(args: Namespace) -> None:
+def _accept(args: Arguments) -> None:
     entries = {entry.id: entry for entry in map(_find, args.entries)}
     accepted = [entry_changes.accept(_placed(args, entry)) for entry in entries.values()]
     _report(args, accepted)
@@ -199,12 +198,12 @@ def _accept(args: Namespace) -> None:
         output.notice("Add --personal to apply a preference or style to every project.")
 
 
-def _reject(args: Namespace) -> None:
+def _reject(args: Arguments) -> None:
     entries = [_find(word) for word in args.entries]
     _report(args, list(map(entry_changes.reject, entries)))
 
 
-def _conflicts(args: Namespace) -> None:
+def _conflicts(args: Arguments) -> None:
     if args.check:
         from vault.memory import conflict_judge
 
@@ -219,11 +218,11 @@ def _conflicts(args: Namespace) -> None:
         output.notice("No conflicts.")
 
 
-def _settle(args: Namespace) -> None:
+def _settle(args: Arguments) -> None:
     _report(args, [entry_changes.settle(_find(args.entry), _find(args.other), both=args.both)])
 
 
-def _graph(args: Namespace) -> None:
+def _graph(args: Arguments) -> None:
     entries = [entry for entry in _applying(args) if entry.is_open]
     if args.json:
         return output.print_json(relations.graph(entries))
@@ -234,7 +233,7 @@ def _graph(args: Namespace) -> None:
     return None if named else output.notice("No entry names an entity. `cv memory edit ID --entities A,B` adds them.")
 
 
-def _report(args: Namespace, entries: list[Entry]) -> None:
+def _report(args: Arguments, entries: list[Entry]) -> None:
     if args.json:
         return output.print_json(entries if args.action in ("accept", "reject") else entries[0])
     for entry in entries:
@@ -244,12 +243,12 @@ def _report(args: Namespace, entries: list[Entry]) -> None:
     return None
 
 
-def _project(args: Namespace) -> Project:
+def _project(args: Arguments) -> Project:
     """A folder with no project yet still has the personal entries."""
     return CommandCaller().project_if_any(args.project) or Project(PERSONAL_ID)
 
 
-def _applying(args: Namespace) -> list[Entry]:
+def _applying(args: Arguments) -> list[Entry]:
     skipped: list[str] = []
     entries = memory.applying(CommandCaller(), [_project(args)], skipped=skipped)
     output.notices(skipped)
@@ -260,7 +259,7 @@ def _find(reference: str) -> Entry:
     return store.find(reference, registry.all_projects())
 
 
-def _placed(args: Namespace, entry: Entry) -> Entry:
+def _placed(args: Arguments, entry: Entry) -> Entry:
     if args.personal or args.here:
         return entry_changes.move(
             entry, registry.personal() if args.personal else CommandCaller().project_to_write(args.project)
@@ -268,7 +267,7 @@ def _placed(args: Namespace, entry: Entry) -> Entry:
     return entry
 
 
-def _fields(args: Namespace) -> dict[str, Any]:
+def _fields(args: Arguments) -> dict[str, Any]:
     given = {name: value for name in entry_changes.EDITABLE if (value := getattr(args, name, None)) is not None}
     return given | {name: _names(given[name]) for name in ("entities", "tags") if name in given}
 

@@ -11,10 +11,8 @@ Example:
   cv models off                    # all of them, or one kind; a key is deleted
 """
 
-from argparse import Namespace
-
-from cv_cli import lookup, output, standard_input
-from cv_cli.parser import Parser
+from cv_cli import output, standard_input
+from cv_cli.parser import Arguments, Parser
 from vault.errors import UsageError
 from vault.llm import NO_MODEL, model_choice
 from vault.settings import settings
@@ -23,8 +21,7 @@ GEMINI_WARNING = "On Gemini's unpaid tier, Google may train on what is sent, and
 
 
 def configure(parser: Parser) -> None:
-    parser.set_defaults(action="list")
-    parser.add_action("list", _list, "list them in the order in which they are tried (the default)")
+    parser.add_action("list", _list, "list them in the order in which they are tried", default=True)
     add = parser.add_action("use", _use, "name a model").add_argument
     add("kind", type=str.lower, metavar="KIND")
     add("model", nargs="?", default="", metavar="MODEL")
@@ -32,11 +29,10 @@ def configure(parser: Parser) -> None:
     parser.add_action("test", _test, "send each a greeting")
     add = parser.add_action("off", _off, "stop using one kind, or all").add_argument
     add("kind", nargs="?", type=str.lower, metavar="KIND")
-    for action in parser.actions.values():
-        lookup.add_json(action)
+    parser.add_json()
 
 
-def _list(args: Namespace) -> int:
+def _list(args: Arguments) -> int:
     order, embedding = model_choice.described(), settings().models.embedding_model
     if args.json:
         output.print_json({"order": order, "embeddings": embedding or None})
@@ -48,7 +44,7 @@ def _list(args: Namespace) -> int:
     return 0
 
 
-def _use(args: Namespace) -> int:
+def _use(args: Arguments) -> int:
     from vault.llm import model_settings
 
     if _checked(args.kind) in (model_settings.OLLAMA, model_settings.EMBEDDINGS):
@@ -61,7 +57,7 @@ def _use(args: Namespace) -> int:
     return _list(args)
 
 
-def _off(args: Namespace) -> int:
+def _off(args: Arguments) -> int:
     from vault.llm import model_settings
 
     model_settings.switch_off(list(model_settings.KINDS) if args.kind is None else [_checked(args.kind)])
@@ -81,7 +77,7 @@ def _read_key() -> str:
     return standard_input.secret("API key (not shown; Enter keeps a stored one): ")
 
 
-def _test(args: Namespace) -> int:
+def _test(args: Arguments) -> int:
     from vault.llm import model_settings
 
     results = list(model_settings.try_each())

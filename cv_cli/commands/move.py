@@ -5,22 +5,21 @@ Example:
   cv move latest ~/code/shop
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.operations import references
 from vault.edit import project_changes
 from vault.projects import registry
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("sessions", nargs="+", metavar="SESSION", help="a session's id, its start, or `latest`")
     parser.add_argument("target", metavar="PROJECT", help="a project's name or folder")
-    lookup.add_project(parser)
+    parser.add_project()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     lookup.store_waiting()
     near = lookup.chosen_projects(args)
     sessions = [references.find_session(CommandCaller(), reference, near) for reference in args.sessions]

@@ -10,9 +10,8 @@ Example:
   cv prepare --summarize            # written by the model that `cv models` names
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import brief_flags, lookup, output
+from cv_cli.parser import Arguments, Parser
 from vault.brief.layout import TARGETS
 from vault.brief.prepare import save
 from vault.errors import UsageError, explain
@@ -20,7 +19,7 @@ from vault.errors import UsageError, explain
 FILTERS = ("type", "source", "since", "until", "limit", "all")
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="QUERY", help="a subject or a question")
     brief_flags.add_flags(parser)
     parser.add_argument("--copy", action="store_true", help="put the brief on the clipboard too, also over SSH")
@@ -30,10 +29,10 @@ def configure(parser: ArgumentParser) -> None:
     add("--summarize", "--summarise", action="store_true", help="have your model write a summary of the turns")
     add("--redo", action="store_true", help="summarize afresh, without the cached summary")
     add("--no-personal", action="store_true", help="leave out your personal preferences and style")
-    lookup.add_filters(parser)
+    parser.add_filters()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     query = " ".join(args.words).strip()
     if not query and (given := [name for name in FILTERS if getattr(args, name)]):
         raise UsageError(f"--{given[0]} narrows a query, and there is none. To pick a session, use --session ID.")

@@ -6,17 +6,14 @@ Example:
   cv projects merge shop-2 shop
 """
 
-from argparse import Namespace
-
 from cv_cli import lookup, output
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from vault import times
 from vault.projects import registry
 
 
 def configure(parser: Parser) -> None:
-    parser.set_defaults(action="list")
-    parser.add_action("list", _list, "list the projects (the default)")
+    parser.add_action("list", _list, "list the projects", default=True)
     add = parser.add_action("rename", _rename, "give a project another name").add_argument
     add("project", metavar="PROJECT", help="its name or path")
     add("name", metavar="NEW_NAME")
@@ -24,11 +21,10 @@ def configure(parser: Parser) -> None:
     add("project", metavar="PROJECT", help="its name or path")
     add("into", metavar="INTO")
     add("--yes", "-y", action="store_true", help="merge without asking")
-    for action in parser.actions.values():
-        lookup.add_json(action)
+    parser.add_json()
 
 
-def _rename(args: Namespace) -> None:
+def _rename(args: Arguments) -> None:
     from vault.edit import project_changes
 
     lookup.store_waiting()
@@ -37,7 +33,7 @@ def _rename(args: Namespace) -> None:
     output.say(f"Renamed {before} to {project.name}.")
 
 
-def _merge(args: Namespace) -> None:
+def _merge(args: Arguments) -> None:
     from vault.edit import project_changes
 
     lookup.store_waiting()
@@ -49,7 +45,7 @@ def _merge(args: Namespace) -> None:
         output.say(f"Merged {name} into {target.name}.")
 
 
-def _list(args: Namespace) -> None:
+def _list(args: Arguments) -> None:
     lookup.store_waiting()
     projects = lookup.open_checked(None).project_sizes()
     if args.json:

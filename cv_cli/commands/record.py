@@ -11,22 +11,22 @@ Example:
 import re
 import signal
 import sys
-from argparse import ArgumentParser, Namespace
 
-from cv_cli import lookup, output, standard_input
+from cv_cli import output, standard_input
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from vault.recorder import HELP, Recorder
 
 LINE_END = re.compile(r"\r\n?|\n")
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("--title", default="", help="default: the first thing said")
     parser.add_argument("--source", default="", metavar="NAME", help="such as cursor or human (default: terminal)")
-    lookup.add_project(parser)
+    parser.add_project()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     caller = CommandCaller(piped=True)
     project = caller.project_to_write(args.project)
     recorder = Recorder(project, caller.folder, title=args.title, source=args.source, by=caller.by)

@@ -4,18 +4,19 @@ Example:
   cv resume
 """
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS
 
 from cv_cli import output
+from cv_cli.parser import Arguments, Parser
 from service.operations.pause import set_paused
 from vault.errors import UsageError
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", help=SUPPRESS)
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if args.words:
         raise UsageError(f"`cv resume` ends a pause. To go back into that thread: cv continue {args.words[0]}")
     resumed = set_paused(False)

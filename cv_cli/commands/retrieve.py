@@ -4,9 +4,8 @@ Example:
   cv retrieve why did we drop redis for the queue
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import hit_view
 from vault.errors import UsageError
 from vault.search.retrieval import retrieve
@@ -14,12 +13,12 @@ from vault.search.retrieval import retrieve
 EXCERPT_LENGTH = 600
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="QUESTION", help="a question, or a few words")
-    lookup.add_filters(parser, limit=20)
+    parser.add_filters(limit=20)
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if not (question := " ".join(args.words)).strip():
         raise UsageError("Give a question, as in `cv retrieve why did we drop redis`.")
     index, wanted = lookup.begin(args)

@@ -10,19 +10,20 @@ Example:
   cv run make test
 """
 
-import argparse
+from argparse import REMAINDER
 from typing import NoReturn
 
 from cv_cli import run_flags
+from cv_cli.parser import Arguments, Parser
 from vault.errors import UsageError
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     run_flags.add_then(parser)
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="CMD…", help="the program and its arguments")
+    parser.add_argument("command", nargs=REMAINDER, metavar="CMD…", help="the program and its arguments")
 
 
-def run(args: argparse.Namespace) -> NoReturn:
+def run(args: Arguments) -> NoReturn:
     if not (command := run_flags.typed_command(args.command)):
         raise UsageError("Name the program to run, as in `cv run codex`.")
     run_flags.run_and_exit(command, args.then)

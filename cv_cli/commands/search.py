@@ -6,9 +6,8 @@ Example:
   cv search -- --force-with-lease
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import hit_view
 from vault.errors import UsageError
 from vault.search.hits import SNIPPET_LENGTH
@@ -16,12 +15,12 @@ from vault.search.keyword import search
 from vault.search.query import from_arguments
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="WORDS", help="what to find")
-    lookup.add_filters(parser, limit=20)
+    parser.add_filters(limit=20)
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if not (text := from_arguments(args.words)).strip():
         raise UsageError("Say what to find, as in `cv search connection pool`.")
     index, wanted = lookup.begin(args)

@@ -7,10 +7,9 @@ Example:
 
 import sys
 import time
-from argparse import Namespace
 
 from cv_cli import output
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from vault.errors import UsageError
 
 _MANAGING = {
@@ -23,24 +22,22 @@ _MANAGING = {
 
 
 def configure(parser: Parser) -> None:
-    parser.set_defaults(action="status")
     for name, summary in _MANAGING.items():
         parser.add_action(name, lambda args: output.say(_manage(args.action)), summary)
-    add = parser.add_action("status", _print_status, "say whether it runs (the default)").add_argument
-    add("--json", action="store_true", help="print JSON")
+    parser.add_action("status", _print_status, "say whether it runs", default=True).add_json()
     add = parser.add_action("logs", _print_log, "print its log, which holds no captured text").add_argument
     add("--lines", "-n", type=int, default=50, metavar="N", help="the last N lines (0 for all)")
     add("--follow", "-f", action="store_true", help="keep printing new lines")
     parser.add_action("run", _run, "run it here, in the foreground")
 
 
-def _run(_: Namespace) -> None:
+def _run(_: Arguments) -> None:
     from service.daemon.main import main
 
     main()
 
 
-def _print_status(args: Namespace) -> None:
+def _print_status(args: Arguments) -> None:
     from service.health.daemon import condition
 
     return output.print_json(condition().data) if args.json else output.say(f"The service is {condition().text}")
@@ -64,7 +61,7 @@ def _manage(action: str) -> str:
     return "The service is running."
 
 
-def _print_log(args: Namespace) -> None:
+def _print_log(args: Arguments) -> None:
     from service.system import service_process
 
     if args.lines < 0:

@@ -7,11 +7,12 @@ Example:
   cv setup --yes --aliases --import-history
 """
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import BooleanOptionalAction
 
 from agent import agents
 from cv_cli import output
 from cv_cli.caller import CommandCaller
+from cv_cli.parser import Arguments, Parser
 from service.setup.capture_steps import used_outside_the_terminal
 from service.setup.plan import STEPS, Attempts
 from service.setup.step import Step
@@ -19,14 +20,14 @@ from shellhooks import loaders, rc_files
 from vault.settings import settings
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("--yes", "-y", action="store_true", help="make the changes without asking")
     parser.add_argument("--dry-run", action="store_true", help="only show them")
     for step in STEPS:
         parser.add_argument(f"--{step.flag}", dest=step.flag, action=BooleanOptionalAction, help=step.help)
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     attempts = Attempts()
     shells = dict.fromkeys(rc.shell for rc in rc_files.found())
     output.say(f"Shells: {', '.join(shells) or 'none of bash, zsh and fish'}")
@@ -75,7 +76,7 @@ def _next_steps(*, needs_new_shell: bool) -> list[str]:
     return [f"{number}. {step}" for number, step in enumerate(steps, 1)]
 
 
-def _choice(step: Step, args: Namespace) -> bool | None:
+def _choice(step: Step, args: Arguments) -> bool | None:
     """None for an offer that no flag has answered."""
     given: bool | None = getattr(args, step.flag)
     return True if given is None and step.on_by_default else given

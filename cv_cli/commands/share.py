@@ -11,11 +11,9 @@ Example:
   cv share --pull
 """
 
-from argparse import Namespace
-
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from service.operations import sharing
 from vault.errors import UsageError
 from vault.sharing import branch
@@ -36,7 +34,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     if args.pull == bool(args.id):
         raise UsageError("Name a thread to share, or else give --pull. `cv` lists the threads.")
     if (args.pull or args.withdraw) and (args.edit or args.afresh):

@@ -7,13 +7,12 @@ Example:
   cv show --outline     # each request, with a line of its answer
 """
 
-from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import event_view
 from service.operations import references
 from vault import ids, times
@@ -33,11 +32,11 @@ def configure(parser: Parser) -> None:
     extent = parser.one_of()
     extent("--turns", type=int, metavar="N", help="show N whole turns, from an event on")
     extent("--outline", action="store_true", help="show the whole session, in two lines for each turn")
-    lookup.add_project(parser)
-    lookup.add_json(parser)
+    parser.add_project()
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     lookup.store_waiting()
     caller = CommandCaller()
     with ExitStack() as stack:
@@ -51,7 +50,7 @@ def run(args: Namespace) -> None:
         return _show(index, found, args)
 
 
-def _show(index: Index, found: Session | Event, args: Namespace) -> None:
+def _show(index: Index, found: Session | Event, args: Arguments) -> None:
     session = references.as_session(index, found)
     events: Iterable[Event]
     if args.outline:

@@ -5,20 +5,20 @@ Example:
   cv status --short
 """
 
-from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from cv_cli import lookup, output
+from cv_cli import output
+from cv_cli.parser import Arguments, Parser
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument(
         "--short", action="store_true", help="one line for a prompt or status bar; empty if all is quiet"
     )
-    lookup.add_json(parser)
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if args.short:
         from service.operations.status_line import facts
 

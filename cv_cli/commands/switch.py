@@ -13,8 +13,8 @@ Example:
   cv switch --budget 4000 codex --model gpt-5.5
 """
 
-import argparse
 import os
+from argparse import REMAINDER
 from collections.abc import Callable
 from contextlib import closing
 
@@ -24,6 +24,7 @@ from agent.handoff import continuation, limits
 from agent.run.outcome import Outcome, Terms
 from agent.run.wrapper import Briefing
 from cv_cli import brief_flags, lookup, output, run_flags
+from cv_cli.parser import Arguments, Parser
 from service.browser_host import sites
 from vault import platform, runs
 from vault.brief.prepare import Brief
@@ -33,19 +34,19 @@ from vault.projects import checkout
 from vault.settings import settings
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     brief_flags.add_flags(parser)
     parser.add_argument("--query", default="", metavar="Q", help="brief on this subject, not on where the work stands")
     parser.add_argument("--edit", action="store_true", help="open the hand-off in your editor first")
     run_flags.add_then(parser)
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="AGENT [ARGS…]", help=_choices())
+    parser.add_argument("command", nargs=REMAINDER, metavar="AGENT [ARGS…]", help=_choices())
 
 
 def _choices() -> str:
     return f"{', '.join(agents.names())}; or a site: {', '.join(sites.TYPED)}"
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: Arguments) -> None:
     typed = run_flags.typed_command(args.command) or [_ask_for_agent()]
     if site := sites.named(typed[0]):
         from cv_cli import site_switch
@@ -92,7 +93,7 @@ def _agent_command(command: list[str]) -> list[str]:
     return command
 
 
-def _brief(args: argparse.Namespace, consult: Callable[[Index], None]) -> Brief | None:
+def _brief(args: Arguments, consult: Callable[[Index], None]) -> Brief | None:
     try:
         brief = brief_flags.make_brief(args, args.query, onwards=True, consult=consult)
     except (CvError, OSError) as error:

@@ -9,10 +9,8 @@ Example:
   cv sync
 """
 
-from argparse import Namespace
-
 from cv_cli import output
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from service.operations import syncing
 from service.operations.syncing import Choice
 from vault import machines
@@ -31,10 +29,10 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--remove", action="store_true", help="stop syncing with HOST")
     parser.add_argument("--name", metavar="NAME", help="name this machine; it starts with its host name")
     parser.add_argument("--serve", action="store_true", help="answer a sync on standard input, as ssh has cv do there")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_json()
 
 
-def run(args: Namespace) -> int:
+def run(args: Arguments) -> int:
     if args.serve:
         return syncing.serve()
     from cv_cli.caller import CommandCaller  # the far end is spared it

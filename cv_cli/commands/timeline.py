@@ -5,9 +5,9 @@ Example:
 """
 
 import sys
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
+from cv_cli.parser import Arguments, Parser
 from cv_cli.views import event_view
 from vault import exporter
 from vault.entries import lists
@@ -19,12 +19,12 @@ from vault.projects.registry import Project
 LINE_LENGTH = 100
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="*", metavar="QUERY", help="only events with all of these words")
-    lookup.add_filters(parser)
+    parser.add_filters()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
     query, notices = " ".join(args.words), []
     if args.json:
@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
         output.notices(notices)
 
 
-def _print(events: list[Event], args: Namespace) -> None:
+def _print(events: list[Event], args: Arguments) -> None:
     for event in events:
         output.say(event_view.heading(event, project=args.all), "  ", output.one_line(event.text, LINE_LENGTH))
     sys.stdout.flush()

@@ -9,11 +9,10 @@ Example:
 """
 
 import os
-from argparse import Namespace
 
 from cv_cli import lookup, output
 from cv_cli.caller import CommandCaller
-from cv_cli.parser import Parser
+from cv_cli.parser import Arguments, Parser
 from service.web import instance
 from service.web.instance import Server
 from vault.errors import UsageError
@@ -32,10 +31,10 @@ def configure(parser: Parser) -> None:
     add = parser.add_argument
     add("--port", type=int, metavar="N", help=f"default: {instance.USUAL_PORT}, or a free one if that is taken")
     add("--idle", type=float, metavar="MINUTES", help=f"leave after this long (default: {IDLE_MINUTES:g}; 0 for never)")
-    lookup.add_project(parser)
+    parser.add_project()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if not 0 <= (args.port or 0) <= 65535 or not (args.idle or 0) >= 0:
         raise UsageError("--port takes a number up to 65535, and --idle a number of minutes.")
     if not args.stop and args.remove_client is None:
@@ -51,7 +50,7 @@ def run(args: Namespace) -> None:
         _open(args)
 
 
-def _change_clients(args: Namespace) -> None:
+def _change_clients(args: Arguments) -> None:
     from service.web import clients
 
     if args.add_client is None:
@@ -62,7 +61,7 @@ def _change_clients(args: Namespace) -> None:
         output.notice("That token is shown only this once. It opens no project until you allow that in `cv grants`.")
 
 
-def _serve(args: Namespace) -> None:
+def _serve(args: Arguments) -> None:
     project, worktree = _project(args), _worktree()  # now, since the server leaves this folder
 
     def ready(server: Server) -> None:
@@ -76,7 +75,7 @@ def _serve(args: Namespace) -> None:
     return ready(server)
 
 
-def _open(args: Namespace) -> None:
+def _open(args: Arguments) -> None:
     from service.web.app_window import open_window
 
     project = _project(args)
@@ -89,7 +88,7 @@ def _open(args: Namespace) -> None:
         output.say(server.address_of(project, _worktree()))
 
 
-def _reused(args: Namespace) -> Server | None:
+def _reused(args: Arguments) -> Server | None:
     server = instance.running()
     if server and (args.idle is not None or args.port not in (None, 0, server.port)):
         output.notice(f"The server already runs, on port {server.port}, and keeps its options. `cv ui --stop` ends it.")
@@ -101,7 +100,7 @@ def _worktree() -> str:
     return place.root if place.git_dir else ""
 
 
-def _project(args: Namespace) -> str:
+def _project(args: Arguments) -> str:
     """Outside any project, as from the launcher, the app shows the one that was last chosen."""
     chosen = [project.id for project in lookup.chosen_projects(args)]
     return chosen[0] if chosen and (args.project or chosen != [PERSONAL_ID]) else ""

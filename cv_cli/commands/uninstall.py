@@ -4,20 +4,19 @@ Example:
   cv uninstall
 """
 
-from argparse import ArgumentParser, Namespace
-
 from cv_cli import output
+from cv_cli.parser import Arguments, Parser
 from service.setup.plan import STEPS, Attempts
 from vault import paths
 from vault.projects import registry
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("--yes", "-y", action="store_true", help="make the changes without asking")
     parser.add_argument("--dry-run", action="store_true", help="only show them")
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     attempts = Attempts()
     pending = {step: removals for step in reversed(STEPS) if (removals := attempts.run(step.removals))}
     lines = [f"\n  {line}" for removals in pending.values() for line in removals]

@@ -7,10 +7,10 @@ Example:
 """
 
 import os
-from argparse import ArgumentParser, Namespace
 
 from cv_cli import lookup, output
 from cv_cli.output import BOLD, CYAN, DIM, YELLOW, styled
+from cv_cli.parser import Arguments, Parser
 from vault import ids, times
 from vault.errors import UsageError
 from vault.events import Event
@@ -23,7 +23,7 @@ LABELS = {story.REQUEST: "Request", story.REASONING: "Reasoning", story.TRIED: "
 SAID_LENGTH, LINE_LENGTH, MOST_LINES = 600, 140, 8
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: Parser) -> None:
     parser.add_argument("subject", metavar="PATH[:LINE[-LINE]]|COMMIT")
     parser.add_argument(
         "--limit",
@@ -32,11 +32,11 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help="at most N sessions, with 10N changes each (default: 5; 0 for all)",
     )
-    lookup.add_project(parser)
-    lookup.add_json(parser)
+    parser.add_project()
+    parser.add_json()
 
 
-def run(args: Namespace) -> None:
+def run(args: Arguments) -> None:
     if args.limit < 0:
         raise UsageError("--limit takes a number of sessions, or 0 for all.")
     lookup.store_waiting()

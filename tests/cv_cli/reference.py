@@ -3,7 +3,6 @@
 import argparse
 import textwrap
 
-from cv_cli import lookup
 from cv_cli.commands import GROUPS, parser_for
 from cv_cli.parser import Parser
 
@@ -51,7 +50,7 @@ def table(rows):
 
 def reference():
     shared = Parser()
-    lookup.add_filters(shared)
+    shared.add_filters()
     filters = dict(arguments(shared))
     parts = [OPENING.rstrip(), table(filters.items())]
     for group, names in GROUPS.items():
