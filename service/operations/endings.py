@@ -1,19 +1,34 @@
-"""Closing and replacing entries. That takes the right to write, and an agent can end only what an agent logged."""
+"""Closing a task, problem or rule, and replacing an entry. Either is a new event that names the old one.
+
+That takes the right to write, and an agent can end only what an agent logged.
+"""
 
 from service.operations import references
 from service.operations.caller import Caller
 from service.operations.entries import signature
 from vault import ids
-from vault.entries import closure, logbook
+from vault.entries import logbook
+from vault.entries.proven import entries_in
 from vault.errors import CvError
-from vault.events import Event
+from vault.events import LIST_COMMANDS, Event
 from vault.projects import registry
-from vault.projects.registry import Project
+
+CLOSABLE = ("task", "problem", "rule")
 
 
-def find(caller: Caller, reference: str, near: list[Project], types: tuple[str, ...] = closure.CLOSABLE) -> Event:
-    """Gives the entry that an id stands for, which must be of one of the types."""
-    return closure.entry_named(references.find(caller, reference, near), types)
+def find(caller: Caller, reference: str, near: list[registry.Project], types: tuple[str, ...] = CLOSABLE) -> Event:
+    """Gives the logged or proven entry that an id stands for, which must be of one of the types."""
+    found = references.find(caller, reference, near)
+    what = f"{found.id} is a session"
+    if isinstance(found, Event):
+        if found.type in types:
+            return found
+        if (proven := entries_in(found)) and proven[0].type in types:
+            proven[0].text = "; ".join(entry.text for entry in proven)  # the items of a plan share its id
+            return proven[0]
+        what = f"[{ids.citation(found.id)}] is an event of type {found.type}"
+    lists = " or ".join(f"`{LIST_COMMANDS[name]}`" for name in types)
+    raise CvError(f"{what}, not a {' or '.join(types)}. Take the id from {lists}.")
 
 
 def close(caller: Caller, entries: list[Event], note: str) -> list[Event | None]:
@@ -21,21 +36,42 @@ def close(caller: Caller, entries: list[Event], note: str) -> list[Event | None]
 
     If all had ended, the note is logged by itself, so that it is not lost.
     """
-    folders = [_permitted_folder(caller, entry) for entry in entries]
-    signed = signature(caller)
-    closed = [closure.close(entry, folder, note, **signed) for entry, folder in zip(entries, folders, strict=True)]
-    if entries and note.strip() and not any(closed):
-        text = f"On {' '.join(f'[{ids.citation(entry.id)}]' for entry in entries)}: {note.strip()}"
-        logbook.log_entry(registry.named(entries[0].project), folders[0], "note", text, **signed)
+    for entry in entries:
+        _require_right_to_end(caller, entry)
+    note, closed = note.strip(), list[Event | None]()
+    for entry in entries:
+        # The ending does not quote the entry, which may be forgotten later.
+        text = note or f"Closed {entry.type} [{ids.citation(entry.id)}]."
+        closed.append(None if entry.state else _log_beside(caller, entry, "done", text, ends=[entry.id]))
+    if entries and note and not any(closed):
+        cited = " ".join(f"[{ids.citation(entry.id)}]" for entry in entries)
+        _log_beside(caller, entries[0], "note", f"On {cited}: {note}")
     return closed
 
 
 def replace(caller: Caller, entry: Event, text: str) -> Event:
-    return closure.replace(entry, _permitted_folder(caller, entry), text, **signature(caller))
+    _require_right_to_end(caller, entry)
+    if entry.state:
+        raise CvError(
+            f"The {entry.type} [{ids.citation(entry.id)}] is already {entry.state}. "
+            "Name the current one, or leave out --replaces."
+        )
+    return _log_beside(caller, entry, entry.type, text, ends=[entry.id])
 
 
-def _permitted_folder(caller: Caller, entry: Event) -> str:
-    if not caller.may_write((project := registry.named(entry.project)).id):
+def _require_right_to_end(caller: Caller, entry: Event) -> None:
+    """Nobody logged a proven entry, so no agent may end one."""
+    if not caller.may_write(registry.named(entry.project).id):
         raise CvError(f"No write access to '{entry.project}' has been granted.")
-    closure.require_right_to_end(entry, caller.by)
-    return caller.folder_for(project)
+    if caller.by == "agent" and (entry.data.get("by") != "agent" or entry.data.get("inferred")):
+        whose = "was not logged by an agent" if entry.data.get("inferred") else "is the user's"
+        raise CvError(
+            f"The {entry.type} [{ids.citation(entry.id)}] {whose}, and an agent cannot close or replace it. "
+            "Ask the user to do it, in a terminal of their own."
+        )
+
+
+def _log_beside(caller: Caller, entry: Event, event_type: str, text: str, **data: object) -> Event:
+    """Logs in the entry's own project."""
+    project = registry.named(entry.project)
+    return logbook.log_entry(project, caller.folder_for(project), event_type, text, **signature(caller), **data)

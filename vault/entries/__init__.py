@@ -1,1 +1,1 @@
-"""Decisions, problems, tasks, notes and rules: logging, closing and listing them."""
+"""Decisions, problems, tasks, notes and rules: logging and listing them."""

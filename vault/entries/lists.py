@@ -2,8 +2,7 @@
 
 from vault.events import Event
 from vault.index.database import Index
-from vault.index.filters import Filter, typed_filter
-from vault.search.plain_request import Sentence
+from vault.index.filters import Filter
 
 OPENING_EVENTS = 500
 
@@ -43,14 +42,3 @@ def entries(
 
         found += proven_entries(index, typed, query, closed=closed)
     return sorted(found, key=lambda event: event.time, reverse=True)
-
-
-def asked_for(index: Index, sentence: Sentence, wanted: Filter) -> list[Event]:
-    """What the sentence names takes the place of the filter's own."""
-    if sentence.since:
-        period = typed_filter(None, since=sentence.since, until=sentence.until)
-        wanted = wanted.limited(wanted.limit)
-        wanted.since, wanted.until = period.since, period.until
-    if sentence.type:
-        return entries(index, sentence.type, wanted, sentence.query)
-    return history(index, wanted, sentence.query)

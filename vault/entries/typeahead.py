@@ -5,7 +5,7 @@ from typing import NamedTuple
 from vault import dates
 from vault.entries import lists
 from vault.index.database import Index
-from vault.index.filters import Filter
+from vault.index.filters import Filter, typed_filter
 from vault.search.highlight import Spotter
 from vault.search.hits import Hit
 from vault.search.keyword import search
@@ -39,8 +39,12 @@ def search_so_far(index: Index, text: str, wanted: Filter) -> Found:
 
 
 def _asked_for(index: Index, meant: Sentence, wanted: Filter) -> list[Hit]:
-    """Each word may be short for a longer one, as `auth` is."""
+    """What the sentence names takes the place of the filter's own. Any word may be cut short, as `auth` is."""
     query = " ".join(map(open_ended, meant.query.split()))
-    events = lists.asked_for(index, meant._replace(query=query), wanted)
+    if meant.since:
+        period = typed_filter(None, since=meant.since, until=meant.until)
+        wanted = wanted.limited(wanted.limit)
+        wanted.since, wanted.until = period.since, period.until
+    events = lists.entries(index, meant.type, wanted, query) if meant.type else lists.history(index, wanted, query)
     titles, spotter = index.session_titles(events), Spotter(parts(query), starts=parts(query))
     return [Hit(event, titles[event.session], 0, spotter) for event in events]
