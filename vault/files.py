@@ -108,11 +108,15 @@ def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
+def read_bytes(path: str, most: int = -1) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(most)
+
+
 def read_text(path: str) -> str:
     """The file's text, or nothing if it does not exist."""
     try:
-        with open(path, "rb") as file:
-            return file.read().decode(errors="replace").removeprefix("\ufeff")
+        return read_bytes(path).decode(errors="replace").removeprefix("\ufeff")
     except FileNotFoundError:
         return ""
 

@@ -262,7 +262,7 @@ def _holders(mask: Mask) -> Iterator[str]:
 def _temporary_files() -> Iterator[str]:
     vaults = {project.path: project for project in all_projects()}
     for project in vaults.values():
-        yield from forget_plan.temporary_files(project)
+        yield from forget_plan.files_of(project.path, temporary=True)
     for parent, folders, names in os.walk(paths.data()):
         folders[:] = [name for name in folders if f"{parent}/{name}" not in vaults]
         yield from (f"{parent}/{name}" for name in names if name.endswith(files.TEMPORARY_SUFFIX))

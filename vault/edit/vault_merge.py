@@ -23,7 +23,7 @@ from vault.store.copies import Standing
 # As `Standing`, or "by time": the file that was changed last counts, so that two machines end with the same words.
 Order = Standing | Literal["by time"]
 
-_NOT_COPIED = (PROJECT_FILE, links.LINKS_FILE, MEMORY_FILE, exclusions.FORGOTTEN_FILE, exclusions.PAUSES_FILE)
+_NOT_COPIED = (PROJECT_FILE, links.LINKS_FILE, MEMORY_FILE, *exclusions.LISTS)
 _DERIVED_FOLDERS = ("exports/", "index/")
 
 

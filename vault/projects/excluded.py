@@ -37,7 +37,7 @@ def covering(exclusions: list[Exclusion], folder: str, project_ids: list[str]) -
 
 def project_ids(folder: str) -> list[str]:
     project = registry.find(folder)
-    return [project.id, *project.known("merged")] if project else []
+    return project.all_ids if project else []
 
 
 def checker() -> Callable[[str], bool]:

@@ -47,6 +47,11 @@ class Project:
     def name(self) -> str:
         return str(self.record.get("name") or self.id)
 
+    @property
+    def all_ids(self) -> list[str]:
+        """Its own, and those of the projects that were merged into it."""
+        return [self.id, *self.known("merged")]
+
     def known(self, key: str) -> list[str]:
         values = self.record.get(key)
         return [str(value) for value in values] if isinstance(values, list) else []
@@ -276,8 +281,9 @@ def _is_known_copy(project: Project, place: Checkout) -> bool:
 def _originals(project: Project) -> list[Checkout]:
     """Its repositories on this machine, without their copies."""
     places = [checkout.find(tree) for tree in project.known("trees") if os.path.isdir(tree)]
-    own_ids = (project.id, *project.known("merged"))
-    return [place for place in places if place.stored_project_id() in own_ids and not _is_known_copy(project, place)]
+    return [
+        each for each in places if each.stored_project_id() in project.all_ids and not _is_known_copy(project, each)
+    ]
 
 
 def _shares_remote(project: Project, remote: str) -> bool:

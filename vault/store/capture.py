@@ -134,7 +134,7 @@ def _new_path(session: Session, project: Project | None) -> str:
 def _described(session: Session, events: list[Event]) -> Session:
     opening = next((event for event in events if event.type in ("user", "delegation")), events[0])
     # A title is often the first prompt's words, and must not bring back what was forgotten.
-    void = f"header:{session.id}" in dict(exclusions.stamps(exclusions.forgotten_ids()))
+    void = exclusions.is_header_void(session.id, exclusions.forgotten_ids())
     (title,) = redact_together([session.title], thread_secrets(session.id, session.parent))
     stored = Session(
         session.id,

@@ -61,8 +61,7 @@ def placed_by_hand() -> dict[str, str]:
     for folder in (paths.vaults(vault, paths.CHATS) for vault in files.names_in(paths.vaults())):
         for name in sorted(name for name in files.names_in(folder) if not _OWN_NAME.fullmatch(name)):
             if name.lower().endswith(".md") and os.path.isfile(path := os.path.join(folder, name)):
-                with open(path, "rb") as file:
-                    fields, _ = split_front_matter(file.read(_HEAD_BYTES).decode(errors="replace"))
+                fields, _ = split_front_matter(files.read_bytes(path, _HEAD_BYTES).decode(errors="replace"))
                 if (id := id_at(fields.get("url", ""))) and "cv_format" not in fields:
                     found[id] = path
     return found

@@ -1,6 +1,6 @@
 """Copies of one session, and the one merge that unites them by event id.
 
-A `Copy` also carries what people wrote in its file by hand, so that writing it again loses none of that.
+A `SessionCopy` also carries what people wrote in its file by hand, so that writing it again loses none of that.
 """
 
 import os
@@ -235,7 +235,7 @@ def _by_time(one: list[Event], other: list[Event]) -> list[Event]:
 def _with_headers(copies: Sequence[SessionCopy], events: list[Event], forgotten: Set[str]) -> SessionCopy:
     first = copies[0]
     outdated = [copy for copy in copies if not forgotten.isdisjoint(event.id for event in copy.events)]
-    if outdated and f"header:{first.session.id}" in dict(exclusions.stamps(forgotten)):
+    if outdated and exclusions.is_header_void(first.session.id, forgotten):
         copies = [copy for copy in copies if copy not in outdated] or [SessionCopy(bare(first.session, events), events)]
     united = SessionCopy(copies[0].session, events, copies[0].properties, copies[0].preamble)
     chosen = (copy.session.title for copy in copies if copy.session.title != title_from(copy.events))

@@ -18,8 +18,8 @@ from vault.store.unfinished import twin_ids
 Pause = dict[str, Any]
 Span = tuple[str, str]
 
-FORGOTTEN_FILE = "forgotten.txt"
-PAUSES_FILE = "pauses.json"
+# They hold only ids and times, and every project depends on them.
+FORGOTTEN_FILE, PAUSES_FILE = LISTS = ("forgotten.txt", "pauses.json")
 _DRIFT_SECONDS = 2  # two clocks that part by more than this were set
 _LIVE_SECONDS = 10
 _LONGEST_SLEEP_SECONDS = 7 * 86400  # a clock that jumps further was wrong
@@ -44,7 +44,7 @@ def read_forgotten(path: str) -> set[str]:
 
 def is_list(path: str) -> bool:
     """Whether it is one of the two lists, or a conflict copy of one."""
-    return any(paths.is_copy_of(path, paths.vaults(PERSONAL_ID, each)) for each in (FORGOTTEN_FILE, PAUSES_FILE))
+    return any(paths.is_copy_of(path, paths.vaults(PERSONAL_ID, each)) for each in LISTS)
 
 
 def add_forgotten(forgotten: Iterable[str], *, but: Iterable[str] = ()) -> None:
@@ -64,6 +64,11 @@ def stamp(kind: str, name: str) -> str:
 def stamps(forgotten: Iterable[str]) -> list[tuple[str, str]]:
     """Each as `kind:name` and time."""
     return [line.rpartition("@")[::2] for line in forgotten if "@" in line]
+
+
+def is_header_void(session_id: str, forgotten: Iterable[str]) -> bool:
+    """Whether the session's front matter once held something that has been forgotten."""
+    return f"header:{session_id}" in dict(stamps(forgotten))
 
 
 def pauses() -> list[Pause]:
@@ -104,8 +109,7 @@ def _pauses_in(path: str) -> list[Pause]:
 
 def add_pauses(added: Iterable[Pause]) -> None:
     """Of two pauses that began together, the one already here stays, and gains the ids that the other withholds."""
-    vault = personal()
-    with files.Lock(vault.path):
+    with files.Lock(personal().path):
         _save(_united(pauses(), added, take_ends=False))
 
 
@@ -113,8 +117,8 @@ def withhold(event_ids: Iterable[str]) -> None:
     """A chat's page gives no times, so what recording saw there during a pause is kept out by its ids."""
     with files.Lock(personal().path):
         listed = pauses()
-        for latest in listed[-1:]:
-            _withhold_in(latest, event_ids)
+        if listed:
+            _withhold_in(listed[-1], event_ids)
         _save(listed)
 
 
@@ -136,8 +140,7 @@ def paused_since() -> str | None:
 
 def set_paused(paused: bool, meanwhile: Iterable[Event] = ()) -> bool:
     """Returns whether that was a change. `meanwhile` is what is known to have happened during the pause that ends."""
-    vault = personal()
-    with files.Lock(vault.path):
+    with files.Lock(personal().path):
         if paused == bool(paused_since()):
             return False
         if paused:
@@ -233,7 +236,7 @@ def _spans(pause: Pause, *, widest: bool) -> list[Span]:
         by_old_clock, by_new_clock = (start, _shifted(start, lasted)), (_shifted(end, -lasted), end)
         if widest:  # a virtual machine's sleep looks like a clock set forward, and is part of the pause
             may_have_slept = "not_before" not in pause and end <= min(now, _shifted(start, _LONGEST_SLEEP_SECONDS))
-            return [by_old_clock, by_new_clock, *[(start, end)] * may_have_slept]
+            return [by_old_clock, by_new_clock] + ([(start, end)] if may_have_slept else [])
         end = min(end, by_old_clock[1])
     elif start < pause.get("not_before", "") <= end:
         start = pause["not_before"]

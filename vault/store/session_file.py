@@ -94,10 +94,7 @@ def stated_id(path: str) -> str:
 
 def _id_in(path: str) -> str:
     try:
-        if not os.path.isfile(path):
-            return ""
-        with open(path, "rb") as file:
-            head = file.read(_FRONT_MATTER_BYTES)
+        head = files.read_bytes(path, _FRONT_MATTER_BYTES) if os.path.isfile(path) else b""
     except OSError:
         return ""
     return markdown.split_front_matter(head.decode(errors="replace"))[0].get("id", "") if is_own(head) else ""
@@ -123,18 +120,18 @@ def lacks_front_matter(path: str) -> bool:
     """Whether the file was cut short before its first event could begin, so that it holds nothing to keep."""
     if os.path.getsize(path) >= _FRONT_MATTER_BYTES:
         return False
-    with open(path, "rb") as file:
-        content = file.read()
+    content = files.read_bytes(path)
     return b'---\nid: "'.startswith(content[:9]) and b"\n---" not in content and b"\n## " not in content
 
 
 def seems_cut(path: str) -> bool:
     """Whether a file that cv wrote lacks its end: a line or its line feed, or the event whose time it last noted."""
     try:
-        if not os.path.isfile(path) or lacks_front_matter(path):
-            return os.path.isfile(path) and bool(re.fullmatch(_USUAL_NAME, os.path.basename(path)))
-        with open(path, "rb") as file:
-            content = committed(file.read())
+        if not os.path.isfile(path):
+            return False
+        if lacks_front_matter(path):
+            return bool(re.fullmatch(_USUAL_NAME, os.path.basename(path)))
+        content = committed(files.read_bytes(path))
     except OSError:  # the index names it as damaged
         return False
     if not (hints := _HINTS.search(content, 0, _FRONT_MATTER_BYTES)):

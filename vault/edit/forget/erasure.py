@@ -1,8 +1,10 @@
-"""Making the changes that `planning` has worked out."""
+"""Making the changes that `forget_plan` has worked out."""
 
 import os
 import re
 import shutil
+from contextlib import suppress
+from itertools import product
 
 from vault import files, ids, paths
 from vault.edit.forget.forget_plan import DERIVED_FOLDERS, Change, Target, vault_files
@@ -17,13 +19,13 @@ def apply(target: Target, changes: list[Change]) -> None:
     """The caller holds the vaults' exclusive lock. Doing it again after a crash finishes the job."""
     forgotten = [line for change in changes for line in change.forgotten] + target.events
     if target.project:
-        gone = Project(target.project)
-        forgotten += [exclusions.stamp("project", id) for id in (gone.id, *gone.known("merged"))]
+        forgotten += [exclusions.stamp("project", id) for id in Project(target.project).all_ids]
     exclusions.add_forgotten(forgotten)  # first, so that nothing captures it again
-    _keep_endings({old: new for change in changes for old, new in change.renamed.items()}, changes)
+    if renamed := {old: new for change in changes for old, new in change.renamed.items()}:
+        _keep_endings(renamed, changes)
     for project in all_projects():
-        for original in adopted_originals(project):
-            _clear_derived(original)
+        for original, derived in product(adopted_originals(project), DERIVED_FOLDERS):
+            shutil.rmtree(os.path.join(original, derived), ignore_errors=True)  # ContextVault's tools make it again
     for change in changes:
         if os.path.exists(change.path):  # else it was a second way to a file that is done
             _write(change)
@@ -31,8 +33,8 @@ def apply(target: Target, changes: list[Change]) -> None:
         remove_vault(paths.vaults(target.project))
     if target.project or target.sessions:
         _drop_links(exclusions.forgotten_ids() | set(target.sessions))
-    for project in all_projects():
-        if not target.mask:
+    if not target.mask:
+        for project in all_projects():
             memory_file.empty_block(project)
 
 
@@ -40,17 +42,15 @@ def release_unmasked(masking: list[str]) -> None:
     """After a kill, let the events that were about to be masked count again. Their ids are already barred."""
     stored = set[str]()
     for path in (path for project in all_projects() if masking for path in vault_files(project)):
-        with open(path, "rb") as file:
-            stored |= session_file.event_ids_in(file.read())
+        stored |= session_file.event_ids_in(files.read_bytes(path))
     exclusions.add_forgotten([], but=[id for id in masking if id in stored and ids.masked_id(id) not in stored])
 
 
 def _keep_endings(renamed: dict[str, str], changes: list[Change]) -> None:
     """A closed task stays closed under its new id. Files that name it are written before the file that holds it."""
     planned = {change.path: change for change in changes}
-    for path in (path for project in all_projects() if renamed for path in vault_files(project)):
-        with open(path, "rb") as file:
-            content = file.read()
+    for path in (path for project in all_projects() for path in vault_files(project)):
+        content = files.read_bytes(path)
         if path.endswith(".md") and (updated := _with_new_ids(content, renamed)) != content:
             folders.write_through_links(path, updated)
         if (change := planned.get(path)) and change.content:
@@ -93,15 +93,7 @@ def remove_vault(path: str) -> None:
         files.remove(path)
 
 
-def _clear_derived(original: str) -> None:
-    """ContextVault's index and exports, which its own tools make again."""
-    for name in DERIVED_FOLDERS:
-        shutil.rmtree(os.path.join(original, name), ignore_errors=True)
-
-
 def _drop_links(gone: set[str]) -> None:
     for project in all_projects():
-        try:
+        with suppress(DamagedFileError):  # it holds only ids, and is the user's to mend
             links.change_links(project, lambda old: [link for link in old if not {link["from"], link["to"]} & gone])
-        except DamagedFileError:  # it holds only ids, and is the user's to mend
-            continue

@@ -15,14 +15,13 @@ from vault.importing import moments
 from vault.index.database import open_index
 from vault.memory import forgotten_entries, memory_file, store
 from vault.memory.entry import Entry
+from vault.projects import checkout
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project, all_projects
 from vault.store import chat_ids, copies, exclusions, markdown, session_file
 from vault.store.forgotten_text import Mask
 from vault.store.sanitizer import clean_title
 
 DERIVED_FOLDERS = ("exports", "index")
-# They hold only ids and times, and every project depends on them.
-LISTS = (exclusions.FORGOTTEN_FILE, exclusions.PAUSES_FILE)
 _HEAD_BYTES = 8192
 _MOST_UNSEEN_MASKINGS = 3
 _HEADER_FIELDS = ("title", "source", *(name for name in Session.DETAILS if name not in ("kind", "parent")))
@@ -74,8 +73,7 @@ def plan(target: Target) -> list[Change]:
             continue
         for folder in (project.path, *adopted_originals(project)):
             for path in files_of(folder, but=passed_over):
-                with open(path, "rb") as file:
-                    content = file.read()
+                content = files.read_bytes(path)
                 if not target.mask or target.mask.may_be_in(content) or target.mask.may_be_in(os.fsencode(path)):
                     changes.append(_change(target, project, folder, path, content))
     made = [change for change in changes if change]
@@ -92,9 +90,7 @@ def with_sub_agents(sessions: list[str]) -> list[str]:
         passed_over = index.files_without([], [], children=True)
     children: dict[str, list[str]] = {}
     for path in (path for project in all_projects() for path in files_of(project.path, but=passed_over)):
-        with open(path, "rb") as file:
-            head = file.read(_HEAD_BYTES)
-        if b"\nparent: " in head:
+        if b"\nparent: " in (head := files.read_bytes(path, _HEAD_BYTES)):
             fields = markdown.split_front_matter(head.decode(errors="replace"))[0]
             if fields.get("kind") != "fork" and {"id", "parent"} <= fields.keys():
                 children.setdefault(fields["parent"], []).append(fields["id"])
@@ -106,10 +102,6 @@ def with_sub_agents(sessions: list[str]) -> list[str]:
 
 def vault_files(project: Project) -> Iterator[str]:
     return files_of(project.path)
-
-
-def temporary_files(project: Project) -> Iterator[str]:
-    return files_of(project.path, temporary=True)
 
 
 def links_not_followed(project: Project) -> list[str]:
@@ -146,7 +138,9 @@ def files_of(vault: str, *, temporary: bool = False, but: Container[str] = ()) -
     for folder, subfolders, names in os.walk(vault, onerror=refuse, followlinks=True):
         if folder == vault:
             subfolders[:] = [name for name in subfolders if name not in (*DERIVED_FOLDERS, chat_ids.ALIASES)]
-            names = [name for name in names if name not in LISTS and not exclusions.is_list(f"{vault}/{name}")]
+            names = [
+                name for name in names if name not in exclusions.LISTS and not exclusions.is_list(f"{vault}/{name}")
+            ]
         entered = []
         for name in sorted(subfolders, key=lambda name: (os.path.islink(f"{folder}/{name}"), name)):
             path = f"{folder}/{name}"
@@ -162,15 +156,11 @@ def _is_followed(vault: str, folder: str) -> bool:
     return not os.path.islink(folder) or folder[len(vault) + 1 :].partition("/")[0] in _READ_FOLDERS
 
 
-def _lies_outside(vault: str, path: str) -> bool:
-    return not os.path.realpath(path).startswith(os.path.realpath(vault) + os.sep)
-
-
 def _change(target: Target, project: Project, vault: str, path: str, content: bytes) -> Change | None:
     name = path[len(vault) + 1 :]
     is_described = session_file.is_own(content) or _DESCRIBED.match(content)
     # A link may lead to a folder that the user keeps other things in.
-    if target.project and not is_described and "/" in name and _lies_outside(vault, path):
+    if target.project and not is_described and "/" in name and not checkout.lies_in(path, vault):
         return None
     # A copy of a session may lie anywhere, as in a sync tool's folder of old versions.
     if paths.is_session_file(name) or session_file.is_own(content):
@@ -188,7 +178,7 @@ def _change(target: Target, project: Project, vault: str, path: str, content: by
         return Change(path, masked)
     if name == memory_file.MEMORY_FILE and _users_memory(content) == _users_memory(masked):
         return Change(path, masked)  # a restore leaves the generated block out anyway
-    stamps = [exclusions.stamp("file", ids.stable_id(f"{id}/{name}")) for id in (project.id, *project.known("merged"))]
+    stamps = [exclusions.stamp("file", ids.stable_id(f"{id}/{name}")) for id in project.all_ids]
     return Change(path, masked, forgotten=stamps)
 
 
@@ -220,9 +210,7 @@ def _masked_file(mask: Mask, name: str, content: bytes) -> bytes:
 
 def _session_change(target: Target, path: str, content: bytes) -> Change | None:
     ours = session_file.is_own(content)
-    if ours and not (
-        target.mask or target.project or _names_any(target, content) or _may_hold_unnamed(target, content)
-    ):
+    if ours and target.is_by_id and not (_names_any(target, content) or _may_hold_unnamed(target, content)):
         return None
     copy = copies.parse(content, path, os.stat(path).st_mtime)
     session, events = copy.session, copy.events
@@ -236,7 +224,7 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
     if target.mask and session.id in forgotten:
         return change
     returned = forgotten & session_file.event_ids_in(content)
-    if returned and f"header:{session.id}" in dict(exclusions.stamps(forgotten)):
+    if returned and exclusions.is_header_void(session.id, forgotten):
         session.title = copies.title_from([event for event in events if event.id not in returned])
     if mask := target.mask:
         before = (vars(session).copy(), copy.properties, copy.preamble)
@@ -295,9 +283,8 @@ def _ids_once_masked(id: str) -> list[str]:
 
 def _names_any(target: Target, content: bytes) -> bool:
     head = content[:_HEAD_BYTES]
-    if (url := re.search(rb'\nurl: "(.+)"', head)) and chat_ids.id_at(
-        url[1].decode(errors="replace")
-    ) in target.sessions:
+    url = re.search(rb'\nurl: "(.+)"', head)
+    if url and chat_ids.id_at(url[1].decode(errors="replace")) in target.sessions:
         return True
     return any(id.encode() in head for id in target.sessions) or any(id.encode() in content for id in target.events)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from difflib import SequenceMatcher
 
-from vault import ids, paths, times
+from vault import files, ids, paths, times
 from vault.edit.forget import forget_plan
 from vault.edit.forget.forget_plan import Change
 from vault.edit.forget.returning_files import with_masked_lines
@@ -49,7 +49,7 @@ def allowed(lines: set[str], spared: list[Project]) -> set[str]:
     """Those that are well formed, and name nothing that the `spared` vaults hold."""
     held = set[str]()
     for project in spared if lines else ():
-        for id in (project.id, *project.known("merged")):
+        for id in project.all_ids:
             held |= {f"project:{id}", f"file:{ids.stable_id(f'{id}/{MEMORY_FILE}')}"}
         held |= {name for each in store.copies(project) for name in (each.id, f"entry:{each.id}")}
         for path, content in _sessions(project):
@@ -64,9 +64,9 @@ def masked_texts(news: set[str], arrived: Arrived) -> Mask | None:
     texts: set[str] = set()
     for (project_id, name), path in arrived.items():
         local = Project(project_id).file(name)
-        if os.path.isfile(local) and FORGOTTEN_MARK.encode() in (theirs := _read(path)):
+        if os.path.isfile(local) and FORGOTTEN_MARK.encode() in (theirs := files.read_bytes(path)):
             with suppress(CvError):  # a damaged file tells nothing
-                for ours, masked in _pairs(name, local, _read(local), theirs, news, stamped):
+                for ours, masked in _pairs(name, local, files.read_bytes(local), theirs, news, stamped):
                     texts |= _masked_in(ours, masked)
     masks = []
     for text in sorted(texts, key=len, reverse=True)[:_MOST_TEXTS]:
@@ -97,7 +97,7 @@ def plan(news: set[str], projects: list[Project], arrived: Arrived) -> list[Chan
 
 def forgotten_projects(news: set[str], projects: list[Project]) -> list[Project]:
     stamped = dict(exclusions.stamps(news))
-    return [each for each in projects if any(f"project:{id}" in stamped for id in (each.id, *each.known("merged")))]
+    return [each for each in projects if any(f"project:{id}" in stamped for id in each.all_ids)]
 
 
 def _session_change(
@@ -107,9 +107,8 @@ def _session_change(
     if ours.session.id in news:
         return [Change(path, None, ours.session)]
     ours.spare_new_notes(content, before)
-    others = [
-        copy for copy in ([copies.read(theirs, main=False)] if theirs else []) if copy.session.id == ours.session.id
-    ]
+    arrived = [copies.read(theirs, main=False)] if theirs else []
+    others = [copy for copy in arrived if copy.session.id == ours.session.id]
     gone = [event for event in ours.events if event.id in news]
     # Their front matter is no use if it is from before one of this machine's own forgets.
     if clean := [copy for copy in others if is_header_void and before.isdisjoint(event.id for event in copy.events)]:
@@ -127,12 +126,11 @@ def _session_change(
 def _memory_change(project: Project, stamped: dict[str, str], theirs: str) -> list[Change]:
     if not os.path.isfile(path := project.file(MEMORY_FILE)):
         return []
-    known = (project.id, *project.known("merged"))
-    if any(times.iso(os.stat(path).st_mtime) <= stamped.get(f"project:{id}", "") for id in known):
+    if any(times.iso(os.stat(path).st_mtime) <= stamped.get(f"project:{id}", "") for id in project.all_ids):
         return [Change(path)]
-    if not any(f"file:{ids.stable_id(f'{id}/{MEMORY_FILE}')}" in stamped for id in known):
+    if not any(f"file:{ids.stable_id(f'{id}/{MEMORY_FILE}')}" in stamped for id in project.all_ids):
         return []
-    masked = with_masked_lines(content := _read(path), _read(theirs) if theirs else b"")
+    masked = with_masked_lines(content := files.read_bytes(path), files.read_bytes(theirs) if theirs else b"")
     masked = redact(masked.decode(errors="surrogateescape")).encode(errors="surrogateescape")  # for `--secrets`
     return [] if masked == content else [Change(path, masked)]
 
@@ -145,10 +143,9 @@ def _pairs(
         local, other = (copies.parse(content, path, 0) for content in (ours, theirs))
         masked = {event.id: event for event in other.events}
         for event in local.events:
+            twin = masked.get(ids.surviving_id(event.id, news))
             # Two machines that mask different texts in one event give it the same new id.
-            if (event.id in news or FORGOTTEN_MARK in event.text) and (
-                twin := masked.get(ids.surviving_id(event.id, news))
-            ):
+            if twin and (event.id in news or FORGOTTEN_MARK in event.text):
                 yield event.text, twin.text
         if f"header:{local.session.id}" in stamped:
             yield local.session.title, other.session.title
@@ -194,7 +191,7 @@ def _sessions(project: Project) -> Iterator[tuple[str, bytes]]:
     """With the copies that lie elsewhere in the vault, and those that `cv init` set aside."""
     for folder in (project.path, *adopted_originals(project)):
         for path in forget_plan.files_of(folder):
-            content = _read(path)
+            content = files.read_bytes(path)
             if paths.is_session_file(path[len(folder) + 1 :]) or session_file.is_own(content):
                 yield path, content
 
@@ -205,8 +202,3 @@ def _event_ids(path: str, content: bytes) -> Iterable[str]:
         with suppress(CvError):
             return stated | {event.id for event in session_file.parse(content, path, 0)[1]}
     return stated
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 
 from vault import ids, paths, times
-from vault.edit.forget import forget_plan
 from vault.errors import CvError
 from vault.events import FORGOTTEN_MARK, Event
 from vault.memory import forgotten_entries, memory_file, store
@@ -35,7 +34,7 @@ class ForgetScreen:
     def passed(self, path: str, content: bytes) -> bytes | None:
         """The content to restore, if any. `path` is relative to the vaults folder."""
         project, _, name = path.partition("/")
-        if not self._forgotten or name in forget_plan.LISTS:
+        if not self._forgotten or name in exclusions.LISTS:
             return content
         if f"project:{project}" in self._stamped:
             return None

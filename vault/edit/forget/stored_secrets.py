@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from vault import caches, paths
+from vault import caches, files, paths
 from vault.edit.forget import forget_plan
 from vault.errors import CvError
 from vault.index import freshness, schema
@@ -22,8 +22,7 @@ class SecretsMask(Mask):
         self._text, self._known = "", KnownSecrets()
         self._holds_one: dict[int, bool] = {}  # by the hash of a file's content
         for path in _readable_files():
-            with open(path, "rb") as file:
-                content = file.read()
+            content = files.read_bytes(path)
             self._holds_one[hash(content)] = _holds_secrets(content, path, self._known)
 
     def may_be_in(self, content: bytes) -> bool:
