@@ -41,7 +41,14 @@ class PlanItem(TypedDict):
     status: str  # pending, in_progress or completed
 
 
-class MessageData(TypedDict, total=False):
+class EventData(TypedDict, total=False):
+    """Every key that an event's data may have. A file that was edited by hand can hold others, and other types."""
+
+    by: str  # user or agent
+    path: str  # of an edit or a document
+    ends: list[str]
+    version_of: str  # it has the words that another copy of the session gave to this id
+    # Of messages.
     model: str
     answer: bool  # the user answered an agent's question, or gave a reason for refusing a tool
     slash: bool  # the user typed a slash command
@@ -51,16 +58,12 @@ class MessageData(TypedDict, total=False):
     report: bool  # a chat's research report
     partial: bool  # it was read from a web page
     mark: str  # a hash of that page's own id for it
-
-
-class EntryData(TypedDict, total=False):
+    # Of logged entries and titles.
     during: str  # the session that was running when it was logged
     of: str  # the session whose thread a title renames
     inferred: bool  # set by a look-up, and never stored
     basis: str  # what it was inferred from
-
-
-class ToolData(TypedDict, total=False):
+    # Of commands and tools.
     command: str
     exit_code: int | None
     cwd: str
@@ -71,30 +74,18 @@ class ToolData(TypedDict, total=False):
     failed: bool
     expansion: bool  # what a slash command stood for
     record: str  # a kind of transcript record that cannot be read yet
-
-
-class DocumentData(TypedDict, total=False):
+    # Of a document's passages.
     line: int
     page: int
     paragraph: int
     last: int
     git_ignored: bool  # the file was imported by name although git ignored it
     edition: int  # this copy has replaced a partly forgotten one
-
-
-class ShareData(TypedDict, total=False):
+    # Of what a teammate shared.
     shared_by: str  # the teammate whose share it came in
     origin: str  # its id in that share
     agent: str  # the agent that wrote the message
-
-
-class EventData(MessageData, EntryData, ToolData, DocumentData, ShareData, total=False):
-    """Every key that an event's data may have. A file that was edited by hand can hold others, and other types."""
-
-    by: str  # user or agent
-    path: str  # of an edit or a document
-    ends: list[str]
-    version_of: str  # it has the words that another copy of the session gave to this id
+    # Of plans, compactions and usage limits.
     items: list[PlanItem]
     summary: bool  # a compaction's text is the agent's own summary
     reached: bool
