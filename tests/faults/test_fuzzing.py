@@ -28,7 +28,7 @@ from vault.memory import entry_changes, memory_file
 from vault.provenance.writes import writes_of
 from vault.recorder import Recorder
 from vault.redaction import redact
-from vault.settings import descriptions, hotkeys
+from vault.settings import descriptions, schema
 from vault.store import exclusions, links, markdown, session_file
 from vault.text.passages import passages
 
@@ -217,7 +217,7 @@ def test_settings():
 
     def attempt(chance):
         with suppress(ValueError):  # which the settings' validation words for the user
-            hotkeys.normalise(mutating.text(chance, "Ctrl-X y"))
+            schema.normalise_hotkey(mutating.text(chance, "Ctrl-X y"))
         files.write_atomically(paths.config_file(), mutating.data(chance, written.encode()))
         command("config")
         value = mutating.text(chance, chance.choice(["", "2h", "true", "900", "ctrl-x d", "https://example.org:1/v1"]))

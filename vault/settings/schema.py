@@ -1,13 +1,12 @@
 """Every setting, with its default and its limits."""
 
 import re
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self, TypedDict, get_args, get_origin
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
-
-from vault.settings import hotkeys
 
 
 def _matching(pattern: str, advice: str) -> AfterValidator:
@@ -45,7 +44,26 @@ class FailoverSection(Section):
     )
 
 
-Hotkey = Annotated[str, AfterValidator(hotkeys.normalise)]
+_PRESS = re.compile(r"(?:(?P<ctrl>(?:ctrl|control|c)[-+]|\^)|(?P<alt>(?:alt|option|meta|m)[-+]))?(?P<key>[a-z0-9])")
+# The terminal keeps these for itself, or sends them for Enter, Tab and Backspace.
+_TAKEN_PRESSES = {f"ctrl-{key}" for key in "cdhijmqsz0123456789"}
+
+
+def normalise_hotkey(spelling: str) -> str:
+    """Raises ValueError for what not every shell can bind. Nothing, or `none`, means no key."""
+    words = spelling.lower().replace(",", " ").split()
+    if words in ([], ["none"]):
+        return ""
+    found = [match for word in words if (match := _PRESS.fullmatch(word))]
+    presses = [("ctrl-" if match["ctrl"] else "alt-" if match["alt"] else "") + match["key"] for match in found]
+    if len(found) != len(words) or len(found) > 2 or "-" not in presses[0]:
+        raise ValueError("give a letter with ctrl or alt, and at most one more key, such as 'ctrl-x y' or 'alt-j'")
+    if taken := _TAKEN_PRESSES.intersection(presses):
+        raise ValueError(f"the terminal does not pass {min(taken)} on, so choose another key")
+    return " ".join(presses)
+
+
+Hotkey = Annotated[str, AfterValidator(normalise_hotkey)]
 
 
 class ShellSection(Section):
@@ -58,7 +76,10 @@ class ShellSection(Section):
 
     @model_validator(mode="after")
     def _keys_differ(self) -> Self:
-        hotkeys.check_distinct([self.decision_key, self.problem_key, self.task_key, self.note_key])
+        bound = sorted(filter(None, [self.decision_key, self.problem_key, self.task_key, self.note_key]))
+        for key, following in pairwise(bound):
+            if f"{following} ".startswith(f"{key} "):
+                raise ValueError(f"'{key}' and '{following}' clash, so choose another key for one")
         return self
 
 
@@ -119,16 +140,9 @@ class Settings(BaseSettings):
     models: ModelsSection = ModelsSection()
 
     @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[PydanticBaseSettingsSource, ...]:
         # The service does not see a shell's environment, so the file is the only source.
-        return (init_settings,)
+        return (sources["init_settings"],)
 
 
 class Description(TypedDict):
