@@ -2,11 +2,13 @@
 
 import os
 import re
+from functools import cached_property
 
 from vault import files, platform
 
 ID_FILE = "contextvault-project"
 LINK_NAME = ".contextvault"
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 
 
 class Checkout:
@@ -27,9 +29,8 @@ class Checkout:
 
     def remote(self) -> str:
         """The address of `origin`, else of the first remote, in a form that every clone shares."""
-        urls = dict(
-            line.partition(" ")[::2] for line in self.git("config", "--get-regexp", r"^remote\..*\.url$").splitlines()
-        )
+        lines = self.git("config", "--get-regexp", r"^remote\..*\.url$").splitlines()
+        urls = dict(line.partition(" ")[::2] for line in lines)
         return normalise_remote(urls.get("remote.origin.url") or next(iter(urls.values()), ""))
 
     def likely_remote(self) -> str:
@@ -38,6 +39,7 @@ class Checkout:
         urls = dict(re.findall(r'\[remote "([^"\n]*)"\][^[]*?\burl *= *(\S+)', settings))
         return normalise_remote(urls.get("origin") or next(iter(urls.values()), ""))
 
+    @cached_property
     def root_commit(self) -> str:
         return self.git("rev-list", "--max-parents=0", "--first-parent", "HEAD")
 
@@ -62,9 +64,6 @@ class Checkout:
         except (OSError, subprocess.TimeoutExpired):
             return ""
         return result.stdout.decode(errors="replace").rstrip("\n") if result.returncode == 0 else ""
-
-
-REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE")
 
 
 def find(folder: str) -> Checkout:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Container
-from itertools import count
+from collections.abc import Container
+from itertools import chain, count
 from typing import Any
 
 from vault import files, ids, paths, times
@@ -137,7 +137,7 @@ def find(folder: str) -> Project | None:
     place = checkout.find(folder)
     if checkout.is_shared_folder(place.root):
         return Project(PERSONAL_ID)
-    return _by_stored_id(place) or _match(place, place.remote(), place.root_commit)
+    return _by_stored_id(place) or _match(place, place.remote())
 
 
 def counterpart(project_id: str, record: dict[str, Any], apart: Container[str]) -> Project:
@@ -188,15 +188,15 @@ def register(folder: str, remote_url: str = "", *, write_id: bool = True) -> Pro
     place = checkout.find(folder or os.sep)
     if checkout.is_shared_folder(place.root):
         return personal()
-    project = _by_stored_id(place) if place.git_dir else None if remote_url else _match(place, "", str)
+    project = _by_stored_id(place) if place.git_dir else None if remote_url else _match(place, "")
     if project and not _has_more_to_note(project, place):
         return project
     remote = place.remote() if place.git_dir else checkout.normalise_remote(remote_url)
-    root_commit = place.root_commit()
+    root_commit = place.root_commit  # git is asked before the locks are taken
     # The first lock keeps `forget` from clearing away a file that is half written.
     with files.Lock(paths.vaults(), shared=True), files.Lock(paths.PROJECTS_LOCK()):
         by_id = _by_stored_id(place)
-        project = by_id or _match(place, remote, lambda: root_commit)
+        project = by_id or _match(place, remote)
         others = [other for other in all_projects() if not project or other.id != project.id]
         identity = {
             "remotes": [] if any(other.is_known_by("remotes", remote) for other in others) else [remote],
@@ -280,10 +280,9 @@ def _is_known_copy(project: Project, place: Checkout) -> bool:
 
 def _originals(project: Project) -> list[Checkout]:
     """Its repositories on this machine, without their copies."""
-    places = [checkout.find(tree) for tree in project.known("trees") if os.path.isdir(tree)]
-    return [
-        each for each in places if each.stored_project_id() in project.all_ids and not _is_known_copy(project, each)
-    ]
+    places = (checkout.find(tree) for tree in project.known("trees") if os.path.isdir(tree))
+    with_its_id = (place for place in places if place.stored_project_id() in project.all_ids)
+    return [place for place in with_its_id if not _is_known_copy(project, place)]
 
 
 def _shares_remote(project: Project, remote: str) -> bool:
@@ -309,23 +308,18 @@ def _has_more_to_note(project: Project, place: Checkout) -> bool:
     return bool(place.git_dir) and not project.known("remotes") and not project.known("root_commits")
 
 
-def _match(place: Checkout, remote: str, root_commit: Callable[[], str]) -> Project | None:
+def _match(place: Checkout, remote: str) -> Project | None:
     projects = all_projects()
     if remote and (found := _having("remotes", [remote], projects)):
         return found
     if not place.git_dir:
-        return (
-            _by_mark(place, projects)
-            or _by_link(place)
-            or _by_path(place, projects, "folders")
-            or (_tree_around(place, projects))
-        )
+        itself = _by_mark(place, projects) or _by_link(place) or _by_path(place, projects, "folders")
+        return itself or _tree_around(place, projects)
     if refused := _with_id(place.stored_project_id()):
         projects = [project for project in projects if project.id != refused.id]
     # Forks and templates share a root commit, so it decides only where the remotes do not differ.
-    commit = root_commit()
     for project in projects:
-        if project.is_known_by("root_commits", commit) and _shares_remote(project, remote):
+        if project.is_known_by("root_commits", place.root_commit) and _shares_remote(project, remote):
             return project
     # Another repository may have stood at this path before.
     projects = [each for each in projects if not (each.known("root_commits") or (remote and each.known("remotes")))]
@@ -371,7 +365,7 @@ def _unused(place: Checkout, identity: str) -> tuple[Project, str]:
     parent, base = ("".join(filter(str.isprintable, part)) for part in os.path.split(_masked(main)))
     slug = re.sub(r"[^a-z0-9]+", "-", base.lower()).strip("-")[:40] or "project"
     taken = {PERSONAL_ID, *(project.name.casefold() for project in all_projects())}
-    names = [base, f"{os.path.basename(parent)}-{base}", *(f"{base}-{number}" for number in range(2, len(taken) + 3))]
+    names = chain([base, f"{os.path.basename(parent)}-{base}"], files.numbered(base))
     # The same on every machine, so that two machines' vaults of one repository merge.
     candidates = (Project(f"{slug}-{ids.stable_id(identity or place.root, attempt)[:6]}") for attempt in count())
     project = next(candidate for candidate in candidates if not _is_vault(candidate.path))
