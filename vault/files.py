@@ -4,9 +4,11 @@ import errno
 import fcntl
 import json
 import os
+import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from typing import IO, Any
 
 from vault import paths, platform
@@ -30,7 +32,7 @@ def is_private_folder(path: str) -> bool:
         status = os.lstat(path)
     except OSError:
         return False
-    return status.st_uid == os.getuid() and status.st_mode & 0o170077 == 0o040000
+    return status.st_uid == os.getuid() and stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077
 
 
 def private(path: str, flags: int) -> int:
@@ -97,6 +99,11 @@ def names_in(folder: str) -> list[str]:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def numbered(name: str, extension: str = "") -> Iterator[str]:
+    """The name, and then `name-2`, `name-3` and so on, from which to choose one that is free."""
+    return (f"{name}-{number}{extension}" if number > 1 else name + extension for number in count(1))
 
 
 def stamp(path: str) -> str:

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Protocol
 
 from backup import sources
@@ -17,7 +16,7 @@ from vault.memory.entry_merge import merge_moved
 from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project
 from vault.store import exclusions, folders, session_file
-from vault.store.links import LINKS_FILE, change_links, read_links_file
+from vault.store.links import LINKS_FILE, drop_links, read_links_file
 
 FORGOTTEN = f"{sources.VAULTS}/{PERSONAL_ID}/{exclusions.FORGOTTEN_FILE}"
 PAUSES = f"{sources.VAULTS}/{PERSONAL_ID}/{exclusions.PAUSES_FILE}"
@@ -144,8 +143,7 @@ def _place_vault(
     if project.id != vault:  # a repository's git folder may still hold the old id
         project.update(merged=[vault])
     if forgotten:
-        with suppress(DamagedFileError):
-            change_links(project, lambda links: [one for one in links if not {one["from"], one["to"]} & forgotten])
+        drop_links(project, forgotten)
     return changed + moved
 
 

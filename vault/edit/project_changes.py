@@ -26,9 +26,7 @@ def rename(project: Project, name: str) -> None:
     if PERSONAL_ID in (project.id, name.casefold()):
         raise CvError("The name 'personal' belongs to the personal vault, which keeps it.")
     with files.Lock(paths.PROJECTS_LOCK()):
-        if any(
-            other.name.casefold() == name.casefold() and other.id != project.id for other in registry.all_projects()
-        ):
+        if name.casefold() in (other.name.casefold() for other in registry.all_projects() if other.id != project.id):
             raise CvError(f"A project is already called '{name}'. Choose another name, or use `cv projects merge`.")
         project.update(name)
 
@@ -69,9 +67,8 @@ def move(sessions: list[Session], target: Project) -> list[Session]:
     with files.Lock(paths.vaults()):
         for session in moved:
             source = sources[session.id]
-            links.add_links(
-                target, [link for link in links.read_links(source) if session.id in (link["from"], link["to"])]
-            )
+            its_links = [link for link in links.read_links(source) if session.id in (link["from"], link["to"])]
+            links.add_links(target, its_links)
             follow_session(session.id, source, target)
             for path in stored_in[session.id]:
                 vault_merge.move_session(path, target.file(os.path.relpath(path, source.path)))

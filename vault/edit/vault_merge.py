@@ -128,27 +128,23 @@ def _keep_link(link: str, file: str, project: Project, name: str) -> bool:
         inside = (f"{file}/{each}" for each in sorted(files.names_in(link)))
         return sum(_keep_link(f"{link}/{os.path.basename(each)}", each, project, name) for each in inside) > 0
     wanted = project.file(file, name) if file in paths.SESSION_FOLDERS else project.file(file)
-    stem, extension = os.path.splitext(wanted)
-    target, copy = wanted, 1
-    while os.path.lexists(target):
+    for target in files.numbered(*os.path.splitext(wanted)):
+        if not os.path.lexists(target):
+            break
         if os.path.realpath(target) == os.path.realpath(link):
             return False
-        copy += 1
-        target = f"{stem}-{copy}{extension}"
     files.make_folder(os.path.dirname(target))
     os.symlink(os.path.realpath(link), target)
     return True
 
 
-def _keep_file(source: str, target: str) -> bool:
+def _keep_file(source: str, wanted: str) -> bool:
     """Move the file into place. If another is there, it goes beside that one."""
-    stem, extension = os.path.splitext(target)
-    copy = 1
-    while os.path.exists(target):
+    for target in files.numbered(*os.path.splitext(wanted)):
+        if not os.path.exists(target):
+            break
         if filecmp.cmp(source, target, shallow=False):
             return False
-        copy += 1
-        target = f"{stem}-{copy}{extension}"
     files.make_folder(os.path.dirname(target))
     shutil.move(source, target)  # a link may lead to another disk
     return True
@@ -156,8 +152,7 @@ def _keep_file(source: str, target: str) -> bool:
 
 def _free_name(name: str) -> str:
     taken = {project.name.casefold() for project in all_projects() if project.record}
-    candidates = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
-    return next(candidate for candidate in candidates if candidate.casefold() not in taken)
+    return next(candidate for candidate in files.numbered(name) if candidate.casefold() not in taken)
 
 
 def _files_in(folder: str) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """`cv init`: making a project's vault visible in its folder, where ContextVault's own tools look for it."""
 
 import os
-from itertools import count
 
 from vault import files, paths, times
 from vault.memory import memory_file
@@ -39,7 +38,7 @@ def is_committed(path: str) -> bool:
 
 def set_aside(path: str, project: Project) -> str:
     """Rename an adopted vault, which only `forget` changes, and return its new path."""
-    names = (os.path.join(os.path.dirname(path), f"{_SET_ASIDE}-{n}" if n > 1 else _SET_ASIDE) for n in count(1))
+    names = files.numbered(os.path.join(os.path.dirname(path), _SET_ASIDE))
     aside = next(name for name in names if not os.path.lexists(name))
     _exclude(path, f"{_SET_ASIDE}*")
     project.update(adopted=[aside])

@@ -1,6 +1,6 @@
 """Links between sessions, kept in each vault's `links.json`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 
 from vault import files, paths, times
@@ -72,6 +72,12 @@ def add_link(project: Project, origin: str, target: str, relationship: str) -> b
 
 def add_links(project: Project, added: list[Link]) -> bool:
     return change_links(project, lambda links: _unique(links + added))
+
+
+def drop_links(project: Project, gone: Set[str]) -> None:
+    """Remove those from or to these sessions. A damaged file holds only ids, and is left for the user to mend."""
+    with suppress(DamagedFileError):
+        change_links(project, lambda links: [link for link in links if gone.isdisjoint((link["from"], link["to"]))])
 
 
 def change_links(project: Project, change: Callable[[list[Link]], list[Link]]) -> bool:

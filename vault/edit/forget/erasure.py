@@ -3,13 +3,11 @@
 import os
 import re
 import shutil
-from contextlib import suppress
 from itertools import product
 
 from vault import files, ids, paths
 from vault.edit.forget.forget_plan import DERIVED_FOLDERS, Change, Target, vault_files
 from vault.edit.workspace import adopted_originals
-from vault.errors import DamagedFileError
 from vault.memory import memory_file
 from vault.projects.registry import PERSONAL_ID, Project, all_projects
 from vault.store import exclusions, folders, links, session_file
@@ -32,7 +30,9 @@ def apply(target: Target, changes: list[Change]) -> None:
     if target.project and target.project != PERSONAL_ID:
         remove_vault(paths.vaults(target.project))
     if target.project or target.sessions:
-        _drop_links(exclusions.forgotten_ids() | set(target.sessions))
+        gone = exclusions.forgotten_ids() | set(target.sessions)
+        for project in all_projects():
+            links.drop_links(project, gone)
     if not target.mask:
         for project in all_projects():
             memory_file.empty_block(project)
@@ -91,9 +91,3 @@ def remove_vault(path: str) -> None:
     shutil.rmtree(os.path.realpath(path), ignore_errors=True)
     if os.path.islink(path):
         files.remove(path)
-
-
-def _drop_links(gone: set[str]) -> None:
-    for project in all_projects():
-        with suppress(DamagedFileError):  # it holds only ids, and is the user's to mend
-            links.change_links(project, lambda old: [link for link in old if not {link["from"], link["to"]} & gone])
