@@ -9,13 +9,12 @@ from collections.abc import Iterable
 
 from vault.redaction import names, views
 from vault.redaction.assignments import assigned_secrets
-from vault.redaction.commands import command_passwords
 from vault.redaction.mentions import mentioned_secrets
 from vault.redaction.records import record_secrets
 from vault.redaction.recurrence import KnownSecrets as KnownSecrets
 from vault.redaction.spans import Span, cues_of
 from vault.redaction.tokens import private_keys, vendor_tokens
-from vault.redaction.usage import credentials_in_use
+from vault.redaction.usage import command_passwords, credentials_in_use
 
 MARK_START = "[redacted:"
 MARK = r"\[redacted:[a-z-]+\]"
@@ -29,7 +28,7 @@ def redact(text: str, *, keep_lines: bool = False) -> str:
     if not (spans := _recognised(text)):
         return text
     known = KnownSecrets()
-    _learn(text, spans, known)
+    known.learn(text, spans)
     return _settled(text, [*spans, *known.spans(text)], keep_lines)
 
 
@@ -38,15 +37,10 @@ def redact_together(texts: Iterable[str], known: KnownSecrets) -> list[str]:
     found = [(text, _recognised(text)) for text in texts]
     for text, spans in found:
         if spans:
-            _learn(text, spans, known)
+            known.learn(text, spans)
     if known:
         found = [(text, [*spans, *known.spans(text)]) for text, spans in found]
     return [_settled(text, spans, keep_lines=False) if spans else text for text, spans in found]
-
-
-def _learn(text: str, spans: list[Span], known: KnownSecrets) -> None:
-    for start, end, kind in spans:
-        known.add(text[start:end], kind)
 
 
 def is_masked_form(masked: str, text: str) -> bool:

@@ -38,6 +38,7 @@ _ANNOUNCED = r"""(?x) (?<!\S) ["'`(]?+ (\S{6,100}?) ["'`]? [ ] (?:is|was|as|for)
 _LITERAL = r"""(["'])([^\s"'\\]{8,200}+)(?:\\[rn])?\1"""
 _LOOSE_WORD = r"""(?<![^\s"'`(>:])[^\s"'`()<>:,;\\]{8,60}+(?![(:])"""
 _LONG_WORD = r"(?<![\w+/=.~-])[\w+/~-][\w+/=.~-]{7,}+"
+_TYPED_WORD = r"""[A-Za-z\d!_.@#-]{8,32}+(?=[\s"'`,)@\\]|\Z)"""
 _NAMES_AN_ID = r"(?i)(?:commit|sha\d*|hash|digest|checksum|fingerprint|id|revision|public key|etag|\bin|\bat)\W{1,4}\Z"
 _OPEN_KEYS = ("public ", "cache ", "primary ", "idempotency ", "gpg ", "host ", "object ", "partition ", "page ")
 _SECRET_KEYS = ("api ", "secret ", "access ", "client ", "auth ")
@@ -107,11 +108,8 @@ def _in_sentence(word: re.Match[str], before: str, after: str) -> Iterator[Span]
         value = _trimmed(found[group]) if group == "bare" else found[group]
         says_so = found["link"].rstrip(": ") in ("is", "was", "ist", "to", "be", "now")
         is_all = found["link"].startswith("is") and found.start() == 1 and not sentence[found.end(group) :].strip()
-        if (
-            is_sure
-            and found.start() <= _REACH // 2
-            and (_is_password(value, group, says_so) or (is_all and _is_noun(value)))
-        ):
+        is_near = found.start() <= _REACH // 2
+        if is_sure and is_near and (_is_password(value, group, says_so) or (is_all and _is_noun(value))):
             yield start + found.start(group), start + found.start(group) + len(value), "password"
     for found in re.finditer(_LOOSE_WORD, sentence):
         if found.start() <= _REACH // 2 and _is_unmistakable(value := found[0].rstrip(".?")):
@@ -185,9 +183,7 @@ def _self_evident(text: str) -> Iterator[Span]:
         if mark.start() < done:
             continue
         lead = re.split(r"""[\s"'`:=>(]""", text[max(0, mark.start() - 40) : mark.start()])[-1]
-        if not (
-            word := re.compile(r"""[A-Za-z\d!_.@#-]{8,32}+(?=[\s"'`,)@\\]|\Z)""").match(text, mark.start() - len(lead))
-        ):
+        if not (word := re.compile(_TYPED_WORD).match(text, mark.start() - len(lead))):
             continue
         value, done = word[0], word.end()
         has_all = all(re.search(sort, value) for sort in ("[A-Z]", "[a-z]{2}", r"\d\d|\d[a-zA-Z]|[a-z]![A-Za-z]+\d"))

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from vault.redaction.spans import is_uuid, looks_generated, looks_like_password, looks_random, word_set
+from vault.redaction.spans import is_uuid, looks_generated, looks_like_password, looks_random, word_set, words_in
 
 # From the surest down. The first two make any literal value a secret, and the others ask more of it.
 PASSWORD, SECRET, LIKELY, MAYBE, UNLIKELY = "password", "secret", "likely", "maybe", "unlikely"
@@ -20,8 +20,6 @@ _CUES = (
     (b"salt", ()),
     (b"psk", ()),
 )
-
-
 _PASSWORD_ENDINGS = ("password", "passwort", "passwd", "passphrase", "passcode", "pwd")
 _PASS_AFTER = word_set("db user admin root smtp mail ftp ssh key store sql mysql pg redis wifi proxy require master")
 _SECRET_KEYS = word_set(
@@ -68,7 +66,7 @@ def telling_words(text: str, cues: bytes) -> list[tuple[int, int]]:
 @lru_cache(maxsize=4096)
 def strength(name: str) -> str:
     """How surely a value with this name is a secret. Empty if the name says nothing of the sort."""
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    words = words_in(name)
     for at in reversed(range(len(words))):
         if not (found := _strength_of(words[at], words[:at], name)):
             continue

@@ -25,11 +25,11 @@ class KnownSecrets:
     def __len__(self) -> int:
         return len(self._kinds)
 
-    def add(self, value: str, kind: str) -> None:
-        if value in self._kinds or not _is_distinctive(value):
-            return
-        for spelling in _spellings(value):
-            self._keep(spelling, kind)
+    def learn(self, text: str, spans: list[Span]) -> None:
+        for start, end, kind in spans:
+            if (value := text[start:end]) not in self._kinds and _is_distinctive(value):
+                for spelling in _spellings(value):
+                    self._keep(spelling, kind)
 
     def update(self, other: KnownSecrets) -> None:
         for value, kind in other._kinds.items() if other is not self else ():

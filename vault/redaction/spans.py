@@ -27,6 +27,11 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+def words_in(name: str) -> list[str]:
+    """In lower case: `api`, `key` and `id` for `apiKey_ID`."""
+    return list(map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)))
+
+
 def positions(cues: bytes, cue: bytes) -> Iterator[int]:
     position = cues.find(cue)
     while position >= 0:
@@ -89,8 +94,7 @@ def looks_like_phrase(value: str) -> bool:
 
 def speaks_of_code(value: str) -> bool:
     """Whether it holds a word by which variables and types are named."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", value)
-    return not _CODE_WORDS.isdisjoint(map(str.lower, words))
+    return not _CODE_WORDS.isdisjoint(words_in(value))
 
 
 _CODE_WORDS = word_set(

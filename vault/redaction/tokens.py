@@ -6,7 +6,7 @@ The list covers the vendors in gitleaks' default rules. Lengths are mostly open-
 import re
 from collections.abc import Iterator
 
-from vault.redaction.spans import Span, looks_generated, looks_random, positions, word_set
+from vault.redaction.spans import Span, looks_generated, looks_random, positions, word_set, words_in
 
 _ALNUM, _URL64, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[a-f0-9]"
 _BASE64 = "[A-Za-z0-9+/=]"
@@ -105,6 +105,7 @@ _NOT_A_TOKEN = {"id", "sid", "sha", "commit", "hash", "release", "version", "url
 # Every token lies in a long run of these characters, which prose seldom has.
 _RUN = b"x" * 20
 _IN_RUN = bytes(ord("x" if chr(byte).isalnum() or chr(byte) in "_-./:=+~" else " ") for byte in range(256))
+# Most long runs are paths or names, which have no digit or capital where a token has.
 _TOKEN_SIGNS = re.compile(r"[\dA-Z](?:(?<=\d)|[A-Z])|[_-][A-Za-z]{16}")
 # Shorter prefixes also occur inside words and base 64, so they count only at the start of a word.
 _DISTINCT_PREFIX_LENGTH = 6
@@ -121,7 +122,7 @@ def vendor_tokens(text: str, cues: bytes) -> Iterator[Span]:
     while start >= 0:
         end = runs.find(b" ", start)
         run = text[start:end].rstrip(".")
-        if not (run.isalpha() and run.islower()) and not _is_path_or_name(run):
+        if not (run.isalpha() and run.islower()) and _TOKEN_SIGNS.search(run):
             spans.append((start, end))
         start = runs.find(_RUN, end)
     if not spans:
@@ -138,11 +139,6 @@ def vendor_tokens(text: str, cues: bytes) -> Iterator[Span]:
         yield from _given_to_a_vendor(text, start, end)
 
 
-def _is_path_or_name(run: str) -> bool:
-    """Most long runs are, and have no digit or capital where a token has."""
-    return not _TOKEN_SIGNS.search(run)
-
-
 def _word_start(text: str, position: int) -> int:
     word = re.search(r"(?:(?<!\\)[\w~.])*\Z", text[max(0, position - 40) : position], re.ASCII)
     return position - len(word[0]) if word else position
@@ -153,7 +149,7 @@ def _given_to_a_vendor(text: str, start: int, end: int) -> Iterator[Span]:
         start = max(start, text.find("=", start, end - 16) + 1)
     before = text[max(0, start - 60) : start]
     if before.rstrip(" \"'").endswith(("=", ":", "(", ">")) and (name := re.search(_ASSIGNED_TO, before)):
-        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name[1])]
+        words = words_in(name[1])
         is_vendors = not _VENDORS.isdisjoint([*words, "".join(words[:2])])
         if is_vendors and _NOT_A_TOKEN.isdisjoint(words) and _is_drawn(text[start:end]):
             yield start, end, "service-token"
