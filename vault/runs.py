@@ -67,11 +67,9 @@ class Run:
 
         A short link takes no room, so this works on a full disk.
         """
-        try:
-            if self.path:
+        if self.path:
+            with suppress(OSError):
                 os.symlink(f"{os.getpid()} {uptime.seconds() if platform.LINUX else time.time():.2f}", self.file(PID))
-        except OSError:
-            return
 
     def register(self) -> dict[str, int]:
         """Create its folder and record, and return a descriptor for each role's lock. May raise OSError."""
@@ -157,13 +155,11 @@ class Run:
 
         living = []
         for pid, started in self.processes:
-            try:
+            with suppress(psutil.Error):
                 process = psutil.Process(int(pid))
                 is_same = abs(platform.process_start(process.pid) - started) < _START_SLACK_SECONDS
                 if is_same and process.status() != "zombie":
                     living.append(process.pid)
-            except psutil.Error:
-                continue
         return living
 
 

@@ -3,6 +3,7 @@
 import _socket  # `socket` would import enum and selectors
 import os
 from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 
 from vault import paths
 
@@ -38,23 +39,17 @@ def address(state_folder: int) -> str:
 
 
 def _ask(question: bytes) -> bytes | None:
-    folder = connection = None
-    try:
+    # There may be no service, a silent one, or a sandbox that allows no socket.
+    with suppress(OSError), ExitStack() as opened:
         folder = os.open(paths.state(), os.O_RDONLY)
-        connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        opened.callback(os.close, folder)
+        connection = opened.enter_context(closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)))
         connection.settimeout(PATIENCE_SECONDS)
         connection.connect(address(folder))
         connection.sendall(question)
         answer = b""
-        while not (b"\n" + answer).endswith(b"\n" + END):
-            if not (received := connection.recv(65536)):
-                return None
+        while received := connection.recv(65536):
             answer += received
-        return answer.removesuffix(END)
-    except OSError:  # no service, a silent one, or a sandbox that allows no socket
-        return None
-    finally:
-        if connection is not None:
-            connection.close()
-        if folder is not None:
-            os.close(folder)
+            if (b"\n" + answer).endswith(b"\n" + END):
+                return answer.removesuffix(END)
+    return None

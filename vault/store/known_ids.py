@@ -4,6 +4,7 @@ On disk it is a list of ids, each batch followed by a line that names the versio
 """
 
 import os
+from contextlib import suppress
 
 from vault import files, ids, paths
 
@@ -29,10 +30,8 @@ def recall(path: str, status: os.stat_result) -> set[str] | None:
 def keep(path: str, status: os.stat_result, known: set[str]) -> None:
     if status.st_size >= _LONG_FILE_BYTES:
         _hold(_version(status), known)
-        try:
+        with suppress(OSError):
             files.write_atomically(_file(path), _lines(known, status, len(known)), durable=False)
-        except OSError:
-            return
 
 
 def extend(path: str, before: os.stat_result, after: os.stat_result, known: set[str], added: set[str]) -> None:
@@ -43,11 +42,9 @@ def extend(path: str, before: os.stat_result, after: os.stat_result, known: set[
         keep(path, after, known)
         return
     _hold(_version(after), known)
-    try:
-        with open(_file(path), "ab", opener=files.private) as file:
-            file.write(_lines(added, after, len(known)))
-    except OSError:  # the count on its last line now disproves it
-        return
+    # If this fails, the count on the last line disproves the list.
+    with suppress(OSError), open(_file(path), "ab", opener=files.private) as file:
+        file.write(_lines(added, after, len(known)))
 
 
 def _hold(version: str, known: set[str]) -> None:
