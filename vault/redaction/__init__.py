@@ -45,16 +45,22 @@ def redact_together(texts: Iterable[str], known: KnownSecrets) -> list[str]:
 
 def is_masked_form(masked: str, text: str) -> bool:
     """Whether masking some pieces of `text` gives `masked`. Which pieces depends on the rules and on the thread."""
-    first, *others = re.split(MARK, masked)
+    parts = re.split(MARK, masked)
+    # A text that is all mask stands for one word, or it would match anything.
+    return masked == text or (fills_the_gaps(text, parts) and (any(parts) or len(text.split()) == 1))
+
+
+def fills_the_gaps(text: str, parts: list[str]) -> bool:
+    """Whether the text is these parts in order, with something between each and the next. One part has no gap."""
+    first, *others = parts
     if not others or not text.startswith(first) or not text.endswith(others[-1]):
-        return masked == text
+        return False
     position = len(first)
-    for part in others[:-1]:
+    for part in others:
         if (position := text.find(part, position + 1)) < 0:
             return False
         position += len(part)
-    # A text that is all mask stands for one word, or it would match anything.
-    return position + len(others[-1]) < len(text) and (any([first, *others]) or len(text.split()) == 1)
+    return True
 
 
 def _recognised(text: str) -> list[Span]:

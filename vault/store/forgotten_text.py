@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from vault.errors import UsageError
 from vault.events import FORGOTTEN_MARK
+from vault.redaction import fills_the_gaps
 
 SHORTEST_TEXT, LONGEST_TEXT = 4, 20_000
 # A title or long output may have been cut in the middle of the text.
@@ -80,12 +81,4 @@ _ENCODINGS: tuple[Callable[[str], str], ...] = (
 
 def is_masked_copy(masked: str, text: str) -> bool:
     """Whether `masked` is what `cv forget --text` left of `text`."""
-    first, *others = masked.split(FORGOTTEN_MARK)
-    if not others or not text.startswith(first) or not text.endswith(others[-1]):
-        return False
-    at = len(first)
-    for part in others:
-        if (at := text.find(part, at + 1)) < 0:
-            return False
-        at += len(part)
-    return True
+    return fills_the_gaps(text, masked.split(FORGOTTEN_MARK))

@@ -18,6 +18,7 @@ from vault.memory.entry import Entry
 from vault.projects import checkout
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project, all_projects
 from vault.store import chat_ids, copies, exclusions, markdown, session_file
+from vault.store.exclusions import LISTS, is_list
 from vault.store.forgotten_text import Mask
 from vault.store.sanitizer import clean_title
 
@@ -138,9 +139,7 @@ def files_of(vault: str, *, temporary: bool = False, but: Container[str] = ()) -
     for folder, subfolders, names in os.walk(vault, onerror=refuse, followlinks=True):
         if folder == vault:
             subfolders[:] = [name for name in subfolders if name not in (*DERIVED_FOLDERS, chat_ids.ALIASES)]
-            names = [
-                name for name in names if name not in exclusions.LISTS and not exclusions.is_list(f"{vault}/{name}")
-            ]
+            names = [name for name in names if name not in LISTS and not is_list(f"{vault}/{name}")]
         entered = []
         for name in sorted(subfolders, key=lambda name: (os.path.islink(f"{folder}/{name}"), name)):
             path = f"{folder}/{name}"
