@@ -88,7 +88,7 @@ class Watcher:
                 "paused": bool(exclusions.paused_since()),
                 "running": [run.agent for run in runs.running() if run.agent],
                 "requests": sum(grant.state == grants.PENDING for grant in grants.listed()),
-                "forgotten": exclusions.last_forget(),
+                "forgotten": freshness.forgotten_version(),
                 "stamps": self._stamps(),
             }
         except (CvError, OSError) as error:

@@ -30,13 +30,6 @@ def forgotten_ids() -> set[str]:
     return read_forgotten(paths.vaults(PERSONAL_ID, FORGOTTEN_FILE))
 
 
-def last_forget() -> str:
-    """Gives a mark that changes whenever the list of forgotten ids is written."""
-    with suppress(FileNotFoundError):
-        return str(os.stat(paths.vaults(PERSONAL_ID, FORGOTTEN_FILE)).st_mtime_ns)
-    return ""
-
-
 def read_forgotten(path: str) -> set[str]:
     """With those of the file's conflict copies."""
     return {line for each in paths.with_copies(path) for line in files.read_text(each).split()}
