@@ -50,10 +50,10 @@ class Checkout:
 
     def git(self, *arguments: str) -> str:
         """What git prints, or nothing if it fails or is missing."""
-        import subprocess
-
         if not self.git_dir:
             return ""
+        import subprocess
+
         # A repository's own settings could make a read-only command run a program or rewrite the index.
         command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false", *arguments]
         environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
