@@ -166,5 +166,5 @@ def without_brief(event: Event) -> str:
     """A chat that was handed a brief is stored without it."""
     if BRIEF_START not in event.text:
         return event.text
-    cleaned = clean_event(event, "", len(event.text))
+    cleaned = clean_event(event)
     return cleaned.text if cleaned else ""

@@ -257,11 +257,8 @@ def _passages(document: Document, lines: list[str], session: Session, edition: i
     for number, (first, last, text) in enumerate(pieces, 1):
         data = {"path": session.native_id, document.unit: first} | ({"last": last} if last > first else {})
         data |= ({_IGNORED: True} if ignored else {}) | ({_EDITION: edition} if edition else {})
-        events.append(
-            clean_event(
-                Event(_passage_id(session, number, edition), "document", now, text, cast("EventData", data)), "", 0
-            )
-        )
+        passage = Event(_passage_id(session, number, edition), "document", now, text, cast("EventData", data))
+        events.append(clean_event(passage))
     return [event for event in events if event]
 
 

@@ -93,4 +93,4 @@ def masked(session: Session, events: list[Event], *, is_own: bool) -> tuple[Sess
     from vault.store.sanitizer import clean_event, mask_session
 
     mask_session(session, events, KnownSecrets())
-    return session, events if is_own else [clean_event(event, "", len(event.text)) or event for event in events]
+    return session, events if is_own else [clean_event(event) or event for event in events]

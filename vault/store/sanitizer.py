@@ -65,9 +65,9 @@ def _without_controls(line: str) -> str:
     return "".join(" " if category(each[0]) in ("Cc", "Cf") and each not in "\u200c\u200d" else each for each in pieces)
 
 
-def clean_event(event: Event, root: str, output_limit: int) -> Event | None:
-    """The event as it may be stored, or None if it was only a brief of ours."""
-    return next(iter(clean_together([event], root, output_limit, KnownSecrets())), None)
+def clean_event(event: Event) -> Event | None:
+    """The event as it may be stored, at its full length, or None if it was only a brief of ours."""
+    return next(iter(clean_together([event], "", len(event.text), KnownSecrets())), None)
 
 
 def clean_together(events: Iterable[Event], root: str, output_limit: int, known: KnownSecrets) -> list[Event]:

@@ -7,7 +7,7 @@ from vault.store.sanitizer import OWN_OUTPUT_STUB, clean_event
 
 
 def stored_text(command):
-    return clean_event(command_event("a", "2026-01-01T00:00:00.000Z", command, "1 failed", 1), "", 10**6).text
+    return clean_event(command_event("a", "2026-01-01T00:00:00.000Z", command, "1 failed", 1)).text
 
 
 @pytest.mark.parametrize(
