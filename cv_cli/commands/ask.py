@@ -9,19 +9,19 @@ import sys
 
 from cv_cli import lookup, output
 from cv_cli.parser import Arguments, Parser
-from vault.answers import question
+from vault import answers
 
 
 def configure(parser: Parser) -> None:
     parser.add_argument("words", nargs="+", metavar="QUESTION")
     parser.add_argument("--no-personal", action="store_true", help="leave out your personal preferences and style")
-    parser.add_filters(limit=question.MOST_HITS)
+    parser.add_filters(limit=answers.MOST_HITS)
 
 
 def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
     wanted = wanted.limited(wanted.limit or sys.maxsize)
-    answer = question.ask(index, " ".join(args.words), wanted, personal=not args.no_personal, progress=output.notice)
+    answer = answers.ask(index, " ".join(args.words), wanted, personal=not args.no_personal, progress=output.notice)
     output.notices(
         [*answer.notices, f"Answered by {answer.written_by}{'' if answer.text else ': here is the evidence'}."]
     )

@@ -14,7 +14,7 @@ Example:
 from cv_cli import output, standard_input
 from cv_cli.parser import Arguments, Parser
 from vault.errors import UsageError
-from vault.llm import NO_MODEL, model_choice
+from vault.llm import model_choice
 from vault.settings import settings
 
 GEMINI_WARNING = "On Gemini's unpaid tier, Google may train on what is sent, and people may read it."
@@ -37,7 +37,7 @@ def _list(args: Arguments) -> int:
     if args.json:
         output.print_json({"order": order, "embeddings": embedding or None})
         return 0
-    for number, name in enumerate([*order, f"{NO_MODEL}: quotes chosen by their wording"], 1):
+    for number, name in enumerate([*order, f"{model_choice.NO_MODEL}: quotes chosen by their wording"], 1):
         output.say(f"{number}. {name}")
     if embedding:
         output.say(f"Memory is also found by meaning, with {embedding} (Ollama).")

@@ -1,33 +1,20 @@
 """A model's summary of a session: points from each part, merged until one call has seen them all."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
-
-from pydantic import BaseModel
 
 from vault import ids, paths
 from vault.brief import layout
 from vault.brief.logged import ENTRY_SIZE
 from vault.brief.page import Line
 from vault.events import SPOKEN_TYPES, Event, Session
-from vault.llm.chunks import LabelledText, cited_first, read_in_parts
-from vault.llm.model import Model, ModelError, Text
-from vault.llm.model_choice import Attributed, Progress
-from vault.llm.reply_cache import Cache
+from vault.llm import tasks
+from vault.llm.model import Model, ModelError, Progress
+from vault.llm.model_choice import Attributed
+from vault.llm.reading import Cache, LabelledText, cited_first, read_in_parts
 from vault.store.sanitizer import clean_text
 from vault.text.lines import clip
 from vault.text.words import topic_of
 
-_FIELDS = """For each point give:
-- passage: the number of the passage that it rests on
-- section: goal (what the user wants done), rule (what the user said to do or never do), state (what is done and what \
-works now), decision (with its reason), fact (a cause or a finding), failed (what was tried in vain), changed (what no \
-longer holds) or open (what is left, and the next step)
-- text: one sentence that stands alone. Keep names, paths and numbers exactly."""
-SUMMARISE = f"Summarise this work for the person who takes it over, in up to 20 points. Later passages win. {_FIELDS}"
-MERGE = f"These notes on one piece of work are in order of time. Merge them into up to 20 points: drop repeats, and \
-where two differ keep the later. {_FIELDS}"
 # What each kind of point is called, in the order of their claims on a small page.
 _LABELS = {
     "goal": "Goal",
@@ -41,22 +28,7 @@ _LABELS = {
 }
 LEAST_SHARED = 0.4  # of a point's words, those that must be in the passage that it cites
 
-
-class Proposal(BaseModel):
-    passage: int
-    section: Literal["goal", "rule", "state", "decision", "fact", "failed", "changed", "open"]
-    text: Text
-
-
-class Proposals(BaseModel):
-    points: list[Proposal]
-
-
-@dataclass(frozen=True)
-class Point:
-    section: str
-    text: str
-    event: Event
+Point = LabelledText[Event]  # its label is its kind, and its source is the event that it rests on
 
 
 @dataclass
@@ -69,9 +41,9 @@ class Summary(Attributed):
         """By kind, and the newest of a kind first."""
         lines = []
         for order, point in enumerate(self.points):
-            place = list(_LABELS).index(point.section) + order / len(self.points)
-            text = f"{_LABELS[point.section]}: {clip(clean_text(point.text), ENTRY_SIZE)}"
-            lines.append(Line(layout.SUMMARY, place, ids.citation(point.event.id), text))
+            place = list(_LABELS).index(point.label) + order / len(self.points)
+            text = f"{_LABELS[point.label]}: {clip(clean_text(point.text), ENTRY_SIZE)}"
+            lines.append(Line(layout.SUMMARY, place, ids.citation(point.source.id), text))
         return sorted(lines, key=lambda line: (int(line.order), -line.order))
 
 
@@ -79,13 +51,13 @@ def summarise(session: Session, events: list[Event], *, redo: bool = False, prog
     """`events` are the session's and those of the sessions that it continues."""
     summary = Summary()
     passages = [LabelledText(event.type, text, event) for event in events if (text := _told(event)).strip()]
+    merging = (lambda step: progress(f"{step}, merging")) if progress else None
 
     def write(model: Model) -> list[Point]:
         cache = Cache(paths.SUMMARIES, model.name, session.id, [session.id, *(event.id for event in events)], redo=redo)
-        points, parts, dropped = _points(model, SUMMARISE, passages, progress, cache)
+        points, parts, dropped = _points(model, tasks.SUMMARISE, passages, progress, cache)
         while parts > 1:
-            notes = [LabelledText(point.section, point.text, point.event, divisible=False) for point in points]
-            merged, parts, _ = _points(model, MERGE, notes, progress and _merging(progress), cache)
+            merged, parts, _ = _points(model, tasks.MERGE, points, merging, cache)
             if not merged or (parts > 1 and len(merged) >= len(points)):
                 break
             points = merged
@@ -106,23 +78,23 @@ def _points(
     """The points in order of time, the number of parts read, and the number of points dropped."""
     points: dict[str, Point] = {}
     parts = dropped = 0
-    for part, reply in read_in_parts(model, task, Proposals, passages, progress, cache):
+    for part, reply in read_in_parts(model, task, tasks.Points, passages, progress, cache):
         parts += 1
         for proposal in reply.points:
             if point := _traced(proposal, part):
                 points[point.text] = point
             else:
                 dropped += 1
-    return sorted(points.values(), key=lambda point: point.event.time), parts, dropped
+    return sorted(points.values(), key=lambda point: point.source.time), parts, dropped
 
 
-def _traced(proposal: Proposal, part: list[LabelledText[Event]]) -> Point | None:
+def _traced(proposal: tasks.Point, part: list[LabelledText[Event]]) -> Point | None:
     text = proposal.text.strip()
     topic = topic_of(text)
     for passage in cited_first(part, proposal.passage) if topic else ():
         if len(topic & topic_of(passage.text)) >= len(topic) * LEAST_SHARED:
             not_the_users = proposal.section in ("rule", "goal") and passage.source.type != "user"
-            return Point("fact" if not_the_users else proposal.section, text, passage.source)
+            return Point("fact" if not_the_users else proposal.section, text, passage.source, divisible=False)
     return None
 
 
@@ -134,7 +106,3 @@ def _told(event: Event) -> str:
     if event.type == "edit":
         return str(event.data.get("path", ""))
     return event.text if event.type in (*SPOKEN_TYPES, "plan", "delegation", "document", "output") else ""
-
-
-def _merging(progress: Callable[[str], None]) -> Progress:
-    return lambda step: progress(f"{step}, merging")

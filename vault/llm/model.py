@@ -1,16 +1,17 @@
 """What every model offers, and how a call can fail."""
 
 from abc import ABC, abstractmethod
-from typing import Annotated, Any, TypeVar
-
-from pydantic import AfterValidator, BaseModel, ValidationError
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from vault.errors import CvError
-from vault.store.sanitizer import clean_text
 
-Reply = TypeVar("Reply", bound=BaseModel)
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Reply = TypeVar("Reply", bound="BaseModel")
 Schema = dict[str, Any]
-Text = Annotated[str, AfterValidator(clean_text)]  # a model's words are masked before they are cached or shown
+Progress = Callable[[str], None] | None
 
 BYTES_PER_TOKEN = 3  # fewer than most text takes, so that a part is seldom refused
 INSTRUCTION_TOKENS = 500
@@ -37,7 +38,7 @@ class Model(ABC):
         content = self.complete(instructions, text, _portable(schema, schema.get("$defs", {})))
         try:
             return shape.model_validate_json(content)
-        except ValidationError:
+        except ValueError:
             raise ModelError("Its answer was not the JSON that was asked for. Try another model.") from None
 
     @abstractmethod

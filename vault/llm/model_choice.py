@@ -7,15 +7,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from vault.errors import CvError
-from vault.llm import NO_MODEL
+from vault.llm.model import Model
 from vault.settings import settings
 
 if TYPE_CHECKING:
     from vault.llm.hosted import Hosted
-    from vault.llm.model import Model
 
 Result = TypeVar("Result")
-Progress = Callable[[str], None] | None
+NO_MODEL = "no model"  # what wrote a result that is made of quotes
 
 
 @dataclass(kw_only=True)
@@ -26,7 +25,7 @@ class Attributed:
     notices: list[str] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        return {name: _plain(value) for name, value in vars(self).items()}
+        return vars(self)
 
     def by_first_able(self, job: Callable[[Model], Result], *, hosted: bool = True) -> Result | None:
         """The job as the first model that can do it does it. None if none can. Without `hosted`, no key is used."""
@@ -65,9 +64,3 @@ def named_hosted() -> Hosted | None:
 
 def described() -> list[str]:
     return [model.name for model in named()]
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    return value.as_json() if hasattr(value, "as_json") else value

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 
-from pydantic import BaseModel
-
 from vault import keyring_store
 from vault.errors import CvError, UsageError
-from vault.llm import model_choice, ollama
+from vault.llm import model_choice, ollama, tasks
 from vault.llm.hosted import KEYRING_SERVICE, PROVIDERS
 from vault.llm.transport import is_loopback
 from vault.redaction import redact
@@ -17,10 +15,6 @@ OLLAMA, EMBEDDINGS = "ollama", "embeddings"
 KINDS = (OLLAMA, EMBEDDINGS, *PROVIDERS)
 _SETTING = {OLLAMA: "models.ollama_model", EMBEDDINGS: "models.embedding_model"}
 _DEFAULT = {OLLAMA: ollama.DEFAULT_MODEL, EMBEDDINGS: ollama.DEFAULT_EMBEDDING_MODEL}
-
-
-class Greeting(BaseModel):
-    ready: bool
 
 
 def use_ollama(kind: str, model: str = "", url: str = "") -> None:
@@ -66,7 +60,7 @@ def switch_off(kinds: list[str]) -> None:
 def try_each() -> Iterator[tuple[str, str]]:
     """Each model's name, with what went wrong or nothing. Nothing of the vault is sent."""
     for model in model_choice.named():
-        yield model.name, _failure(model.answer, "Answer in JSON.", "Are you ready?", Greeting)
+        yield model.name, _failure(model.answer, "Answer in JSON.", "Are you ready?", tasks.Greeting)
     if name := settings().models.embedding_model:
         embedder = ollama.Ollama(name)
         yield embedder.name, _failure(embedder.embed, ["Are you ready?"])

@@ -4,6 +4,7 @@ import ipaddress
 import random
 import re
 import time
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,24 +37,22 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
+@dataclass(repr=False)  # it holds the key
 class ModelServer:
     """`mends` says what to do about a status, and `unreachable` about no connection. `secret` is never shown."""
 
-    def __init__(
-        self, url: str, headers: dict[str, str], mends: dict[int, str], unreachable: str, secret: str = ""
-    ) -> None:
-        self._url = url
-        self._headers = headers
-        self._mends = mends
-        self._unreachable = unreachable
-        self._secret = secret
+    url: str
+    headers: dict[str, str]
+    mends: dict[int, str]
+    unreachable: str
+    secret: str = ""
 
     @cached_property
     def _client(self) -> httpx2.Client:
         seconds = settings().models.timeout_seconds
         timeout = httpx2.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
         # A proxy in the environment must not carry off what is meant for this machine.
-        return httpx2.Client(headers=self._headers, timeout=timeout, trust_env=not is_loopback(self._url))
+        return httpx2.Client(headers=self.headers, timeout=timeout, trust_env=not is_loopback(self.url))
 
     def post(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         attempt = 1
@@ -63,7 +62,7 @@ class ModelServer:
             error = reply.get("error")
             if response.is_success and not error:
                 if not reply:
-                    raise ModelError(f"What {self._url} sent is not valid JSON. Check the address.")
+                    raise ModelError(f"What {self.url} sent is not valid JSON. Check the address.")
                 return reply
             details = error if isinstance(error, dict) else {"message": error or response.text}
             code = details.get("code")  # OpenRouter reports a late failure inside a 200
@@ -77,7 +76,7 @@ class ModelServer:
                     raise ModelError(f"{said} The key's credit or quota is used up: see the provider's billing page.")
                 if too_long:
                     raise TooMuchError(f"{said} Name a model with a larger context.")
-                mend = self._mends.get(status, "Try again later." if status in _PASSING else "")
+                mend = self.mends.get(status, "Try again later." if status in _PASSING else "")
                 raise ModelError(f"{said} {mend}".strip())
             time.sleep(wait)
             attempt += 1
@@ -85,15 +84,15 @@ class ModelServer:
     def _send(self, path: str, body: dict[str, Any]) -> httpx2.Response:
         """A call that timed out may still be billed, so it is not repeated."""
         try:
-            return self._client.post(self._url + path, json=body)
+            return self._client.post(self.url + path, json=body)
         except (httpx2.ReadTimeout, httpx2.WriteTimeout):
             seconds = settings().models.timeout_seconds
             raise ModelError(f"It gave no answer in {seconds:g} s. Raise models.timeout_seconds to wait.") from None
         except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, ValueError) as error:  # the last two: a bad proxy
-            raise ModelError(f"{self._url} could not be reached ({self._shown(error)}). {self._unreachable}") from None
+            raise ModelError(f"{self.url} could not be reached ({self._shown(error)}). {self.unreachable}") from None
 
     def _shown(self, message: object) -> str:
-        text = str(message).replace(self._secret, "[key]") if self._secret else str(message)
+        text = str(message).replace(self.secret, "[key]") if self.secret else str(message)
         return clip(clean_text(text), 300)
 
 

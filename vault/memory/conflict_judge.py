@@ -2,30 +2,19 @@
 
 from heapq import nlargest
 
-from pydantic import BaseModel
-
 from vault.errors import CvError
-from vault.llm.chunks import LabelledText, read_in_parts
-from vault.llm.model import Model
-from vault.llm.model_choice import Attributed, Progress
+from vault.llm.model import Model, Progress
+from vault.llm.model_choice import Attributed
+from vault.llm.reading import LabelledText, read_in_parts
 from vault.memory import entry_changes, store
 from vault.memory.conflicts import are_reconciled, conflicts
 from vault.memory.entry import Entry
-from vault.memory.relations import topic_of
 from vault.projects.registry import Project
 from vault.settings import settings
 
 Pair = tuple[Entry, Entry]
 
 RIVALS = 3  # for each entry, by words and again by meaning
-TASK = (
-    "Each passage holds two statements, A and B. List the numbers of the passages whose two statements cannot both "
-    "be true or both be followed. Statements that only differ, or that overlap, do not contradict. Most do not."
-)
-
-
-class Verdict(BaseModel):
-    contradictions: list[int]
 
 
 def check(
@@ -43,7 +32,7 @@ def check(
 
 
 def _near_pairs(chosen: list[Entry], entries: list[Entry], notices: list[str]) -> list[Pair]:
-    topics = {entry: topic_of(entry) for entry in entries}
+    topics = {entry: entry.topic for entry in entries}
     pairs: list[Pair] = []
     for entry in chosen:
         shared = {other: len(topics[entry] & topic) for other, topic in topics.items() if other is not entry}
@@ -65,12 +54,14 @@ def _near_pairs(chosen: list[Entry], entries: list[Entry], notices: list[str]) -
 
 
 def _judge(model: Model, pairs: list[Pair], progress: Progress) -> list[Pair]:
+    from vault.llm import tasks
+
     passages = [
         LabelledText("memory", f"A: {a.statement}\nB: {b.statement}", (a, b), divisible=False) for a, b in pairs
     ]
     return [
         passage.source
-        for part, verdict in read_in_parts(model, TASK, Verdict, passages, progress)
+        for part, verdict in read_in_parts(model, tasks.JUDGE, tasks.Verdict, passages, progress)
         for number, passage in enumerate(part, 1)
         if number in verdict.contradictions
     ]

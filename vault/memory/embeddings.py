@@ -8,10 +8,9 @@ from contextlib import suppress
 from operator import add, mul
 
 from vault import paths
-from vault.llm.chunks import cut_near
 from vault.llm.model import ModelError, TooMuchError
 from vault.llm.ollama import Ollama
-from vault.llm.reply_cache import Cache
+from vault.llm.reading import Cache, cut_near
 from vault.memory.entry import Entry
 from vault.settings import settings
 from vault.store.sanitizer import clean_text

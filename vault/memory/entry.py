@@ -11,6 +11,7 @@ from vault.projects.registry import PERSONAL_ID, Project
 from vault.store import markdown
 from vault.store import text as stored_text
 from vault.store.sanitizer import clean_title
+from vault.text.words import topic_of
 
 TYPES = ("project", "decision", "preference", "style", "person")
 PERSONAL_TYPES = ("preference", "style")  # in the personal vault, these apply to every project
@@ -68,6 +69,10 @@ class Entry:
         """The summary, after the title unless that only repeats it."""
         repeats = self.title.rstrip("…. ").casefold() in " ".join(self.summary.split()).casefold()
         return self.summary if repeats else f"{self.title}: {self.summary}"
+
+    @property
+    def topic(self) -> frozenset[str]:
+        return topic_of(" ".join([self.title, self.summary, *self.entities, *self.tags]))
 
     def change_texts(self, change: Callable[[str], str]) -> None:
         """Pass all that came from outside through `change`."""

@@ -1,7 +1,7 @@
 """Taking in entries from another vault, an export or a backup."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from vault import files, ids, paths
 from vault.memory import store
@@ -12,10 +12,9 @@ from vault.store import exclusions
 from vault.store.sanitizer import clean_text
 
 
-def news(arriving: list[Entry], project: Project | None) -> list[Entry]:
+def _news(arriving: list[Entry], project: Project | None) -> list[Entry]:
     """Those that were not forgotten, and of which the project and the personal vault have no copy as recent."""
-    vaults = filter(None, (project, Project(PERSONAL_ID))) if arriving else ()
-    present = {entry.id: entry for entry in store.newest_copies(_copies(vaults))}
+    present = _newest(filter(None, (project, Project(PERSONAL_ID)))) if arriving else {}
     forgotten = exclusions.forgotten_ids()
     fresh = [entry for entry in arriving if entry.id not in present or entry.updated_at > present[entry.id].updated_at]
     return [entry for entry in fresh if surviving(entry, forgotten)]
@@ -23,13 +22,13 @@ def news(arriving: list[Entry], project: Project | None) -> list[Entry]:
 
 def count_new(arriving: list[Entry], project: Project | None) -> int:
     """What `add_imported` would return."""
-    return sum(len(news(entries, home)) for home, entries in _by_home(arriving, project or Project(PERSONAL_ID)))
+    return sum(len(_news(entries, home)) for home, entries in _by_home(arriving, project or Project(PERSONAL_ID)))
 
 
 def add_imported(arriving: list[Entry], project: Project) -> int:
     """Returns how many were new. A later copy goes beside the file that is here, which may hold edits by hand."""
     with files.Lock(paths.vaults()):
-        added = [(entry, home) for home, entries in _by_home(arriving, project) for entry in news(entries, home)]
+        added = [(entry, home) for home, entries in _by_home(arriving, project) for entry in _news(entries, home)]
         for entry, home in added:
             entry.change_texts(clean_text)
             _copy(entry, home)
@@ -46,9 +45,10 @@ def _by_home(arriving: list[Entry], project: Project) -> list[tuple[Project, lis
     """An entry that was made personal, or that followed its session, stays where it is now."""
     vaults = [*all_projects(), project] if arriving else []  # the last that holds an entry counts
     homes = {
-        entry.id: entry.project.id
-        for entry in _copies(vaults)
-        if entry.session or entry.project.id in (project.id, PERSONAL_ID)
+        entry.id: vault.id
+        for vault in vaults
+        for entry in store.copies(vault)
+        if entry.session or vault.id in (project.id, PERSONAL_ID)
     }
     grouped: dict[str, list[Entry]] = {}
     for entry in arriving:
@@ -62,33 +62,28 @@ def merge_folder(folder: str, project: Project, *, by_time: bool = False) -> int
     With `by_time`, of two copies that were edited by hand the later one counts, and not the one that is here.
     """
     arriving = list(store.copies(project, folder=folder))
-    here = {entry.id: entry for entry in store.newest_copies(store.copies(project))} if arriving and by_time else {}
-    later = [
-        entry for entry in store.newest_copies(arriving) if entry.id in here and _is_later_edit(entry, here[entry.id])
-    ]
-    added = _merge([*(entry for entry in arriving if entry not in later), *_swapped(later, here)], project)
-    return added + len(later)
-
-
-def _is_later_edit(entry: Entry, twin: Entry) -> bool:
-    differs = entry.updated_at == twin.updated_at and render(entry) != render(twin)
-    return differs and os.path.getmtime(entry.path) > os.path.getmtime(twin.path)
-
-
-def _swapped(later: list[Entry], here: dict[str, Entry]) -> Iterator[Entry]:
-    """Writes each in the place of the copy here, and gives that copy as if it had arrived."""
-    for entry in later:
+    here = _newest([project]) if arriving and by_time else {}
+    later = [entry for entry in store.newest_copies(arriving) if _is_later_edit(entry, here.get(entry.id))]
+    arriving = [entry for entry in arriving if entry not in later]
+    for entry in later:  # it takes the place of the copy here, which then counts as the one that arrived
         files.write_atomically((twin := here[entry.id]).path, render(entry))
         twin.path = entry.path
-        yield twin
+        arriving.append(twin)
+    return _merge(arriving, project) + len(later)
+
+
+def _is_later_edit(entry: Entry, twin: Entry | None) -> bool:
+    if not twin or entry.updated_at != twin.updated_at or render(entry) == render(twin):
+        return False
+    return os.path.getmtime(entry.path) > os.path.getmtime(twin.path)
 
 
 def _merge(arriving: list[Entry], project: Project) -> int:
-    added = news(arriving, project)
+    added = _news(arriving, project)
     for entry in added:
         _copy(entry, project)
     # An edit by hand leaves no time, so where two copies differ the user chooses.
-    here = {entry.id: entry for entry in store.newest_copies(store.copies(project))} if arriving else {}
+    here = _newest([project]) if arriving else {}
     for entry in arriving:
         twin = here.get(entry.id)
         if twin and twin.updated_at == entry.updated_at and twin.statement != entry.statement:
@@ -112,5 +107,5 @@ def _copy(entry: Entry, project: Project) -> None:
     files.write_atomically(store.free_path(project, entry.id), render(entry))
 
 
-def _copies(vaults: Iterable[Project]) -> Iterator[Entry]:
-    return (entry for vault in vaults for entry in store.copies(vault))
+def _newest(vaults: Iterable[Project]) -> dict[str, Entry]:
+    return {entry.id: entry for entry in store.newest_copies(copy for vault in vaults for copy in store.copies(vault))}

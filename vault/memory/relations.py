@@ -6,13 +6,13 @@ from vault.errors import CvError
 from vault.memory.conflicts import conflicts
 from vault.memory.entry import Entry
 from vault.settings import settings
-from vault.text import words
+from vault.text.words import topic_of
 
 
 def bearing(entries: list[Entry], subject: str, notices: list[str]) -> dict[Entry, float]:
     """Those that bear on it, the best first, each with a score above 0. Meaning takes an embedding model."""
-    wanted = words.topic_of(subject)
-    scores = {entry: len(wanted & topic_of(entry)) / max(len(wanted), 1) for entry in entries}
+    wanted = topic_of(subject)
+    scores = {entry: len(wanted & entry.topic) / max(len(wanted), 1) for entry in entries}
     if entries and settings().models.embedding_model:
         from vault.memory import embeddings
 
@@ -22,10 +22,6 @@ def bearing(entries: list[Entry], subject: str, notices: list[str]) -> dict[Entr
         except CvError as error:
             notices.append(f"Memory was searched by its words alone. {error}")
     return dict(sorted(((entry, score) for entry, score in scores.items() if score), key=lambda pair: -pair[1]))
-
-
-def topic_of(entry: Entry) -> frozenset[str]:
-    return words.topic_of(" ".join([entry.title, entry.summary, *entry.entities, *entry.tags]))
 
 
 def graph(entries: list[Entry]) -> dict[str, list[dict[str, Any]]]:

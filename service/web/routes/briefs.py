@@ -52,7 +52,7 @@ def _thinned(brief: Brief) -> object:
 
 
 def answer(call: Call) -> object:
-    from vault.answers.question import ask
+    from vault.answers import ask
 
     return ask(call.index, call.required("q"), call.filter(0), progress=call.progress)
 

@@ -152,8 +152,7 @@ def closed(**properties):
 
 @pytest.mark.parametrize("provider", APIS)
 def test_the_request_and_its_answer(provider, use, api, cv, home):
-    from vault.answers import model_answer
-    from vault.llm import chunks
+    from vault.llm import reading, tasks
 
     saved = use(provider)
     api.will(APIS[provider]["says"](ANSWER))
@@ -162,7 +161,7 @@ def test_the_request_and_its_answer(provider, use, api, cv, home):
     assert answer["written_by"].startswith("some-model (")
     claim = closed(passage={"type": "integer"}, quote={"type": "string"}, text={"type": "string"})
     text = json.dumps({"number": 1, "from": answer["evidence"][0]["label"], "text": FACT})
-    instructions = f"{model_answer.TASK}which cache\n{chunks.FRAME}"
+    instructions = f"{tasks.ANSWER}which cache\n{reading.FRAME}"
     path, headers, body = expected_request(
         provider, instructions, text, closed(claims={"type": "array", "items": claim})
     )

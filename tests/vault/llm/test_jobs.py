@@ -173,7 +173,7 @@ def test_a_plain_brief_imports_nothing_of_models(cv, local, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imported = cv("prepare").stderr
     assert "vault.memory.store" in imported
-    assert not re.search(r"vault\.models|httpx|pydantic|keyring", imported)
+    assert not re.search(r"vault\.llm|httpx|pydantic|keyring", imported)
 
 
 @pytest.mark.parametrize(
@@ -184,3 +184,13 @@ def test_what_ollama_finds_too_long_is_halved(cv, local, refusal):
     local.will((400, {"error": refusal}), ollama_says(entries=[]), ollama_says(entries=[]))
     text = " ".join(f"word{number}x" for number in range(300))
     assert cv.json("distill", "--text", text)["written_by"].startswith("tiny")
+
+
+@pytest.mark.parametrize("command", [("ask", "cache"), ("distill",)])
+def test_with_no_model_named_no_library_for_models_is_loaded(cv, shop, monkeypatch, command):
+    store(*TALK)
+    cv("index")
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = cv(*command).stderr
+    assert "vault.llm.reading" in imported
+    assert not re.search(r"httpx|pydantic", imported)

@@ -8,8 +8,8 @@ from tests.support import store
 from tests.vault.llm.mock_api import proposal
 from tests.vault.llm.real_ollama import teach, use
 from vault.llm.model import TooMuchError
-from vault.llm.model_settings import Greeting
 from vault.llm.ollama import Ollama
+from vault.llm.tasks import Greeting
 from vault.store.sanitizer import BRIEF_END, BRIEF_START
 
 pytestmark = pytest.mark.slow

@@ -1,15 +1,17 @@
-"""Giving a model a text of any length: in numbered passages, a part at a time, with nothing left out."""
+"""Having a model read a text of any length: in numbered passages, a part at a time, with each reply cached."""
 
 import json
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Generic, TypeVar
 
-from vault.llm.model import Model, Reply, TooMuchError
-from vault.llm.model_choice import Progress
-from vault.llm.reply_cache import Cache
+from vault import files, ids, paths
+from vault.errors import CvError
+from vault.llm.model import Model, Progress, Reply, TooMuchError
+from vault.store import exclusions
 from vault.store.sanitizer import clean_text
 from vault.text.quotes import as_in, words_in
 
@@ -33,6 +35,40 @@ class LabelledText(Generic[Source]):
 
     def line(self, number: int) -> str:
         return json.dumps({"number": number, "from": self.label, "text": self.text}, ensure_ascii=False)
+
+
+class Cache:
+    """The answers of one model to one job, by their questions. `cv forget` empties the cache folder that has them."""
+
+    def __init__(self, place: paths.Place, model: str, job: str, sources: Iterable[str], *, redo: bool = False) -> None:
+        """`sources` are the ids that the questions come from."""
+        self._path = place(f"{ids.stable_id(model, job)}.json")
+        self._forgotten = exclusions.forgotten_ids()
+        self._may_save = self._forgotten.isdisjoint(sources)
+        self._answers: dict[str, str] = {}
+        self._used: set[str] = set()
+        with suppress(CvError, OSError):
+            self._answers = {} if redo else files.read_json(self._path, {})
+
+    def get(self, question: str) -> str | None:
+        self._used.add(key := _key(question))
+        return answer if isinstance(answer := self._answers.get(key), str) else None
+
+    def put(self, answers: dict[str, str]) -> None:
+        """Saved at once, so that a job that is interrupted goes on where it stopped."""
+        self._answers |= {_key(question): answer for question, answer in answers.items()}
+        self._save()
+
+    def drop_unused(self) -> None:
+        if self._answers.keys() - self._used:
+            self._answers = {key: answer for key, answer in self._answers.items() if key in self._used}
+            self._save()
+
+    def _save(self) -> None:
+        # Look-ups work with the data folder read-only. And what was forgotten while the model worked must stay so.
+        with suppress(CvError, OSError), files.Lock(paths.vaults(), shared=True):
+            if self._may_save and exclusions.forgotten_ids() == self._forgotten:
+                files.write_atomically(self._path, json.dumps(self._answers), durable=False)
 
 
 def read_in_parts(
@@ -119,3 +155,7 @@ def _halves(part: list[LabelledText[Source]]) -> list[list[LabelledText[Source]]
 
 def _bytes(passage: LabelledText[Source]) -> int:
     return len(passage.line(999).encode()) + 1
+
+
+def _key(question: str) -> str:
+    return blake2b(question.encode(errors="replace"), digest_size=16).hexdigest()

@@ -1,16 +1,17 @@
-"""Answering a question from what the vault holds. With no model, the evidence is the answer."""
+"""`cv ask`: answering a question from the vault, with checked citations. With no model, the evidence is the answer."""
 
-from __future__ import annotations
+import re
+from dataclasses import dataclass, field
+from typing import Any
 
-from typing import TYPE_CHECKING
-
-from vault import times
-from vault.answers.answer import UNKNOWN, Answer, Claim, Evidence
+from vault import ids, times
 from vault.errors import UsageError
 from vault.events import REWOUND
 from vault.index.database import Index
 from vault.index.filters import Filter
-from vault.llm.model_choice import Progress
+from vault.llm.model import Model, ModelError, Progress
+from vault.llm.model_choice import Attributed
+from vault.llm.reading import LabelledText, find_quote, read_in_parts
 from vault.memory import memory_file, relations, store
 from vault.memory.conflicts import disputed_ids
 from vault.memory.entry import ACCEPTED
@@ -20,11 +21,47 @@ from vault.text.lines import clip
 from vault.text.passages import passages
 from vault.text.words import topic_of
 
-if TYPE_CHECKING:
-    from vault.llm.model import Model
-
+UNKNOWN = "The vault does not know."
 MOST_HITS, MOST_ENTRIES = 10, 6
 LONGEST_QUESTION, LONGEST_EVIDENCE, EXCERPT = 2000, 3000, 300  # characters
+
+
+@dataclass
+class Evidence:
+    """`id` is an event's or a memory entry's, or `memory.md`."""
+
+    id: str
+    label: str
+    text: str
+    excerpt: str
+
+    @property
+    def citation(self) -> str:
+        return self.id if self.id == memory_file.MEMORY_FILE else ids.citation(self.id)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"citation": self.citation}
+
+
+@dataclass
+class Claim:
+    """`quote` was found in the evidence with that `id`."""
+
+    text: str
+    quote: str
+    id: str
+    citation: str
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass
+class Answer(Attributed):
+    text: str = UNKNOWN  # empty when there is evidence and no model read it
+    known: bool = False
+    claims: list[Claim] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
 
 
 def ask(index: Index, question: str, wanted: Filter, *, personal: bool = True, progress: Progress = None) -> Answer:
@@ -36,11 +73,8 @@ def ask(index: Index, question: str, wanted: Filter, *, personal: bool = True, p
         if personal and wanted.projects == []:
             projects = [Project(PERSONAL_ID)]
         answer.evidence = _remembered(index, projects, question, personal, answer.notices)
-    hits = [
-        hit
-        for hit in retrieve(index, question, wanted.limited(wanted.limit or MOST_HITS))
-        if hit.event.state != REWOUND
-    ]
+    found = retrieve(index, question, wanted.limited(wanted.limit or MOST_HITS))
+    hits = [hit for hit in found if hit.event.state != REWOUND]
     for hit in hits:
         event = hit.event
         facts = [event.type, event.place or event.origin, times.local(event.time)[:10]]
@@ -48,18 +82,11 @@ def ask(index: Index, question: str, wanted: Filter, *, personal: bool = True, p
             facts.append(f"since {event.state}")
         if wanted.projects is None:
             facts.append(event.project)
-        answer.evidence.append(
-            Evidence(event.id, ", ".join(facts), hit.excerpt(LONGEST_EVIDENCE), hit.excerpt(EXCERPT))
-        )
-
-    def read(model: Model) -> list[Claim]:
-        from vault.answers import model_answer
-
-        return model_answer.claims(model, question, answer, progress)
-
+        label = ", ".join(facts)
+        answer.evidence.append(Evidence(event.id, label, hit.excerpt(LONGEST_EVIDENCE), hit.excerpt(EXCERPT)))
     if not answer.evidence:
         return answer
-    if (claims := answer.by_first_able(read)) is None:
+    if (claims := answer.by_first_able(lambda model: _claims(model, question, answer, progress))) is None:
         answer.text, answer.known = "", True
         return answer
     if long := sum(len(hit.event.text.strip()) > LONGEST_EVIDENCE for hit in hits):
@@ -86,3 +113,30 @@ def _remembered(
         if text := " ".join(sentence.text for sentence in sentences if topic_of(sentence.text) & subject):
             found.append(Evidence(memory_file.MEMORY_FILE, f"memory, {project.name}", text, clip(text, EXCERPT)))
     return found
+
+
+def _claims(model: Model, question: str, answer: Answer, progress: Progress) -> list[Claim]:
+    """Gives those of the model's claims whose quote is in the evidence, and whose numbers are too."""
+    from vault.llm import tasks
+
+    passages = [LabelledText(evidence.label, evidence.text, evidence) for evidence in answer.evidence]
+    checked: dict[str, Claim] = {}
+    dropped = 0
+    for part, reply in read_in_parts(model, tasks.ANSWER + question, tasks.Claims, passages, progress):
+        for proposal in reply.claims:
+            # Only cv adds citations.
+            text = " ".join(re.sub(r"(?<!\w)\[(?:\d+|[0-9a-z]{7,12})\]", "", proposal.text).split())
+            source, quote = find_quote(part, proposal.passage, proposal.quote) or (None, "")
+            if source and text and _numbers(text) <= _numbers(f"{question} {source.label} {source.text}"):
+                checked.setdefault(text, Claim(text, quote, source.id, source.citation))
+            else:
+                dropped += 1
+    if dropped and not checked:
+        raise ModelError("Its answer did not rest on the evidence, and was dropped.")
+    if dropped:
+        answer.notices.append(f"Claims dropped, as they did not rest on the evidence: {dropped}.")
+    return list(checked.values())
+
+
+def _numbers(text: str) -> set[str]:
+    return {number.lstrip("0") for number in re.findall(r"\d+", re.sub(r"(?<=\d),(?=\d{3})", "", text))}

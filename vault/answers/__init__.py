@@ -1,1 +1,0 @@
-"""`cv ask`: answering a question from the vault, with or without a model."""
