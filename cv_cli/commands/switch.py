@@ -76,10 +76,9 @@ def run(args: Arguments) -> None:
 
 def _edit(brief: Brief) -> None:
     from service.system import editor
-    from vault.brief.draft import Draft
+    from vault.brief import draft
 
-    draft = Draft(brief)
-    draft.adopt(editor.edit_text(draft.text, "hand-off.md"))
+    draft.edit(brief, lambda text: editor.edit_text(text, "hand-off.md"))
 
 
 def _agent_command(command: list[str]) -> list[str]:

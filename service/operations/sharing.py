@@ -18,8 +18,8 @@ from vault.projects.checkout import Checkout
 from vault.projects.registry import Project
 from vault.sharing import branch, outgoing, pushed, received, share_file
 from vault.sharing.branch import Branch
+from vault.sharing.outgoing import Draft
 from vault.sharing.received import Receipt
-from vault.sharing.strikes import Draft
 from vault.store import exclusions
 from vault.threads.thread import Threads
 from vault.wording import count

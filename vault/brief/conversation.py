@@ -66,17 +66,15 @@ class Item:
 
     @property
     def label(self) -> str:
-        if not self.event.shared_by:
-            return self._own_label()
-        name = teammate(self.event.shared_by)
+        is_answer = self.event.data.get("answer")
+        if self.event.shared_by:
+            name = teammate(self.event.shared_by)
+            if self.kind == USER:
+                return f"{name}, answering their agent" if is_answer else name
+            agent = clip(str(self.event.data.get("agent") or "agent"), 30).capitalize()
+            return f"{name}'s {agent}, summing up" if self.kind == SUMMARY else f"{name}'s {agent}"
         if self.kind == USER:
-            return f"{name}, answering their agent" if self.event.data.get("answer") else name
-        agent = clip(str(self.event.data.get("agent") or "agent"), 30).capitalize()
-        return f"{name}'s {agent}" + ", summing up" * (self.kind == SUMMARY)
-
-    def _own_label(self) -> str:
-        if self.kind == USER:
-            return "User, answering the agent" if self.event.data.get("answer") else "User"
+            return "User, answering the agent" if is_answer else "User"
         if self.event.type in ("delegation", "document"):
             return "Task given to a sub-agent" if self.event.type == "delegation" else "Document"
         return _LABELS.get(self.kind) or clip(clean_field(self.event.source), 30).capitalize() or "Agent"

@@ -1,10 +1,11 @@
 """A hand-off as a text that the user corrects before it goes."""
 
 import re
+from collections.abc import Callable
 
 from vault import ids
 from vault.brief.prepare import Brief
-from vault.brief.turns import OPENING, Turn, alternating, quoted
+from vault.brief.turns import Turn, alternating, quoted
 from vault.errors import CvError
 from vault.store.sanitizer import BRIEF_END, BRIEF_START, clean_text
 
@@ -15,31 +16,18 @@ Each line of ==== starts a turn. These two lines are not sent. To call the hand-
 _ENDING = "(The conversation that was carried over ends here.)"
 
 
-class Draft:
-    def __init__(self, brief: Brief) -> None:
-        self._brief = brief
-        self._key = ids.random_id()  # so that no captured line can pass for the start of a turn
-        self.text = _GUIDE + "".join(f"\n==== {turn.role} {self._key} ====\n{turn.text}\n" for turn in brief.turns)
-
-    def adopt(self, edited: str) -> None:
-        """Make the brief say what the edited text says, masked again."""
-        edited = edited.replace("\r\n", "\n")
-        if edited == self.text:
-            return
-        before, *parts = re.split(rf"(?m)^[ \t]*=+ *(user|agent) {self._key} *=+[ \t]*$", edited)
-        added = "\n".join(line for line in before.splitlines() if line not in _GUIDE.splitlines())
-        blocks = [Turn("user", added)]
-        blocks += [
-            Turn("user" if role == "user" else "agent", text)
-            for role, text in zip(parts[::2], parts[1::2], strict=True)
-        ]
-        if not (blocks := [Turn(role, clean_text(text.strip("\n"))) for role, text in blocks if text.strip()]):
-            raise CvError("The hand-off was left empty, so nothing is started.")
-        if blocks[0].role != "user":
-            blocks.insert(0, Turn("user", OPENING))
-        if blocks[-1].role != "agent":
-            blocks.append(Turn("agent", _ENDING))
-        turns = alternating(blocks)
-        said = "".join(f"\n{turn.role.title()}:\n{quoted(turn.text)}\n" for turn in turns)
-        self._brief.turns, self._brief.text = turns, f"{BRIEF_START}\n\n## Conversation\n{said}\n{BRIEF_END}\n"
-        self._brief.is_edited = True
+def edit(brief: Brief, in_editor: Callable[[str], str]) -> None:
+    """Make the brief say what the user leaves of its turns, masked again."""
+    key = ids.random_id()  # so that no captured line can pass for the start of a turn
+    draft = _GUIDE + "".join(f"\n==== {turn.role} {key} ====\n{turn.text}\n" for turn in brief.turns)
+    if (edited := in_editor(draft).replace("\r\n", "\n")) == draft:
+        return
+    before, *parts = re.split(rf"(?m)^[ \t]*=+ *(user|agent) {key} *=+[ \t]*$", edited)
+    blocks = [Turn("user", "\n".join(line for line in before.splitlines() if line not in _GUIDE.splitlines()))]
+    for role, text in zip(parts[::2], parts[1::2], strict=True):
+        blocks.append(Turn("user" if role == "user" else "agent", text))
+    if not (blocks := [Turn(role, clean_text(text.strip("\n"))) for role, text in blocks if text.strip()]):
+        raise CvError("The hand-off was left empty, so nothing is started.")
+    brief.turns = alternating(blocks if blocks[-1].role == "agent" else [*blocks, Turn("agent", _ENDING)])
+    said = "".join(f"\n{turn.role.title()}:\n{quoted(turn.text)}\n" for turn in brief.turns)
+    brief.text, brief.is_edited = f"{BRIEF_START}\n\n## Conversation\n{said}\n{BRIEF_END}\n", True

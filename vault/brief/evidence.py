@@ -1,12 +1,10 @@
 """The brief on a subject: what `retrieve` finds, with the project's memory and related sessions."""
 
-from copy import copy
-
 from vault import command_events, ids, times
-from vault.brief import layout, logged
+from vault.brief import lasting, layout
 from vault.brief.conversation import ERROR_SIZE, step_text, teammate
-from vault.brief.page import Line, Page
-from vault.brief.remembered import Remembered
+from vault.brief.lasting import Remembered
+from vault.brief.layout import Line, Page
 from vault.events import ENTRY_TYPES, EVENT_TYPES, REWOUND, SHARED, SPOKEN_TYPES, TEAMMATE, Event, Session
 from vault.index.database import Index
 from vault.index.filters import Filter
@@ -31,7 +29,9 @@ def gather(
     """Fill the page, and return the sessions that it quotes. Returns None if nothing matches."""
     wanted = wanted or Filter([project])
     most = wanted.limit or min(max(page.size // BYTES_PER_HIT, FEWEST_HITS), MOST_HITS)
-    hits = [hit for hit in _retrieve(index, query, wanted.limited(most)) if not _is_superseded(hit, remembered)]
+    hits = _retrieve(index, query, wanted.limited(most))
+    # Out of its conversation, a statement that memory has replaced would read as current.
+    hits = [hit for hit in hits if hit.event.state != REWOUND and hit.event.id not in remembered.superseded]
     if not hits and not remembered.bears_on_subject:
         return None
     found = _quote_hits(hits, topic_of(query), page.size, name_projects=wanted.projects is None)
@@ -48,18 +48,13 @@ def gather(
     return sorted(index.sessions_called(quoted), key=lambda session: session.started_at)
 
 
-def _is_superseded(hit: Hit, remembered: Remembered) -> bool:
-    """Out of its conversation, a statement that memory has replaced would read as current."""
-    return hit.event.state == REWOUND or hit.event.id in remembered.superseded
-
-
 def _retrieve(index: Index, query: str, wanted: Filter) -> list[Hit]:
     """Documents are many and wordy, so where they show up, conversations get a search of their own."""
     hits = retrieve(index, query, wanted)
     documents = [hit for hit in hits if hit.event.type == "document"]
     others = [event_type for event_type in wanted.types or EVENT_TYPES if event_type != "document"]
     if documents and others and len(hits) == wanted.limit:
-        narrowed = copy(wanted)
+        narrowed = wanted.limited(wanted.limit)
         narrowed.types = others
         hits = [*retrieve(index, query, narrowed), *documents]
     return hits
@@ -80,7 +75,7 @@ def _quote_hits(hits: list[Hit], subject: frozenset[str], size: int, *, name_pro
 
 def _section(event: Event) -> str:
     if event.type in ENTRY_TYPES:
-        return logged.section_of(event)
+        return lasting.section_of(event)
     if event.type == SHARED:
         return layout.SHARED
     if event.type == "document":
@@ -91,7 +86,7 @@ def _section(event: Event) -> str:
 def _label(hit: Hit, name_project: bool) -> str:
     event = hit.event
     if event.type in ENTRY_TYPES:
-        words = [logged.label(event)]
+        words = [lasting.entry_label(event)]
     elif event.shared_by:
         name = teammate(event.shared_by)
         words = [name if event.type in (TEAMMATE, SHARED) else f"{name}'s agent", times.local(event.time)[:10]]
@@ -109,7 +104,7 @@ def _label(hit: Hit, name_project: bool) -> str:
 def _text(hit: Hit, subject: frozenset[str], size: int) -> str:
     event = hit.event
     if event.type in ENTRY_TYPES:
-        return logged.entry_text(event)
+        return lasting.entry_text(event)
     if event.type in SPOKEN_TYPES and len(event.text) <= MOST_READ:
         return _on_subject(event, subject, size)
     if event.type == "command" and command_events.has_failed(event):

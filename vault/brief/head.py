@@ -3,7 +3,7 @@
 from vault import command_events, ids, times
 from vault.brief import layout
 from vault.brief.conversation import PLAN, STEPS, USER, Exchange, Item, items_of, step_text, teammate
-from vault.brief.page import Line
+from vault.brief.layout import Line
 from vault.events import REQUEST_TYPES, Event, Session
 from vault.projects import checkout
 from vault.provenance.writes import files_written
@@ -12,6 +12,7 @@ from vault.text import cues
 from vault.text.lines import clip, size_of
 from vault.threads.ending import INTERRUPTED, LIMIT, ending_of
 from vault.threads.thread import checkout_of
+from vault.wording import count
 
 RECENT_COMMANDS, LAST_COMMANDS = 60, 3
 LISTED_CHANGES = 8
@@ -126,7 +127,7 @@ def _commands(events: list[Event], length: int) -> list[tuple[str, str]]:
         if is_pending and len(later) < LAST_COMMANDS and not event.data.get("interrupted"):
             facts.append((event.id, f"{step_text(event, length)}: it may be half done or still running."))
         elif command_events.may_have_failed(event) and not any(command_events.mends(run, calls[-1]) for run in later):
-            when = ", before the last edit" * any(other.type == "edit" for other in events[place:])
+            when = ", before the last edit" if any(other.type == "edit" for other in events[place:]) else ""
             outcome = "failure" if command_events.has_failed(event) else "errors"
             return [*facts, (event.id, f"Last {outcome}{when}: {step_text(event, length)}")]
         later.append(event)
@@ -140,7 +141,7 @@ def _plan(events: list[Event], length: int) -> list[tuple[str, str]]:
         age += event.type in REQUEST_TYPES and not event.data.get("answer")
         if event.type == "plan":
             whose = "the plan of the teammate's agent" if event.shared_by else "the agent's plan"
-            name = f"Open in {whose}" + (f", as it stood {age} request{'s' * (age > 1)} ago" if age else "")
+            name = f"Open in {whose}" + (f", as it stood {count(age, 'request')} ago" if age else "")
             items = "; ".join(f"{text} (in progress)" if is_begun else text for text, is_begun in event.open_items)
             is_live = items and age <= PLAN_LIFE
             return [(event.id, f"{name}: {clip(items, length)}")] if is_live else []

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from vault import ids, paths
 from vault.brief import layout
-from vault.brief.logged import ENTRY_SIZE
-from vault.brief.page import Line
+from vault.brief.lasting import ENTRY_SIZE
+from vault.brief.layout import Line
 from vault.events import SPOKEN_TYPES, Event, Session
 from vault.llm import tasks
 from vault.llm.model import Model, ModelError, Progress

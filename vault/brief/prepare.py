@@ -6,12 +6,10 @@ from functools import cached_property
 from vault import files
 from vault.brief import head, layout, scope, thinning, turns
 from vault.brief.conversation import Exchange, exchanges
-from vault.brief.layout import TARGETS, Target
-from vault.brief.logged import Logged, shared_lines
-from vault.brief.page import Line, Page
-from vault.brief.remembered import Remembered
+from vault.brief.lasting import Logged, Remembered, shared_lines
+from vault.brief.layout import TARGETS, Page, Target
 from vault.errors import UsageError
-from vault.events import Event, Session
+from vault.events import ENTRY_TYPES, Event, Session
 from vault.index.database import Index
 from vault.index.filters import Filter
 from vault.index.snapshot import healing
@@ -93,40 +91,33 @@ def prepare(
     if isinstance(target, str) and target not in TARGETS:
         raise UsageError(f"There is no reader '{target}'. Choose from {', '.join(TARGETS)}.")
     reader = TARGETS[target] if isinstance(target, str) else target
-    if not (describes := bool(session or not query)) and summarize:
+    describes = bool(session or not query)
+    if summarize and not describes:
         raise UsageError("A summary is of a session, not of a query. Name a session too, or use `cv ask`.")
     chain, events = scope.lineage(index, project, session, None if summarize else size) if session else ([], [])
     if known_to:
         events = [event for event in events if event.session != known_to.id and event.time > known_to.ended_at]
-    if not summarize:
-        _shorten(events, size)
     summary = None
     if summarize and session:
         from vault.brief.model_summary import summarise
 
         summary = summarise(session, events, redo=redo, progress=progress)
-    points: list[Line] = summary.lines() if summary else []
-    entries = scope.logged_entries(index, project)
-    remembered = Remembered(project, query, entries, personal=personal)
-    in_force = [
-        entry
-        for entry in entries
-        if not entry.state and (entry.type == "rule" or entry.id not in remembered.superseded)
-    ]
+    else:
+        _shorten(events, size)
+    points = summary.lines() if summary else []
     threads = Threads(index)
     thread = threads.of(session) if session else None
-    later = threads.went_on_in(session) if session else None
-    logged = Logged(
-        in_force, chain[0].started_at if chain else "", [each.id for each in thread.sessions] if thread else ()
-    )
-
-    shared = shared_lines(scope.shared_entries(index, chain))
+    later = latest if session and (latest := threads.went_on_in(session)).id != session.id else None
+    entries = index.events(Filter([project], types=ENTRY_TYPES))[::-1]
+    remembered = Remembered(project, query, entries, personal=personal)
+    logged = Logged(entries, remembered.superseded, chain[0].started_at if chain else "", thread)
+    shared = shared_lines(index, chain)
 
     def write(size: int) -> Brief | None:
         page = Page(size, reader, subject=clean_text(query), note=SUMMARY_NOTE if points else "")
         conversation = exchanges(events)
         page.room -= logged.count_size
-        if later and session and later.id != session.id:
+        if later:
             page.fill([head.went_on(later)])
         page.fill(head.shares(chain))
         page.fill(head.last_request(conversation, size))
@@ -154,7 +145,7 @@ def prepare(
                 frame = size_of("".join(reader.around(layout.CONVERSATION)))
                 said = thinning.fit(conversation, page.room - frame, reader, page.head(without=layout.REQUEST))
                 brief.conversation = conversation
-                page.room -= size_of(said) + frame * bool(said)
+                page.room -= size_of(said) + frame if said else 0
             page.fill([*logged.others, *shared, *remembered.lines])
         page.room += logged.count_size
         page.fill(line for line in logged.left_out(page) if describes or line.section == layout.RULES)
@@ -164,16 +155,17 @@ def prepare(
     brief = write(size)
     while brief and words and (written := len(brief.text.split())) > words:
         brief = write(size_of(brief.text) * words // written - 1)
-    if brief:
-        brief.title = thread.title if thread else brief.title
-        brief.is_addition = known_to is not None
-        brief.notices = [*(summary.notices if summary else ()), *remembered.notices]
-        if later and session and later.id != session.id:
-            brief.notices.append(f"The work went on in {later.source}. For all of it, use --session {later.id}")
-        if missing := sum(rule not in brief.page for rule in logged.rules):
-            brief.notices.append(f"Logged rules that do not fit: {missing}. Raise --budget, or close some.")
-        if summary:
-            brief.written_by = summary.written_by
+    if not brief:
+        return None
+    brief.title = thread.title if thread else brief.title
+    brief.is_addition = known_to is not None
+    if summary:
+        brief.written_by, brief.notices = summary.written_by, summary.notices
+    brief.notices += remembered.notices
+    if later:
+        brief.notices.append(f"The work went on in {later.source}. For all of it, use --session {later.id}")
+    if missing := sum(rule not in brief.page for rule in logged.rules):
+        brief.notices.append(f"Logged rules that do not fit: {missing}. Raise --budget, or close some.")
     return brief
 
 

@@ -1,8 +1,7 @@
 """Which sessions and events a brief covers."""
 
-from vault.events import ENTRY_TYPES, REQUEST_TYPES, REWOUND, SHARED, SPOKEN_TYPES, Event, Session
+from vault.events import REQUEST_TYPES, REWOUND, SPOKEN_TYPES, Event, Session
 from vault.index.database import Index
-from vault.index.filters import Filter
 from vault.projects.registry import Project
 from vault.store import links
 
@@ -39,17 +38,6 @@ def lineage(index: Index, project: Project, session: Session, size: int | None) 
     if len(covered) > 1:
         events = _in_time_order(events)
     return [current for current, _ in oldest_first], events
-
-
-def logged_entries(index: Index, project: Project) -> list[Event]:
-    """The project's decisions, problems, tasks and notes, oldest first, with those that were ended."""
-    return index.events(Filter([project], types=ENTRY_TYPES))[::-1]
-
-
-def shared_entries(index: Index, chain: list[Session]) -> list[Event]:
-    """What teammates had logged, in those of these sessions that are their shares. The oldest is first."""
-    shares = {session.id for session in chain if session.kind == SHARED}
-    return [event for event in index.events_of_type(SHARED) if event.session in shares] if shares else []
 
 
 def _current_events(index: Index, session: Session, until: str, recent: int | None, size: int) -> list[Event]:

@@ -94,7 +94,7 @@ def of_passages(item: Item) -> Iterator[tuple[int, float]]:
             depth = min(depth, END_DEPTH + len(item.text) - passage.end)
         worth = _faded("depth in the message", depth / DEPTH_UNIT) * _faded("length", size / LENGTH_UNIT)
         yield place, worth * prod(WEIGHTS[feature] for feature, holds in features.items() if holds)
-        depths[is_pasted] += size * (not passage.introduces)
+        depths[is_pasted] += 0 if passage.introduces else size
 
 
 def _features(item: Item, place: int) -> dict[str, bool]:

@@ -1,11 +1,14 @@
-"""Answering `cv why` for a file, some of its lines or a commit."""
+"""Answering `cv why`: which of the recorded changes wrote a file, some of its lines or a commit."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import cache, partial
+from itertools import pairwise
 
-from vault import files, platform
+from vault import files, platform, times
+from vault.command_events import command_of
 from vault.errors import CvError, UsageError
 from vault.events import Event
 from vault.index import full_text
@@ -14,15 +17,18 @@ from vault.index.filters import Filter
 from vault.index.snapshot import healing
 from vault.projects import checkout
 from vault.projects.checkout import Checkout
-from vault.provenance import authorship, repository
-from vault.provenance.authorship import Version
+from vault.provenance import repository
 from vault.provenance.repository import Commit
 from vault.provenance.story import Story, stories
-from vault.provenance.writes import Write, writes_of
+from vault.provenance.writes import Write, plain, writes_of
 from vault.search.query import has_words, phrase
+from vault.store.sanitizer import clean_text
 from vault.times import FOREVER
 
 LARGEST_FILE = 20 * 1024**2
+_TELLING_LETTERS = 12
+# A command that writes and then commits is stored with the time at which it ended.
+_COMMIT_HOOK_SECONDS = 600
 # `cart.py:40`, `cart.py:40-45`, a compiler's `cart.py:40:7:` and a forge's `cart.py#L40-L45`.
 _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d+)?:?")
 
@@ -64,6 +70,28 @@ class Explanation:
         self.other_changes = 0  # to the same files, with no evidence for these lines
 
 
+class Version:
+    """A file's lines, in the form that stored changes have."""
+
+    def __init__(self, lines: list[str]) -> None:
+        masked = clean_text("\n".join(lines)).split("\n")
+        self.lines = list(map(plain, masked if len(masked) == len(lines) else map(clean_text, lines)))
+        self.counts = Counter(filter(None, self.lines))
+        filled = [number for number, line in enumerate(self.lines) if line]
+        self.all_pairs = set(pairwise(filter(None, self.lines)))
+        self._around = {
+            number: [self.lines[other] for other in filled[max(at - 1, 0) : at + 2]] for at, number in enumerate(filled)
+        }
+
+    def is_telling(self, line: str) -> bool:
+        """Tells whether the line alone shows that a change is this one. `}` and `return None` could be anywhere."""
+        return self.counts[line] == 1 and sum(map(str.isalnum, line)) >= _TELLING_LETTERS
+
+    def pairs(self, number: int) -> set[tuple[str, str]]:
+        """Gives the line with each of its neighbours."""
+        return set(pairwise(self._around[number]))
+
+
 @healing
 def explain(index: Index, subject: Subject, wanted: Filter) -> Explanation:
     answer = Explanation()
@@ -84,7 +112,7 @@ def _of_file(index: Index, subject: Subject, wanted: Filter, _: Explanation) -> 
     # A script, or a command that failed, may not have written at all: one of the file's lines must show that it did.
     unsure = [write for write in writes if write.script or write.event.data.get("exit_code")]
     version = Version(_read(subject) if unsure and os.path.isfile(subject.file) else [])
-    proven = {authorship.author(version, at, unsure, lambda: Version([])) for at in range(len(version.lines))}
+    proven = {_author(version, at, unsure, lambda: Version([])) for at in range(len(version.lines))}
     return [write.event for write in writes if write not in unsure or write in proven], writes
 
 
@@ -102,8 +130,8 @@ def _of_lines(index: Index, subject: Subject, wanted: Filter, answer: Explanatio
     earlier = cache(lambda name: Version(repository.content(place, name)))
     for number in asked if writes else ():
         commit, _, previous = origins.get(number, (None, "", ""))
-        timely = authorship.up_to(writes, commit.until if commit else FOREVER)
-        if found := authorship.authors(version, number - 1, timely, partial(earlier, previous)):
+        timely = _up_to(writes, commit.until if commit else FOREVER)
+        if found := _authors(version, number - 1, timely, partial(earlier, previous)):
             changes += [write.event for write in found]
             answer.traced += 1
     return changes, writes
@@ -114,7 +142,7 @@ def _of_commit(index: Index, subject: Subject, wanted: Filter, answer: Explanati
     assert commit
     answer.commits, changes, all_writes = [commit], [], []
     for path, former in repository.changed_files(place, commit).items():
-        if writes := authorship.up_to(_writes_to(index, wanted, dict.fromkeys((path, former), FOREVER)), commit.until):
+        if writes := _up_to(_writes_to(index, wanted, dict.fromkeys((path, former), FOREVER)), commit.until):
             changes += _in_commit(place, commit, path, former, writes)
             all_writes += writes
     # git prints `[main 1a2b3c4] subject` in the session that commits.
@@ -130,7 +158,7 @@ def _in_commit(place: Checkout, commit: Commit, path: str, former: str, writes: 
     before = Version(repository.content(place, f"{commit.id}^:{former}"))
     added = after.counts - before.counts
     new = [at for at, line in enumerate(after.lines) if line in added and not _had(before, after, at)]
-    found = [write for at in new for write in authorship.authors(after, at, writes, lambda: before)]
+    found = [write for at in new for write in _authors(after, at, writes, lambda: before)]
     for line in filter(before.is_telling, before.counts - after.counts):
         last = [write for write in writes if line in write.removed or line in write.added][-1:]
         # An attempt that a later change replaced is part of the story, and not of the commit.
@@ -175,3 +203,57 @@ def _read(subject: Subject) -> list[str]:
     if os.path.getsize(subject.file) > LARGEST_FILE:
         raise CvError(f"{subject.path} is larger than {LARGEST_FILE // 1024**2} MiB, too large to trace by line.")
     return files.read_text(subject.file).removesuffix("\n").split("\n")
+
+
+def _author(version: Version, number: int, writes: list[Write], earlier: Callable[[], Version]) -> Write | None:
+    """Gives the change that brought in the line at `number`, from 0, and after which none took it out.
+
+    `writes` are in order of time. `earlier` gives the file as it was before the line.
+    """
+    if not (line := version.lines[number]):
+        return None
+    found = None
+    for at, write in enumerate(writes):
+        if line in write.removed and version.counts[line] == 1:
+            found = None
+        elif not found and (_adds(write, version, number) or _swaps_in(write, line, writes[:at], earlier)):
+            found = write
+    return found
+
+
+def _authors(version: Version, number: int, writes: list[Write], earlier: Callable[[], Version]) -> list[Write]:
+    """As `_author`. A share can state any time, so it never hides what the user's own sessions show."""
+    own = [write for write in writes if not write.event.shared_by]
+    found = [_author(version, number, each, earlier) for each in ([writes] if own == writes else [writes, own])]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _up_to(writes: list[Write], until: str) -> list[Write]:
+    """A later change that holds a committed line only repeated it."""
+    if until == FOREVER:
+        return writes
+    late = times.iso(times.seconds(until) + _COMMIT_HOOK_SECONDS)
+    return [one for one in writes if one.event.time <= (late if "git commit" in command_of(one.event) else until)]
+
+
+def _adds(write: Write, version: Version, number: int) -> bool:
+    line = version.lines[number]
+    if write.script:  # a line that a script only looks for is in it twice: as it was, and as it stays
+        return version.is_telling(line) and write.script.count(line) == 1
+    if line not in write.added:
+        return False
+    if version.is_telling(line) or (version.counts[line] == 1 and not write.adjacent):
+        return True
+    pairs = version.pairs(number)
+    shared = pairs & write.adjacent
+    return shared == pairs or any(version.counts[other] == 1 for pair in shared for other in pair)
+
+
+def _swaps_in(write: Write, line: str, before: list[Write], earlier: Callable[[], Version]) -> bool:
+    """Undoing the swap must give a line that the file is known to have had."""
+    for old, new in write.swaps:
+        if new and new in line and new != old:
+            for former in {line.replace(new, old), line.replace(new, old, 1)}:
+                if any(former in other.added for other in before) or former in earlier().counts:
+                    return True
+    return False

@@ -138,7 +138,7 @@ def _by_program(event: Event, program: str, arguments: list[str], given: str) ->
         yield from (Write(event, path, diff.split("\n")) for path, diff in zip(parts[::2], parts[1::2], strict=True))
     elif program in ("mv", "cp") and len(operands) == 2:
         source, target = operands
-        write = Write(event, target + os.path.basename(source) * target.endswith("/"))
+        write = Write(event, target + os.path.basename(source) if target.endswith("/") else target)
         write.moved_from = source
         yield write
     elif _INTERPRETER.fullmatch(program) and _SCRIPT_WRITES.search(script := "\n".join([given, *operands])):

@@ -1,5 +1,5 @@
 """Threads that people give to each other.
 
-`outgoing` makes a share of a thread, and `strikes` takes out what the user strikes. `share_file` writes and reads it,
-`branch` carries it through git, `pushed` notes what went, and `received` keeps a teammate's in the vault.
+`outgoing` makes a share of a thread, `share_file` writes and reads it, and `branch` carries it through git.
+`pushed` notes what went, and `received` keeps a teammate's in the vault.
 """

@@ -55,8 +55,9 @@ def travelling(event: Event) -> Event | None:
     """Gives a copy of the event as a share may hold it, or None if it may not."""
     event_type, text = event.type, event.text
     if event_type in ENTRY_TYPES:  # it becomes a quotation, which no list or brief takes for an entry
-        how = ", logged by an agent" * (event.data.get("by") == "agent") + ", since lifted" * bool(event.state)
-        event_type, text = SHARED, f"{event_type.capitalize()}{how}: {text}"
+        by = ", logged by an agent" if event.data.get("by") == "agent" else ""
+        lifted = ", since lifted" if event.state else ""
+        event_type, text = SHARED, f"{event_type.capitalize()}{by}{lifted}: {text}"
     elif event_type == TEAMMATE:
         event_type = "user"
     if event_type not in _FIELDS or not text.strip():

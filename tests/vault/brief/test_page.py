@@ -6,8 +6,7 @@ from markdown_it import MarkdownIt
 
 from vault.brief import head, layout, thinning, turns
 from vault.brief.conversation import exchanges
-from vault.brief.layout import TARGETS
-from vault.brief.page import Page
+from vault.brief.layout import TARGETS, Page
 from vault.events import Event, Session
 from vault.store.sanitizer import BRIEF_END, BRIEF_START
 
