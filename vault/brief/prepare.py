@@ -107,7 +107,8 @@ def prepare(
     points = summary.lines() if summary else []
     threads = Threads(index)
     thread = threads.of(session) if session else None
-    later = latest if session and (latest := threads.went_on_in(session)).id != session.id else None
+    latest = threads.went_on_in(session) if session else None
+    later = latest if session and latest and latest.id != session.id else None
     entries = index.events(Filter([project], types=ENTRY_TYPES))[::-1]
     remembered = Remembered(project, query, entries, personal=personal)
     logged = Logged(entries, remembered.superseded, chain[0].started_at if chain else "", thread)

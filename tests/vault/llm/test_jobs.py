@@ -189,7 +189,8 @@ def test_what_ollama_finds_too_long_is_halved(cv, local, refusal):
 @pytest.mark.parametrize("command", [("ask", "cache"), ("distill",)])
 def test_with_no_model_named_no_library_for_models_is_loaded(cv, shop, monkeypatch, command):
     store(*TALK)
-    cv("index")
+    cv("config", "set", "brief.budget", "3000")
+    cv("index")  # the first command after a change of settings validates them, with pydantic
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imported = cv(*command).stderr
     assert "vault.llm.reading" in imported
