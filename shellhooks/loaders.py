@@ -81,7 +81,7 @@ def _logging() -> Variables:
     projects = [] if exclusions.paused_since() else logged_projects()
     resumed = max((times.seconds(pause["to"]) for pause in exclusions.pauses() if "to" in pause), default=0)
     return {
-        "projects": [name for project in projects for name in (project.id, *project.known("merged"))],
+        "projects": [name for project in projects for name in project.all_ids],
         "trees": [folder for project in projects for folder in project.known("trees")],
         "folders": [folder for project in projects for folder in project.known("folders")],
         "resumed": str(int(resumed * 1_000_000)),

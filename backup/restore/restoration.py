@@ -184,7 +184,7 @@ class _Run:
         wanted = {project.casefold()}
         try:
             local = registry.named(project)
-            wanted |= {local.id, *local.known("merged")}
+            wanted |= set(local.all_ids)
         except CvError:
             pass
         prefixes = []

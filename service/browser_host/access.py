@@ -42,7 +42,7 @@ def request_access(project: str) -> str:
 def project_with_id(project_id: str) -> Project:
     """A request never names a path, and never makes a project."""
     for project in _registered():
-        if project_id in (project.id, *project.known("merged")):
+        if project_id in project.all_ids:
             return project
     raise CvError("That project no longer exists. Choose another in the panel.")
 

@@ -44,7 +44,7 @@ class Rules:
         """Those that were opted in one by one, each with its time."""
         found = []
         for project in registry.all_projects():
-            if names := self.projects.keys() & {project.id, *project.known("merged")}:
+            if names := self.projects.keys() & set(project.all_ids):
                 found.append((project, min(self.projects[name] for name in names)))
         return found
 

@@ -133,7 +133,7 @@ def _copy_called(name: str, project: Project | None) -> Session:
 
 def _identities(project: Project | None, name: str) -> list[str]:
     """The id of the file's copy, then those that it had in projects that were merged into this one."""
-    owners = [project.id, *project.known("merged")] if project else [""]
+    owners = project.all_ids if project else [""]
     return [ids.stable_id("document", owner, name) for owner in owners]
 
 

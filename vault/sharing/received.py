@@ -127,7 +127,7 @@ def _updated(arriving: SessionCopy, stored: SessionCopy | None, forgotten: Set[s
     events = copies.unite(
         [SessionCopy(Session(session.id, SHARED), each) for each in (events, kept)], forgotten, "correction"
     ).events
-    if f"header:{session.id}" in dict(exclusions.stamps(forgotten)):  # the share's own may hold forgotten text
+    if exclusions.is_header_void(session.id, forgotten):  # the share's own may hold forgotten text
         known = stored.session if stored else copies.bare(session, events)
         session.title, session.git_branch = known.title, known.git_branch
         session.shared_by = known.shared_by or session.shared_by
