@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from fnmatch import fnmatch
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from agent.adapter.options import Launch, has_option, take_option
+from agent.adapter.options import Launch, has_option, plain_words, take_option
 from vault import files, paths, platform
 from vault.runs import Run
 
@@ -46,6 +46,9 @@ class Agent:
     title: str  # as people call it
     programs: tuple[str, ...]  # its executables, the usual one first
     packages: tuple[str, ...] = ()  # what launchers such as npx call it
+    # An agent's module is loaded before its program starts, so it names these two classes and does not import them.
+    reader_class = ""  # the dotted path of its `Reader`
+    writer_class = ""  # that of its `Writer`, if it can resume a session that cv writes
     transcript_endings: tuple[str, ...] = ()  # of the files in its `transcript_folders` that are transcripts
     store_files: tuple[str, ...] = ()  # patterns of all the names expected in its stores; a folder's ends in `/`
     brief_is_pasted = False  # true if, where no session can be written, only the clipboard can carry a brief
@@ -54,9 +57,11 @@ class Agent:
     command_variables: tuple[str, ...] = ()  # set in the commands that it runs: `NAME`, or `NAME=VALUE`
     session_variable = ""  # holds the session's id in those commands
     call_variable = ""  # set only in those that its model asked for, and not in the user's `!command`
+    held_file = ""  # a pattern for a file that its process keeps open, with the session's id as the first group
     other_commands: Collection[str] = ()  # its subcommands that hold no conversation
     listing_options: tuple[str, ...] = ("-v",)  # those with which it holds none either
     resuming_options: tuple[str, ...] = ()  # those that go on with an earlier session
+    resuming_commands: tuple[str, ...] = ()  # the subcommands that do so
     options_with_value: Collection[str] = ()  # needed only to tell its plain words from the options' values
     one_shot_words: tuple[str, ...] = ()  # those that make it answer one prompt and exit, the one for us to use first
     first_prompt_option = ""  # gives its interface a first prompt, if a plain argument does not
@@ -142,11 +147,15 @@ class Agent:
         return unread_files(self.stores(), self.store_files, since) if self.store_files else []
 
     def reader(self, transcript: str) -> Reader:
-        raise NotImplementedError
+        reader_class: type[Reader] = _imported(self.reader_class)
+        return reader_class(transcript)
 
     def writer(self, launch: Launch) -> Writer | None:
         """What writes a conversation as a session of its own. An agent without one gets the brief by `hand_off`."""
-        return None
+        if not self.writer_class:
+            return None
+        writer_class: type[Writer] = _imported(self.writer_class)
+        return writer_class(self, launch)
 
     def mcp_settings(self) -> McpSettings | None:
         """None if it starts no MCP servers."""
@@ -161,9 +170,10 @@ class Agent:
 
         That is `launch.converses`, `run.resumes`, and `run.native_ids` if we may choose the id. It must be quick.
         """
-        is_listing = has_option(launch.arguments, *self.listing_options)
-        launch.converses = "".join(launch.arguments[:1]) not in self.other_commands and not is_listing
-        run.resumes = has_option(launch.arguments, *self.resuming_options)
+        words = plain_words(launch.arguments, self.options_with_value) if self.options_with_value else launch.arguments
+        command, is_listing = "".join(words[:1]), has_option(launch.arguments, *self.listing_options)
+        launch.converses = not (self.is_editor or is_listing or command in self.other_commands)
+        run.resumes = command in self.resuming_commands or has_option(launch.arguments, *self.resuming_options)
 
     def prepare(self, launch: Launch, run: Run) -> None:
         """After `launch`, the adjustments that need files in the run's folder. The agent starts even if they fail."""
@@ -185,7 +195,8 @@ class Agent:
 
         Where no id is ever known, the run gets a session only if nothing else can have written it.
         """
-        return []
+        held = process.open_files() if self.held_file else []
+        return [found[1] for file in held if (found := re.search(self.held_file, file.path))]
 
     def sessions_left(self, pid: int, run: Run) -> list[str]:
         """As `sessions_held`, of a process that has ended, if it leaves a trace that names them."""
@@ -196,18 +207,22 @@ class Agent:
         return (path for path in self.transcripts() if any(native_id in path for native_id in run.native_ids))
 
 
+def _imported(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    return getattr(__import__(module, fromlist=[name]), name)
+
+
 def unread_files(stores: list[str], expected: tuple[str, ...], since: float) -> list[str]:
     """One example of each ending among the files that fit no pattern. One that ends in `/` passes over a folder."""
-    counts, examples = Counter[str](), dict[str, str]()
+    by_ending: dict[str, list[str]] = {}
     usual = tuple(each[1:] for each in expected if each.rfind("*") == 0)  # far quicker to rule out than patterns
     for store in stores:
         for folder, folders, names in os.walk(store):
             folders[:] = [name for name in folders if not _fits(f"{name}/", expected)]
             for name in [name for name in names if not name.endswith(usual)]:
                 if not _fits(name, expected) and _is_written(path := f"{folder}/{name}", since):
-                    counts[ending := name.partition(".")[2]] += 1
-                    examples.setdefault(ending, path)
-    return [path + f" ({counts[ending]:,} such files)" * (counts[ending] > 1) for ending, path in examples.items()]
+                    by_ending.setdefault(name.partition(".")[2], []).append(path)
+    return [f"{found[0]} ({len(found):,} such files)" if len(found) > 1 else found[0] for found in by_ending.values()]
 
 
 def _fits(name: str, patterns: tuple[str, ...]) -> bool:

@@ -21,7 +21,6 @@ from vault.runs import Run
 
 if TYPE_CHECKING:
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader
 
 _NO_CHAT = ("--list-models", "--models", "--just-check-update", "--upgrade", "--update", "--shell-completions")
 _SEARCH_DEPTH = 4
@@ -33,6 +32,7 @@ class Aider(Agent):
     title = "Aider"
     programs = ("aider",)
     packages = ("aider-chat",)
+    reader_class = "agent.agents.aider.reader.AiderReader"
     command_variables = ("OR_APP_NAME=Aider",)
 
     def stores(self) -> list[str]:
@@ -60,11 +60,6 @@ class Aider(Agent):
 
     def state(self, transcript: str) -> tuple[float, str]:
         return state_of(chat_of(transcript))
-
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.aider.reader import AiderReader
-
-        return AiderReader(transcript)
 
     def launch(self, launch: Launch, run: Run) -> None:
         launch.converses = not has_option(launch.arguments, *_NO_CHAT)

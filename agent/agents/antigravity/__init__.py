@@ -1,23 +1,18 @@
 """Google's Antigravity CLI. It is closed and was never run here: its files are known from other readers' notes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from agent.adapter.base import Agent, McpSettings
 from vault import files
 from vault.runs import Run
-
-if TYPE_CHECKING:
-    from agent.adapter.reader import Reader
 
 
 class Antigravity(Agent):
     name = "antigravity"
     title = "Antigravity CLI"
     programs = ("agy",)
+    reader_class = "agent.agents.antigravity.reader.AntigravityReader"
     brief_is_pasted = True
     command_variables = ("ANTIGRAVITY_AGENT",)
     session_variable = "ANTIGRAVITY_CONVERSATION_ID"
@@ -42,11 +37,6 @@ class Antigravity(Agent):
         kept = (name for name in sorted(files.names_in(folder)) if name.endswith((".db", ".pb")))
         alone = (f"{folder}/{name}" for name in kept if not _transcript_of(store, name.rpartition(".")[0]))
         return [path for path, modified, _ in self.states(alone) if modified >= since]
-
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.antigravity.reader import AntigravityReader
-
-        return AntigravityReader(transcript)
 
     def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
         from agent.agents.antigravity.places import subagents_of

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from psutil import Process
 
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader
-    from agent.adapter.writer import Writer
 
 _INSTRUCTIONS, _SNAPSHOT = "--append-system-prompt-file", "--system-prompt-snapshot"
 
@@ -27,6 +25,8 @@ class Claude(Agent):
     title = "Claude Code"
     programs = ("claude",)
     packages = ("@anthropic-ai/claude-code",)
+    reader_class = "agent.agents.claude.reader.ClaudeReader"
+    writer_class = "agent.agents.claude.writer.ClaudeWriter"
     one_shot_words = ("-p", "--print")
     read_only_option = ("--permission-mode",), "plan"
     path_variables = ("CLAUDE_CONFIG_DIR",)
@@ -50,26 +50,14 @@ class Claude(Agent):
         return [os.path.join(self.home(), "projects")]
 
     def mcp_settings(self) -> McpSettings:
-        folder = os.environ.get("CLAUDE_CONFIG_DIR") or "~"
-        return McpSettings(
-            f"{folder}/.claude.json", fields={"type": "stdio"}, permissions_file=f"{self.home()}/settings.json"
-        )
+        file = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or "~", ".claude.json")
+        return McpSettings(file, fields={"type": "stdio"}, permissions_file=f"{self.home()}/settings.json")
 
     def history_file(self) -> str:
         return os.path.join(self.home(), "history.jsonl")
 
     def session_folders(self, run: Run) -> list[str]:
         return [f"{run.stores[0]}/{project}" for project in files.names_in(run.stores[0])]
-
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.claude.reader import ClaudeReader
-
-        return ClaudeReader(transcript)
-
-    def writer(self, launch: Launch) -> Writer:
-        from agent.agents.claude.writer import ClaudeWriter
-
-        return ClaudeWriter(self, launch)
 
     def launch(self, launch: Launch, run: Run) -> None:
         super().launch(launch, run)

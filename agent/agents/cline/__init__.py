@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from psutil import Process
 
     from agent.adapter.reader import Reader
-    from agent.adapter.writer import Writer
 
 _EDITORS = ("Code", "Code - Insiders", "VSCodium", "Cursor", "Windsurf")
 _BACKEND = "CLINE_SESSION_BACKEND_MODE"
@@ -28,6 +27,7 @@ class Cline(Agent):
     title = "Cline"
     programs = ("cline",)
     packages = ("cline",)
+    writer_class = "agent.agents.cline.writer.ClineWriter"
     store_files = ("*.json", "*.jsonl", "*.json.*", "*.tmp", "*.lock", "*.md", "*.txt", "checkpoints/")
     brief_is_pasted = True
     command_variables = ("CLINE_ACTIVE", "CLINE_CONNECTOR_CLI_LAUNCH")  # in an editor, and on the command line
@@ -38,6 +38,7 @@ class Cline(Agent):
     )
     listing_options = ("-V", "--update", "--kanban", "-z", "--zen")
     resuming_options = ("--id",)
+    resuming_commands = ("history", "h")
 
     def stores(self) -> list[str]:
         """The sessions, then the tasks that older releases of the extension kept."""
@@ -66,14 +67,8 @@ class Cline(Agent):
 
         return (SessionReader if transcript.endswith(MESSAGES) else TaskReader)(transcript)
 
-    def writer(self, launch: Launch) -> Writer:
-        from agent.agents.cline.writer import ClineWriter
-
-        return ClineWriter(self, launch)
-
     def launch(self, launch: Launch, run: Run) -> None:
         super().launch(launch, run)
-        run.resumes |= launch.arguments[:1] in (["history"], ["h"])
         for option, below in (("--config", "data/sessions"), ("--data-dir", "sessions")):
             for folder in take_option(launch.arguments, option)[0]:
                 run.stores[0] = os.path.abspath(os.path.join(folder, below))

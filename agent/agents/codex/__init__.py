@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from psutil import Process
 
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader
-    from agent.adapter.writer import Writer
 
 _HAS_NO_DAEMON_FLAG = (0, 177)  # the oldest release known to
 _HAS_PROFILE_FILES = (0, 134)
@@ -30,6 +28,8 @@ class Codex(Agent):
     title = "Codex"
     programs = ("codex",)
     packages = ("@openai/codex",)
+    reader_class = "agent.agents.codex.reader.CodexReader"
+    writer_class = "agent.agents.codex.writer.CodexWriter"
     one_shot_words = ("exec", "e", "review")
     read_only_option = ("--sandbox", "-s"), "read-only"
     path_variables = ("CODEX_HOME",)
@@ -67,16 +67,6 @@ class Codex(Agent):
         for _ in ("year", "month", "day"):
             folders = [f"{folder}/{name}" for folder in folders for name in files.names_in(folder)]
         return folders
-
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.codex.reader import CodexReader
-
-        return CodexReader(transcript)
-
-    def writer(self, launch: Launch) -> Writer:
-        from agent.agents.codex.writer import CodexWriter
-
-        return CodexWriter(self, launch)
 
     def launch(self, launch: Launch, run: Run) -> None:
         first, second, *_ = [*plain_words(launch.arguments, self.options_with_value), "", ""]

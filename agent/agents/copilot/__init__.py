@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -14,11 +13,7 @@ from vault.errors import CvError
 from vault.runs import Run
 
 if TYPE_CHECKING:
-    from psutil import Process
-
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader
-    from agent.adapter.writer import Writer
 
 _INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
 
@@ -28,10 +23,13 @@ class Copilot(Agent):
     title = "Copilot CLI"
     programs = ("copilot",)
     packages = ("@github/copilot",)
+    reader_class = "agent.agents.copilot.reader.CopilotReader"
+    writer_class = "agent.agents.copilot.writer.CopilotWriter"
     one_shot_words = ("-p", "--prompt")
     first_prompt_option = "-i"
     path_variables = ("COPILOT_HOME",)
     command_variables = ("COPILOT_CLI",)
+    held_file = r"/session-state/([\w-]+)/inuse\.\d+\.\w+$"
     store_files = (
         *("*.jsonl", "*.yaml", "*.json", "*.md", "session.db*", "inuse.*"),
         *("checkpoints/", "files/", "research/", "rewind-*/"),
@@ -55,16 +53,6 @@ class Copilot(Agent):
         found = (entry if entry.endswith(".jsonl") else f"{entry}/events.jsonl" for entry in entries)
         return filter(os.path.isfile, found)
 
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.copilot.reader import CopilotReader
-
-        return CopilotReader(transcript)
-
-    def writer(self, launch: Launch) -> Writer:
-        from agent.agents.copilot.writer import CopilotWriter
-
-        return CopilotWriter(self, launch)
-
     def hand_off(self, launch: Launch, handoff: Handoff) -> None:
         if has_option(launch.arguments, "--no-custom-instructions"):
             raise CvError("Copilot CLI reads no instructions with --no-custom-instructions.")
@@ -72,10 +60,6 @@ class Copilot(Agent):
         if "," in folder:
             raise CvError(f"Copilot CLI cannot be given a folder with a comma in its path: {folder}")
         launch.environment[_INSTRUCTIONS] = ",".join(filter(None, [os.environ.get(_INSTRUCTIONS), folder]))
-
-    def sessions_held(self, process: Process, run: Run) -> list[str]:
-        marks = (re.search(r"/session-state/([\w-]+)/inuse\.\d+\.\w+$", file.path) for file in process.open_files())
-        return [mark[1] for mark in marks if mark]
 
     def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
         return filter(os.path.isfile, (f"{run.stores[0]}/{native_id}/events.jsonl" for native_id in run.native_ids))

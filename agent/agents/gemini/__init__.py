@@ -16,7 +16,7 @@ from vault.runs import Run
 
 if TYPE_CHECKING:
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader, Record
+    from agent.adapter.reader import Record
     from agent.adapter.writer import Writer
 
 _HOOK_BYTES = 30_000
@@ -29,6 +29,8 @@ class Gemini(Agent):
     title = "Gemini CLI"
     programs = ("gemini",)
     packages = ("@google/gemini-cli",)
+    reader_class = "agent.agents.gemini.reader.GeminiReader"
+    writer_class = "agent.agents.gemini.writer.GeminiWriter"
     one_shot_words = ("-p", "--prompt")
     first_prompt_option = "-i"
     read_only_option = ("--approval-mode",), "plan"
@@ -56,15 +58,8 @@ class Gemini(Agent):
     def transcript_folders(self) -> list[str]:
         return _chat_folders(self.stores())
 
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.gemini.reader import GeminiReader
-
-        return GeminiReader(transcript)
-
     def writer(self, launch: Launch) -> Writer | None:
-        from agent.agents.gemini.writer import GeminiWriter
-
-        return None if self._is_in_seatbelt(launch) else GeminiWriter(self, launch)
+        return None if self._is_in_seatbelt(launch) else super().writer(launch)
 
     def prepare(self, launch: Launch, run: Run) -> None:
         """Gemini takes hooks from no file but the user's settings and root's. So the run links in an extension."""

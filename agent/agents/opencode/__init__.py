@@ -17,14 +17,8 @@ from vault.runs import Run
 
 if TYPE_CHECKING:
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader
     from agent.adapter.writer import Writer
 
-_SUBCOMMANDS = {
-    *("agent", "attach", "auth", "completion", "db", "debug", "export", "github", "import", "mcp", "models"),
-    *("plug", "plugin", "providers", "session", "stats", "uninstall", "upgrade"),
-    *("api", "pair", "reload", "service", "update"),
-}
 _OPTIONS_WITH_VALUE = {"--agent", "--log-level", "-m", "--model", "--prompt", "-s", "--server", "--session"}
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _ANNOUNCE = f"""import {{ appendFileSync }} from "node:fs"
@@ -64,11 +58,19 @@ class OpenCode(Agent):
     title = "OpenCode"
     programs = ("opencode", "opencode2")
     packages = tuple(PACKAGES)
+    reader_class = "agent.agents.opencode.reader.OpenCodeReader"
     one_shot_words = ("run",)
     first_prompt_option = "--prompt"
     path_variables = ("OPENCODE_DB",)
     command_variables = ("OPENCODE_PID",)
     session_variable = "OPENCODE_SESSION_ID"
+    other_commands = (
+        *("agent", "attach", "auth", "completion", "db", "debug", "export", "github", "import", "mcp", "models"),
+        *("plug", "plugin", "providers", "session", "stats", "uninstall", "upgrade"),
+        *("api", "pair", "reload", "service", "update"),
+    )
+    resuming_options = ("-c", "--continue", "-s", "--session")
+    options_with_value = _OPTIONS_WITH_VALUE
 
     def stores(self) -> list[str]:
         """A build that is not a release, such as Nix's, has a database named for its channel."""
@@ -80,9 +82,8 @@ class OpenCode(Agent):
 
     def mcp_settings(self) -> McpSettings:
         names = [os.path.join(paths.user_config(), "opencode", f"opencode.{suffix}") for suffix in ("json", "jsonc")]
-        return McpSettings(
-            next(filter(os.path.exists, names), names[0]), "mcp", fields={"type": "local"}, one_list=True
-        )
+        file = next(filter(os.path.exists, names), names[0])
+        return McpSettings(file, "mcp", fields={"type": "local"}, one_list=True)
 
     def transcripts(self) -> Iterator[str]:
         return (transcript for transcript, _, _ in self.changed_since(0))
@@ -108,11 +109,6 @@ class OpenCode(Agent):
 
         return [table for path in self.stores() for table in database.unread_tables(path)]
 
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.opencode.reader import OpenCodeReader
-
-        return OpenCodeReader(transcript)
-
     def writer(self, launch: Launch) -> Writer | None:
         from agent.agents.opencode.writer import OpenCode2Writer, OpenCodeWriter
 
@@ -121,11 +117,6 @@ class OpenCode(Agent):
         except (CvError, OSError):  # `prepare` meets the same fault, and reports it
             return None
         return (OpenCode2Writer if second else OpenCodeWriter)(self, launch)
-
-    def launch(self, launch: Launch, run: Run) -> None:
-        words = plain_words(launch.arguments, _OPTIONS_WITH_VALUE)
-        launch.converses = _SUBCOMMANDS.isdisjoint(words[:1]) and not has_option(launch.arguments, "-v")
-        run.resumes = has_option(launch.arguments, "-c", "--continue", "-s", "--session")
 
     def prepare(self, launch: Launch, run: Run) -> None:
         second = is_second(launch.program)

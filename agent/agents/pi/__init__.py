@@ -16,8 +16,6 @@ from vault.runs import Run
 
 if TYPE_CHECKING:
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader
-    from agent.adapter.writer import Writer
 
 _EXTENSION = f"""import {{ appendFileSync }} from "node:fs"
 export default (pi) => pi.on("session_start", (_, {{ sessionManager: session }}) => {{
@@ -34,6 +32,8 @@ class Pi(Agent):
     title = "Pi"
     programs = ("pi",)
     packages = ("@earendil-works/pi-coding-agent", "@mariozechner/pi-coding-agent")
+    reader_class = "agent.agents.pi.reader.PiReader"
+    writer_class = "agent.agents.pi.writer.PiWriter"
     one_shot_words = ("-p", "--print")
     store_files = ("*.jsonl", "*.tmp", "*.html", "*.md")
     path_variables = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
@@ -56,16 +56,6 @@ class Pi(Agent):
 
     def session_folders(self, run: Run) -> list[str]:
         return places.folders_in(run.stores[0])
-
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.pi.reader import PiReader
-
-        return PiReader(transcript)
-
-    def writer(self, launch: Launch) -> Writer:
-        from agent.agents.pi.writer import PiWriter
-
-        return PiWriter(self, launch)
 
     def prepare(self, launch: Launch, run: Run) -> None:
         files.write_atomically(run.file("contextvault.js"), _EXTENSION, durable=False)

@@ -15,8 +15,6 @@ from vault.runs import Run
 
 if TYPE_CHECKING:
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Reader
-    from agent.adapter.writer import Writer
 
 _DEFAULTS = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 _SYSTEM_FOLDER = "/Library/Application Support/QwenCode" if platform.MACOS else "/etc/qwen-code"
@@ -27,6 +25,8 @@ class Qwen(Agent):
     title = "Qwen Code"
     programs = ("qwen",)
     packages = ("@qwen-code/qwen-code",)
+    reader_class = "agent.agents.qwen.reader.QwenReader"
+    writer_class = "agent.agents.qwen.writer.QwenWriter"
     one_shot_words = ("-p", "--prompt")
     first_prompt_option = "-i"
     read_only_option = ("--approval-mode",), "plan"
@@ -54,16 +54,6 @@ class Qwen(Agent):
 
     def is_transcript(self, name: str) -> bool:
         return name.partition(".")[2] == "jsonl"
-
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.qwen.reader import QwenReader
-
-        return QwenReader(transcript)
-
-    def writer(self, launch: Launch) -> Writer:
-        from agent.agents.qwen.writer import QwenWriter
-
-        return QwenWriter(self, launch)
 
     def prepare(self, launch: Launch, run: Run) -> None:
         """Hooks go in a copy of the system's defaults, to which Qwen adds the user's settings."""

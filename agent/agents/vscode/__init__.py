@@ -1,18 +1,10 @@
 """GitHub Copilot Chat in VS Code. It was never run here: its files are known from VS Code's source."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from agent.adapter.base import Agent, McpSettings, editor_folder, unread_files
-from agent.adapter.options import Launch
 from vault import files
-from vault.runs import Run
-
-if TYPE_CHECKING:
-    from agent.adapter.reader import Reader
 
 _EDITIONS = ("Code", "Code - Insiders")
 
@@ -21,25 +13,20 @@ class VsCode(Agent):
     name = "vscode"
     title = "Copilot Chat in VS Code"
     programs = ("code", "code-insiders")
+    reader_class = "agent.agents.vscode.reader.ChatReader"
     brief_is_pasted = True
     is_editor = True
     command_variables = ("COPILOT_AGENT",)
 
     def stores(self) -> list[str]:
-        users = map(editor_folder, _EDITIONS)
-        return [
-            f"{user}/{name}" for user in users for name in ("workspaceStorage", "globalStorage/emptyWindowChatSessions")
-        ]
+        names = ("workspaceStorage", "globalStorage/emptyWindowChatSessions")
+        return [f"{editor_folder(edition)}/{name}" for edition in _EDITIONS for name in names]
 
     def mcp_settings(self) -> McpSettings:
         """The editor starts the user's servers in the home folder."""
         users = [editor_folder(edition) for edition in _EDITIONS]
-        return McpSettings(
-            next(filter(os.path.isdir, users), users[0]) + "/mcp.json",
-            "servers",
-            fields={"type": "stdio"},
-            arguments=("--folder", "${workspaceFolder}"),
-        )
+        file = next(filter(os.path.isdir, users), users[0]) + "/mcp.json"
+        return McpSettings(file, "servers", fields={"type": "stdio"}, arguments=("--folder", "${workspaceFolder}"))
 
     def transcripts(self) -> Iterator[str]:
         """A chat leaves an old copy behind when its format or its workspace changes. The newest is read."""
@@ -61,14 +48,6 @@ class VsCode(Agent):
                 yield from (f"{store}/{name}/chatSessions" for name in files.names_in(store))
             else:
                 yield store
-
-    def reader(self, transcript: str) -> Reader:
-        from agent.agents.vscode.reader import ChatReader
-
-        return ChatReader(transcript)
-
-    def launch(self, launch: Launch, run: Run) -> None:
-        launch.converses = False
 
 
 AGENT = VsCode()
