@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from agent.adapter.reader import MALFORMED, Batch, Reader, modified, parse_json
+from agent.adapter.reader import Batch, Reader, modified
+from agent.adapter.records import MALFORMED, load
 from agent.adapter.undone_turns import Undoing
 from vault.events import Event, Session
 
@@ -42,20 +43,6 @@ class DocumentReader(Reader):
         except MALFORMED:  # also while it is half written
             self.damaged += 1
             return
-        for event in self._undoing.news(session, events, modified(self.path), whole=self.whole and not self.damaged):
-            self.emit(session, event)
+        whole = self.whole and not self.damaged
+        self.emit_all(session, self._undoing.news(session, events, modified(self.path), whole=whole))
         yield from self.take()
-
-
-def load(path: str) -> Any:
-    """None if it is not JSON."""
-    with open(path, "rb") as file:
-        return parse_json(file.read())
-
-
-def load_beside(path: str) -> Any:
-    """A file that tells more about a transcript. None if it is missing too."""
-    try:
-        return load(path)
-    except OSError:
-        return None

@@ -1,11 +1,13 @@
 """Reading JSON Lines that an agent appends to, at the cost of what is new."""
 
+import json
 import os
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from io import BufferedIOBase, BufferedReader, FileIO
 
-from agent.adapter.reader import MALFORMED, Batch, Reader, Record, UnreadableError, parse_record, parse_records
+from agent.adapter.reader import Batch, Reader, UnreadableError
+from agent.adapter.records import MALFORMED, Record, parse_record
 from vault import ids, times
 from vault.events import Session
 
@@ -145,7 +147,7 @@ class LineReader(Reader):
                 self._consumed += len(line)
                 yield record
                 continue
-            records, whole = parse_records(line)
+            records, whole = _run_together(line)
             if not (whole and records) and not line.endswith(b"\n") and len(line) < LONGEST_LINE:
                 return
             if not whole:
@@ -157,6 +159,21 @@ class LineReader(Reader):
                 self._consumed += 0 if self._mid_line else len(line)
                 yield record
             self._consumed += 0 if records else len(line)
+
+
+def _run_together(line: bytes) -> tuple[list[Record], bool]:
+    """The whole records that a line begins with, where line feeds are missing, and whether that is all of it."""
+    text, decoder = line.decode("utf-8-sig", "replace").strip(), json.JSONDecoder(strict=False)
+    records, start = [], 0
+    while text.startswith("{", start):
+        try:
+            record, start = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            break
+        records.append(record)
+        while text.startswith((" ", "\t", "\r"), start):
+            start += 1
+    return records, start == len(text)
 
 
 def _mark(file: BufferedIOBase, offset: int) -> str:

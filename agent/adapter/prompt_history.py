@@ -6,7 +6,8 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
-from agent.adapter.reader import MALFORMED, Typed, parse_record, string
+from agent.adapter.reader import Typed
+from agent.adapter.records import MALFORMED, parse_record, string
 from vault import times
 
 _EXPANDING_SECONDS = 5

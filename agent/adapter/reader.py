@@ -3,26 +3,20 @@
 A brief imports this to look for uncaptured sessions, so what is slow to import waits until it is needed.
 """
 
-from __future__ import annotations
-
-import json
 import os
-import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, NamedTuple, cast
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
+from agent.adapter.events import Misread, excerpt, plan_title
+from agent.adapter.records import Record, flattened, optional, string
 from vault import files, ids, times
 from vault.errors import CvError
-from vault.events import MESSAGE_TYPES, Event, EventData, Session, compaction_event, limit_event
+from vault.events import MESSAGE_TYPES, Event, Session
 
 Batch = tuple[Session, list[Event]]
-Record = dict[str, "Any"]
 
-# What a record of the wrong shape raises in code that trusts the shape.
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError, StopIteration)
 UNKNOWN_KEPT_PER_KIND = 20
-EXCERPT_CHARACTERS = 1000
 SCRIPTED_SECONDS = 2  # a prompt this soon after the start was not typed
 # These mark the turns that cv wrote into an agent's session. The vault has those already, so readers skip them.
 # Each agent gets a mark that it keeps through a resume and a fork, and that it does not send to the model.
@@ -40,21 +34,6 @@ class Typed(NamedTuple):
 
     time: str
     text: str
-
-
-class Misread(Event):
-    """An event that the vault may hold but should not: an earlier release gave it, or a later record disproved it.
-
-    A reader emits one before the events that stand `instead`, which may have the same id. It is never stored.
-    """
-
-    __slots__ = ("event", "instead", "is_withdrawal")
-
-    def __init__(self, event: Event, *instead: Event, moved: bool = False) -> None:
-        """`moved` says that they belong to another session."""
-        super().__init__(event.id, "misread", event.time, "")
-        self.event, self.instead = event, [each.id for each in instead]
-        self.is_withdrawal = moved or event.id not in self.instead
 
 
 class Reader:
@@ -124,7 +103,7 @@ class Reader:
     def peek(self) -> Session | None:
         """The file's session, with its `cwd`, at as little cost as the format allows. Leaves the reader reset."""
         try:
-            return next((session for session, _ in self.read()), None)
+            return next((session for session, _ in self.read_to_end()), None)
         finally:
             self.reset()
 
@@ -132,12 +111,12 @@ class Reader:
         """Changes whenever there may be more to read."""
         return files.stamp(self.path)
 
-    def new_session(self, native_id: str, *, parent: str = "", **details: Any) -> Session:
-        """`parent` is the agent's own id, too."""
-        parent = parent and ids.stable_id(self.source, parent)
-        return Session(
-            ids.stable_id(self.source, native_id), self.source, native_id=native_id, parent=parent, **details
-        )
+    def new_session(self, native_id: str, *, parent: str = "", works_for: str = "", **details: Any) -> Session:
+        """All three ids are the agent's own. A session that `works_for` another is a sub-agent's."""
+        if works_for:
+            parent, details = works_for, details | {"kind": "subagent", "interactive": False}
+        id, parent = ids.stable_id(self.source, native_id), parent and ids.stable_id(self.source, parent)
+        return Session(id, self.source, native_id=native_id, parent=parent, **details)
 
     def await_result(self, session: Session, stand_ins: list[Event]) -> None:
         """They are `unfinished` until their result is emitted."""
@@ -168,6 +147,10 @@ class Reader:
             self._batches[session.id] = (session, [])
         self._batches[session.id][1].append(event)
 
+    def emit_all(self, session: Session, events: Iterable[Event]) -> None:
+        for event in events:
+            self.emit(session, event)
+
     def forgotten(self) -> set[str]:
         if self._forgotten is None:
             from vault.store import exclusions
@@ -187,38 +170,6 @@ class Reader:
         if self.unknown[kind] > UNKNOWN_KEPT_PER_KIND:
             return []
         return [Event(id, "unknown", time, excerpt("\n".join(flattened(record))), {"record": kind})]
-
-
-def parse_json(content: bytes) -> Any:
-    """None if it is not JSON."""
-    import orjson
-
-    try:
-        return orjson.loads(content)
-    except ValueError:
-        try:  # orjson refuses half an emoji, a byte order mark and invalid UTF-8
-            return json.loads(content.decode("utf-8-sig", "replace"), strict=False)
-        except (ValueError, RecursionError):
-            return None
-
-
-def parse_record(line: bytes) -> Record | None:
-    return record if isinstance(record := parse_json(line), dict) else None
-
-
-def parse_records(line: bytes) -> tuple[list[Record], bool]:
-    """The whole records that a line begins with, where line feeds are missing, and whether that is all of it."""
-    text, decoder = line.decode("utf-8-sig", "replace").strip(), json.JSONDecoder(strict=False)
-    records, start = [], 0
-    while text.startswith("{", start):
-        try:
-            record, start = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError):
-            break
-        records.append(record)
-        while text.startswith((" ", "\t", "\r"), start):
-            start += 1
-    return records, start == len(text)
 
 
 def until(reader: Reader, time: str) -> Iterator[Batch]:
@@ -244,92 +195,3 @@ def file_of(transcript: str) -> str:
 def modified(path: str) -> str:
     """The time for records that have none."""
     return times.iso(os.path.getmtime(path))
-
-
-def string(value: object) -> str:
-    """A field that must be text."""
-    if not isinstance(value, str):
-        raise TypeError("text was expected")
-    return value
-
-
-def optional(value: object) -> str:
-    """A field that we can do without."""
-    return value if isinstance(value, str) else ""
-
-
-def text_of(content: object) -> str:
-    """The text of a message or result, which is a string or a list of parts."""
-    if isinstance(content, list):
-        return "\n".join(part["text"] for part in content if isinstance(part, dict) and optional(part.get("text")))
-    return "" if content is None else string(content)
-
-
-def excerpt(text: str, length: int = EXCERPT_CHARACTERS) -> str:
-    """The start of a text. Secrets and briefs go first, because half of one is not recognised."""
-    if len(text) <= length:
-        return text
-    from vault.store.sanitizer import BRIEF_START, clean_text
-
-    return clean_text(text.partition(BRIEF_START)[0])[:length].rstrip() + " […]"
-
-
-def flattened(value: object, name: str = "") -> Iterator[str]:
-    """JSON as `name: value` lines, in which search and redaction see the text unescaped."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from flattened(item, key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from flattened(item, name)
-    elif value not in (None, ""):
-        yield f"{name}: {value}" if name else str(value)
-
-
-def reply_event(id: str, time: str, text: str, model: str) -> Event:
-    return Event(id, "agent", time, text, {"model": model} if model else None)
-
-
-def refusal_event(id: str, time: str) -> Event:
-    """A usage limit of which the agent tells no more than that it was reached."""
-    return limit_event(id, time, reached=True, resets_at=None, used_percent=None)
-
-
-def tool_event(id: str, time: str, tool: str, arguments: object, result: str, **data: Any) -> Event:
-    """A call that is neither a command nor a successful edit, in brief."""
-    text = f"{tool} {excerpt(', '.join(flattened(arguments)), 400)}\n{excerpt(result)}"
-    return Event(id, "tool", time, text.rstrip(), cast("EventData", {"tool": tool, **data}))
-
-
-def expansion_event(id: str, time: str, text: str) -> Event:
-    """What a slash command or a skill stands for. It can hold the output of commands, so it is not the user's words."""
-    return Event(id, "tool", time, text, {"tool": "slash-command", "expansion": True})
-
-
-def slash_command_events(prompt: Event, command: str, expansion: str) -> list[Event]:
-    """In the place of a prompt that turns out to be what a typed command stands for."""
-    events = [
-        Event(prompt.id, prompt.type, prompt.time, command, {"slash": True}),
-        expansion_event(ids.stable_id(prompt.id, "expansion"), prompt.time, expansion),
-    ]
-    return [Misread(prompt, *events), *events]
-
-
-def compaction_events(id: str, time: str, summary: str) -> list[Event]:
-    compaction = compaction_event(id, time, summary)
-    return [Misread(compaction_event(id, time), compaction), compaction]
-
-
-def plan_title(plan: str) -> str:
-    return heading[0] if (heading := re.search(r"(?m)^#+ .+", plan)) else plan
-
-
-def enclosing_tag(text: str) -> str:
-    """The name of the tag that a text both opens and closes with, as the notices of most agents do."""
-    opened = re.match(r"<([A-Za-z][\w:-]*)[\s>]", text)
-    return opened[1] if opened and text.endswith(f"</{opened[1]}>") else ""
-
-
-def signed(sign: str, text: str) -> list[str]:
-    """Text as the added or removed lines of a diff."""
-    return [sign + line for line in text.removesuffix("\n").split("\n")] if text else []

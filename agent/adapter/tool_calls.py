@@ -2,7 +2,8 @@
 
 import re
 
-from agent.adapter.reader import Misread, Record, optional, parse_record, signed, string, tool_event
+from agent.adapter.events import answer_event, corrected, signed, tool_event, with_questions
+from agent.adapter.records import Record, json_object, optional, string
 from vault import ids
 from vault.events import Event, approved_plan_event, command_event, edit_event, plan_event
 from vault.store.unfinished import stand_in
@@ -16,6 +17,7 @@ _PLANNERS = ("todowrite", "writetodos")
 _QUESTIONS = ("askuser", "askuserquestion", "askquestion", "question")
 _UNANSWERED = re.compile(r"(?:The )?[Uu]ser (?:dismissed|declined|cancel|skipped|is not available)|Cannot ask user")
 _PLAN_EXITS = ("exitplanmode",)
+_PLAN_FEEDBACK = r"(?s)Plan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored at: |\Z)"
 _PATH = ("file_path", "filePath", "path", "absolute_path")
 _OLD = ("old_string", "oldString", "old_str", "oldText", "old_text")
 _NEW = ("new_string", "newString", "new_str", "newText", "new_text", "content", "contents", "file_text")
@@ -24,7 +26,8 @@ _NEW = ("new_string", "newString", "new_str", "newText", "new_text", "content", 
 class Call:
     """A reader fills in what its agent recorded."""
 
-    def __init__(self, name: str, arguments: object) -> None:
+    def __init__(self, id: str, name: str, arguments: object) -> None:
+        self.id = id  # of the event that it becomes
         self.name = string(name)
         self.arguments: Record = arguments if isinstance(arguments, dict) else {"input": arguments}
         self.result = ""
@@ -40,10 +43,10 @@ class Call:
     def is_command(self) -> bool:
         return self._kind in _SHELLS and isinstance(self.arguments.get("command"), str)
 
-    def events(self, id: str, time: str) -> list[Event]:
-        kind, arguments, path = self._kind, self.arguments, _first(self.arguments, _PATH)
+    def events(self, time: str) -> list[Event]:
+        id, kind, arguments, path = self.id, self._kind, self.arguments, _first(self.arguments, _PATH)
         if self.is_command:
-            return [self._command(id, time)]
+            return [self._command(time)]
         if self.failed or self.interrupted:
             about = {"path": path} if path and kind in _EDITORS else {}
             return [tool_event(id, time, self.name, path or arguments, self.result, failed=True, **about)]
@@ -56,20 +59,23 @@ class Call:
             items = [(_first(todo, ("content", "description")), string(todo["status"])) for todo in wanted]
             return [plan_event(id, time, items)]
         if kind in _QUESTIONS and self.result:
-            return self._answer(id, time)
-        if kind in _PLAN_EXITS and (verdict := self._verdict(id, time)):
+            return self._answer(time)
+        if kind in _PLAN_EXITS and (verdict := self._verdict(time)):
             return verdict
         if kind in _FILE_READERS:
             return [tool_event(id, time, self.name, path or arguments, "")]
-        return [tool_event(id, time, self.name, arguments, self.result)]
+        return [self._in_brief(time)]
 
-    def unfinished(self, id: str, began: str) -> list[Event]:
-        """What stands in for it while it has no result. `id` is the one that `events` will get."""
-        return [stand_in(id, began, self.arguments["command"], by=self.by)] if self.is_command else []
+    def unfinished(self, began: str) -> list[Event]:
+        """What stands in for it while it has no result."""
+        return [stand_in(self.id, began, self.arguments["command"], by=self.by)] if self.is_command else []
 
-    def _command(self, id: str, time: str) -> Event:
+    def _in_brief(self, time: str) -> Event:
+        return tool_event(self.id, time, self.name, self.arguments, self.result)
+
+    def _command(self, time: str) -> Event:
         exit_code = None if self.exit_code is None else int(self.exit_code)
-        event = command_event(id, time, self.arguments["command"], self.result, exit_code, by=self.by)
+        event = command_event(self.id, time, self.arguments["command"], self.result, exit_code, by=self.by)
         if self.interrupted:
             event.data["interrupted"] = True
         elif self.failed and self.exit_code is None:
@@ -84,45 +90,33 @@ class Call:
             line for edit in edits for line in signed("-", _first(edit, _OLD)) + signed("+", _first(edit, _NEW))
         )
 
-    def _answer(self, id: str, time: str) -> list[Event]:
-        """As `question → answer` lines. The answers alone may be no more than `yes`."""
+    def _answer(self, time: str) -> list[Event]:
         asked = self.arguments.get("questions") or [self.arguments]
         questions = [optional(each.get("question")) for each in asked]
         if pairs := re.findall(r'"([^"\n]+)"="([^\n]*?)"(?=, "|\.|$)', self.result):
-            return [_answer_event(id, time, pairs)]
-        whole = _answer_event(id, time, [(" ".join(questions), self.result)])
-        if isinstance(numbered := (parse_record(self.result.encode(errors="replace")) or {}).get("answers"), dict):
+            return [answer_event(self.id, time, with_questions(pairs))]
+        whole = answer_event(self.id, time, with_questions([(" ".join(questions), self.result)]))
+        if isinstance(numbered := json_object(self.result).get("answers"), dict):
             pairs = [(question, numbered[str(n)]) for n, question in enumerate(questions) if numbered.get(str(n))]
         elif self.result.startswith("User has provided the following answers:"):
             by_header = {each.get("header") or f"Question {n}": questions[n - 1] for n, each in enumerate(asked, 1)}
             _, *parts = re.split(r"(?m)^\*\*(.+?)\*\*: ", self.result)
-            pairs = [
-                (by_header.get(name, name), text.strip()) for name, text in zip(parts[::2], parts[1::2], strict=True)
-            ]
+            answers = zip(parts[::2], parts[1::2], strict=True)
+            pairs = [(by_header.get(header, header), text.strip()) for header, text in answers]
         elif not _UNANSWERED.match(self.result):
             pairs = [(" ".join(questions), re.sub(r"^User (?:selected|responded): ", "", self.result))]
-        event = (
-            _answer_event(id, time, pairs) if pairs else tool_event(id, time, self.name, self.arguments, self.result)
-        )
-        return [Misread(whole, event), event] if event.text != whole.text else [event]
+        event = answer_event(self.id, time, with_questions(pairs)) if pairs else self._in_brief(time)
+        return corrected(whole, event) if event.text != whole.text else [event]
 
-    def _verdict(self, id: str, time: str) -> list[Event]:
+    def _verdict(self, time: str) -> list[Event]:
         """The plan if the user approved it, or what they said against it."""
-        call = tool_event(id, time, self.name, self.arguments, self.result)
+        call = self._in_brief(time)
         plan = self.plan or _first(self.arguments, ("plan", "summary"))
         if plan and self.result.startswith(("Plan approved", "User approved", "User has approved")):
-            approved = approved_plan_event(id, time, plan)
-            return [Misread(call, approved), approved]
-        if feedback := re.match(
-            r"(?s)Plan rejected\. User feedback: (.*?)(?:\n\nThe plan is stored at: |\Z)", self.result
-        ):
-            reason = Event(ids.stable_id(id, "reason"), "user", time, feedback[1], {"answer": True})
-            return [Misread(call, call, reason), call, reason]
+            return corrected(call, approved_plan_event(self.id, time, plan))
+        if feedback := re.match(_PLAN_FEEDBACK, self.result):
+            return corrected(call, call, answer_event(ids.stable_id(self.id, "reason"), time, feedback[1]))
         return []
-
-
-def _answer_event(id: str, time: str, pairs: list[tuple[str, str]]) -> Event:
-    return Event(id, "user", time, "\n".join(f"{question} → {answer}" for question, answer in pairs), {"answer": True})
 
 
 def _first(arguments: Record, names: tuple[str, ...]) -> str:

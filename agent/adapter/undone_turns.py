@@ -49,3 +49,8 @@ class Undoing:
         while ids.citation(event.id) in self._ended:
             event = Event(ids.stable_id(event.id, "again"), event.type, event.time, event.text, event.data)
         return event
+
+
+def is_stored_as_fork(session: Session) -> bool:
+    """If so, the vault got the turns that it inherited before the agent deleted its parent."""
+    return bool((path := session_file.locate(session)) and session_file.read(path)[0].parent)

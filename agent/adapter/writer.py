@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from agent.adapter.options import Launch, has_option, own_options
-from agent.adapter.reader import Record, parse_record
+from agent.adapter.records import Record, parse_record
 from vault import files, paths, times
 from vault.brief.turns import Turn
 from vault.errors import CvError

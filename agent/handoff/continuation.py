@@ -15,7 +15,7 @@ from typing import NamedTuple
 from agent import agents, command_line
 from agent.adapter.base import Agent
 from agent.adapter.options import Launch
-from agent.adapter.reader import MALFORMED
+from agent.adapter.records import MALFORMED
 from agent.adapter.writer import Native, Writer
 from agent.handoff import native_sessions
 from agent.run import wrapper

@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from agent.adapter.reader import MALFORMED, Reader
+from agent.adapter.reader import Reader
+from agent.adapter.records import MALFORMED
 from agent.transcripts import ledger
 from vault.errors import DamagedFileError
 from vault.events import Session

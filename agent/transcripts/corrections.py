@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from itertools import pairwise, takewhile
 
-from agent.adapter.reader import Misread, Reader, plan_title
+from agent.adapter.events import Misread, plan_title
+from agent.adapter.reader import Reader
 from vault import files, paths
 from vault.events import MESSAGE_TYPES, Event, Session, compaction_event
 from vault.projects import registry

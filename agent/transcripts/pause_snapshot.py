@@ -8,7 +8,8 @@ from functools import lru_cache
 from agent import agents
 from agent.adapter.base import Agent
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import Reader, Record
+from agent.adapter.reader import Reader
+from agent.adapter.records import Record
 from agent.transcripts import bookmarks
 from agent.transcripts.snapshot import Snapshot, States
 from vault import files, paths, runs, times

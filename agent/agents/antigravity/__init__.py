@@ -39,7 +39,7 @@ class Antigravity(Agent):
         return [path for path, modified, _ in self.states(alone) if modified >= since]
 
     def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
-        from agent.agents.antigravity.places import subagents_of
+        from agent.agents.antigravity.reader import subagents_of
 
         for native_id in run.native_ids:
             for each in (native_id, *subagents_of(run.stores[0], native_id)):

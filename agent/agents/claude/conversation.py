@@ -3,26 +3,24 @@
 import re
 from collections.abc import Callable, Iterator
 
-from agent.adapter.json_lines import HistoryNeededError
-from agent.adapter.prompt_history import squeezed
-from agent.adapter.reader import (
+from agent.adapter.events import (
     Misread,
-    Record,
-    Typed,
     compaction_events,
-    enclosing_tag,
+    corrected,
     expansion_event,
-    optional,
+    refusal_event,
     reply_event,
-    string,
-    text_of,
     tool_event,
 )
+from agent.adapter.json_lines import HistoryNeededError
+from agent.adapter.prompt_history import squeezed
+from agent.adapter.reader import Typed
+from agent.adapter.records import Record, enclosing_tag, optional, string, text_of
 from agent.agents.claude import prompts
 from agent.agents.claude.queue import Queue
 from agent.agents.claude.tools import Tools
 from vault import ids, times
-from vault.events import Event, approved_plan_event, command_event, compaction_event, limit_event, rewind_event
+from vault.events import Event, approved_plan_event, command_event, compaction_event, rewind_event
 
 _LIMIT = re.compile(r"API Error: 429|usage limit reached|hit your [\w -]{0,30}limit|credit balance is too low", re.I)
 _RECENT_ROWS = 50
@@ -34,7 +32,7 @@ class Conversation:
     def __init__(self, *, delegated: bool, history: Callable[[], list[Typed]] = list) -> None:
         self.parents: dict[str, str | None] = {}
         self.queue = Queue()
-        self._delegated = delegated
+        self._prompt_type = "delegation" if delegated else "user"
         self._history = history
         self._compaction: Event | None = None  # the latest, while its summary may still follow
         self._tools = Tools()
@@ -104,8 +102,7 @@ class Conversation:
             if row.get("error") in ("rate_limit", "billing_error") or _LIMIT.search(text):
                 stated = (row.get("quotaLimits") or {}).get("resetsAt") or text.partition("limit reached|")[2]
                 resets_at = times.iso_or(int(stated), "") if str(stated).isdecimal() else ""
-                event_id = ids.stable_id("claude", key)
-                yield limit_event(event_id, time, reached=True, resets_at=resets_at or None, used_percent=None)
+                yield refusal_event(ids.stable_id("claude", key), time, resets_at or None)
             return
         if text := text_of(content).strip():
             yield reply_event(ids.stable_id("claude", key), time, text, model)
@@ -131,7 +128,7 @@ class Conversation:
         if text.startswith(("<command-name>", "<command-message>")):
             self._expansion_due = text.startswith("<command-message>")
             if (command := prompts.slash_command(text)) and not row.get("isMeta"):
-                said = [Event(event_id, "delegation" if self._delegated else "user", time, command, {"slash": True})]
+                said = [Event(event_id, self._prompt_type, time, command, {"slash": True})]
             if not self._expansion_due:  # a local command starts no turn
                 yield from said
                 return
@@ -172,21 +169,17 @@ class Conversation:
         words, pasted = prompts.typed_words(text)
         if not words:
             return
-        plain = Event(
-            id, "delegation" if self._delegated else "user", time, words, {"pasted": pasted} if pasted else None
-        )
+        plain = Event(id, self._prompt_type, time, words, {"pasted": True} if pasted else None)
         plan, remark = prompts.approved_plan(row, words)
         if plan:
-            events = [approved_plan_event(id, time, plan)]
-            events += [Event(ids.stable_id(id, "remark"), "user", time, remark)] if remark else []
-        elif self._is_typed(row, words) or (self._delegated and not prompts.is_notice(words)):
+            remarks = [Event(ids.stable_id(id, "remark"), "user", time, remark)] if remark else []
+            yield from corrected(plain, approved_plan_event(id, time, plan), *remarks)
+        elif self._is_typed(row, words) or (self._prompt_type == "delegation" and not prompts.is_notice(words)):
             yield plain
-            return
         elif relayed := list(prompts.relayed(words)):
-            events = [self._relayed(id, time, relayed)]
+            yield from corrected(plain, self._relayed(id, time, relayed))
         else:
-            events = []
-        yield from (Misread(plain, *events), *events)
+            yield Misread(plain)
 
     def _is_typed(self, row: Record, words: str) -> bool:
         """By the row's marks, else by the history of prompts, and only then by how the text looks."""

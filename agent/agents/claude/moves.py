@@ -5,13 +5,14 @@ import os
 import re
 from contextlib import suppress
 
-from agent.adapter.reader import Record, details, optional
+from agent.adapter.reader import details
+from agent.adapter.records import Record, optional
 from vault import ids
 from vault.events import Session
 from vault.projects import checkout
 
 _CWD_FIELD = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.)*")')
-_REPLY = re.compile(rb'"type": ?"assistant"')
+REPLY = re.compile(rb'"type": ?"assistant"')
 _LONGEST_SLUG = 200  # a longer one is cut there, and a hash is added
 
 
@@ -61,7 +62,7 @@ def latest_part(path: str, session: Session) -> Session:
                 if not replied:
                     session.cwd = folder
                 return continuation(session, folder) if _is_another_project(folder, session.cwd) else session
-            replied = replied or bool(_REPLY.search(line))
+            replied = replied or bool(REPLY.search(line))
     return session
 
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agent.adapter.reader import Record, optional
+from agent.adapter.events import with_questions
+from agent.adapter.records import Record, optional
 
 SUMMARY_START = "This session is being continued from a previous conversation"
 _HARNESS_TAGS = ("task-notification", "local-command-caveat", "local-command-stdout", "local-command-stderr")
@@ -124,7 +125,6 @@ def rejection_reason(result: str) -> str:
 
 
 def answers(result: str, details: dict[str, object]) -> str:
-    """Each question with the user's answer, which means little without it."""
     given = details.get("answers")
     pairs = given.items() if isinstance(given, dict) else re.findall(r'"([^"]{1,2000})"="(.*?)"(?=[,. ]|$)', result)
-    return "\n".join(f"{question} → {answer}" for question, answer in pairs)
+    return with_questions(pairs)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from agent.adapter.prompt_history import squeezed
-from agent.adapter.reader import Record, text_of
+from agent.adapter.records import Record, text_of
 from agent.agents.claude import prompts
 from vault import ids
 from vault.events import Event

@@ -3,25 +3,17 @@
 import os
 import re
 from collections.abc import Iterator, Set
+from contextlib import suppress
+from functools import lru_cache
 
 from agent.adapter import prompt_history
+from agent.adapter.events import Misread
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import (
-    CARRIED_FIELD,
-    Batch,
-    Misread,
-    Record,
-    Typed,
-    details,
-    modified,
-    optional,
-    string,
-    text_of,
-    until,
-)
-from agent.agents.claude import copies, moves
+from agent.adapter.reader import CARRIED_FIELD, Batch, Typed, details, modified, until
+from agent.adapter.records import Record, optional, string, text_of
+from agent.agents.claude import moves
 from agent.agents.claude.conversation import Conversation
-from vault import ids, times
+from vault import files, ids, times
 from vault.errors import DamagedFileError
 from vault.events import Event, Session
 from vault.store import session_file
@@ -37,6 +29,9 @@ _BOOKKEEPING = re.compile(
 # Claude Code's own errands, such as suggesting the next prompt. They repeat the conversation and add nothing to it.
 _ERRANDS = ("aprompt_suggestion", "acompact")
 _UNIQUE_AGENT_ID = 16  # characters; shorter ids repeat across sessions
+_UUID_FIELD = re.compile(rb'"uuid": ?"([\w-]+)"')
+_COPY_MARK = re.compile(rb'"(?:requestSessionId|forkedFrom)":')
+_HEAD_BYTES = 32 * 1024
 
 
 class ClaudeReader(LineReader):
@@ -115,7 +110,7 @@ class ClaudeReader(LineReader):
         if self._recognised and not self._sessions and all(event.type == "unknown" for _, event in self._waiting):
             return  # a session that is starting has yet to tell its project
         # A prompt that another transcript has too may be the start of a copy that is still being written.
-        if self._waiting and (self._sessions or not copies.twins(self.path)):
+        if self._waiting and (self._sessions or not _twins(self.path)):
             self._release("")
 
     def unfinished(self) -> Iterator[Batch]:
@@ -194,13 +189,13 @@ class ClaudeReader(LineReader):
         path = os.path.join(os.path.dirname(self.path), f"{os.path.basename(origin)}.jsonl")
         if not self._origin:  # what came before a compaction is not copied
             self.borrowed.append(until(ClaudeReader(path), self._time))
-        self._origin, self._origin_rows, self._origin_events = origin, copies.row_ids(path), self._stored_events(origin)
+        self._origin, self._origin_rows, self._origin_events = origin, _row_ids(path), self._stored_events(origin)
 
     def _release_unmarked_copies(self, owner: str) -> None:
         """Some copies have no mark. Of transcripts that start alike, the one that the vault has counts as the first."""
-        if not (twins := copies.twins(self.path)):
+        if not (twins := _twins(self.path)):
             return
-        names = [_session_name(path) for path in copies.possible_originals([self.path, *twins])]
+        names = [_session_name(path) for path in _possible_originals([self.path, *twins])]
         waiting = {event.id for _, event in self._waiting}
         original = min(names, key=lambda name: not waiting & self._stored_events(name), default=owner)
         if original not in (owner, self._name):
@@ -235,7 +230,7 @@ class ClaudeReader(LineReader):
         if re.fullmatch(r"[\da-f-]+", agent_id) or "/subagents/" not in self.path:
             return False
         if self._parent_rows is None:
-            self._parent_rows = copies.row_ids(self.path.rpartition("/subagents/")[0] + ".jsonl")
+            self._parent_rows = _row_ids(self.path.rpartition("/subagents/")[0] + ".jsonl")
         return key in self._parent_rows
 
     def _owner(self, row: Record) -> str:
@@ -297,3 +292,42 @@ def _described(session: Session, row: Record) -> Session:
     if not session.model and row["type"] == "assistant":
         session.model = optional(row["message"].get("model")).replace("<synthetic>", "")
     return session
+
+
+def _row_ids(path: str) -> set[str]:
+    with suppress(OSError), open(path, "rb") as file:
+        return {found.decode() for line in file for found in _UUID_FIELD.findall(line)}
+    return set()
+
+
+def _twins(path: str) -> list[str]:
+    """The other transcripts in its folder that start with the same row."""
+    folder = os.path.dirname(path)
+    same = _by_first_row(folder, os.stat(folder).st_mtime_ns).get(_first_row(path), [])
+    return [other for other in same if other != path]
+
+
+def _possible_originals(paths: list[str]) -> list[str]:
+    """Those whose first reply is not marked as a copy, the longest untouched first."""
+    found = []
+    for path in paths:
+        with suppress(OSError), open(path, "rb") as file:
+            if not _COPY_MARK.search(next(filter(moves.REPLY.search, file), b"")):
+                found.append((os.path.getmtime(path), path))
+    return [path for _, path in sorted(found)]
+
+
+@lru_cache(maxsize=256)  # an import goes by time, and so to and fro between the projects
+def _by_first_row(folder: str, version: int) -> dict[bytes, list[str]]:
+    found: dict[bytes, list[str]] = {}
+    for name in files.names_in(folder):
+        if name.endswith(".jsonl") and (row := _first_row(path := os.path.join(folder, name))):
+            found.setdefault(row, []).append(path)
+    return found
+
+
+def _first_row(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        if match := _UUID_FIELD.search(file.read(_HEAD_BYTES)):
+            return match[1]
+    return b""

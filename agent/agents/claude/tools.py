@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from agent.adapter.events import answer_event, corrected, signed, tool_event
 from agent.adapter.json_lines import HistoryNeededError, open_transcript
-from agent.adapter.reader import MALFORMED, Misread, Record, optional, parse_record, signed, string, text_of, tool_event
+from agent.adapter.records import MALFORMED, Record, optional, parse_record, string, text_of
 from agent.agents.claude import prompts
 from vault import ids
 from vault.events import Event, approved_plan_event, command_event, edit_event, plan_event
@@ -60,7 +61,7 @@ class Tools:
         rejected = failed and text.startswith(_REJECTED)
         path = optional(arguments.get("file_path") or arguments.get("notebook_path"))
         if command_id:
-            yield _command(command_id, time, arguments, "" if rejected else text, failed, rejected, details)
+            yield _command(command_id, time, arguments, text, failed, details)
         elif failed:
             about = {"path": path} if path and name in _EDITORS else {}
             outcome = "Rejected by the user." if rejected else prompts.inside("tool_use_error", text) or text
@@ -68,14 +69,13 @@ class Tools:
         elif name in _EDITORS and path:
             yield edit_event(id, time, path, "\n".join(_diff(arguments, details)))
         elif name == "AskUserQuestion":
-            yield Event(id, "user", time, prompts.answers(text, details) or text, {"answer": True})
+            yield answer_event(id, time, prompts.answers(text, details) or text)
         elif name == "ExitPlanMode" and (plan := optional(arguments.get("plan") or details.get("plan"))):
             approved = approved_plan_event(id, time, optional(details.get("plan")) or plan)  # as the user left it
-            yield from (Misread(Event(id, "agent", time, plan), approved), approved)
+            yield from corrected(Event(id, "agent", time, plan), approved)
         elif name == "TodoWrite":
-            yield plan_event(
-                id, time, [(string(todo["content"]), string(todo["status"])) for todo in arguments["todos"]]
-            )
+            items = [(string(todo["content"]), string(todo["status"])) for todo in arguments["todos"]]
+            yield plan_event(id, time, items)
         elif name in ("TaskCreate", "TaskUpdate"):
             before = self._plan()
             self._change_tasks(block["tool_use_id"], arguments, text)
@@ -86,7 +86,7 @@ class Tools:
         else:
             yield tool_event(id, time, name, arguments, "" if details.get("isAsync") else text)
         if rejected and (reason := prompts.rejection_reason(text)):
-            yield Event(ids.stable_id(id, "reason"), "user", time, reason, {"answer": True})
+            yield answer_event(ids.stable_id(id, "reason"), time, reason)
 
     def _change_tasks(self, call: str, arguments: Record, result: str) -> None:
         if created := _TASK_CREATED.match(result):
@@ -118,10 +118,10 @@ def _subjects_in(transcript: str) -> Iterator[tuple[str, str]]:
                         yield block["id"], subject
 
 
-def _command(
-    id: str, time: str, arguments: Record, output: str, failed: bool, rejected: bool, details: Record
-) -> Event:
-    interrupted = rejected or bool(details.get("interrupted"))
+def _command(id: str, time: str, arguments: Record, output: str, failed: bool, details: Record) -> Event:
+    interrupted = bool(details.get("interrupted"))
+    if failed and output.startswith(_REJECTED):
+        output, interrupted = "", True
     exit_code: int | None = 0
     if failed and (stated := _EXIT_CODE.match(output)):
         exit_code, output = int(stated[1]), output[stated.end() :]

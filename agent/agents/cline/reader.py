@@ -4,26 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 
-from agent.adapter.json_document import DocumentReader, load_beside
-from agent.adapter.reader import (
-    CARRIED_ID_START,
-    MALFORMED,
-    Batch,
-    Record,
-    modified,
-    optional,
-    parse_record,
-    refusal_event,
-    reply_event,
-    string,
-    text_of,
-    until,
-)
+from agent.adapter.events import refusal_event, reply_event
+from agent.adapter.json_document import DocumentReader
+from agent.adapter.reader import CARRIED_ID_START, Batch, modified, until
+from agent.adapter.records import MALFORMED, Record, json_object, load_beside, optional, parts_of, string, text_of
 from agent.adapter.tool_calls import Call
+from agent.adapter.undone_turns import is_stored_as_fork
 from agent.agents.cline.places import MESSAGES
 from vault import files, ids, times
 from vault.events import Event, Session, compaction_event
-from vault.store import session_file
 
 LIMIT = r"(?i)\b429\b|quota|(?:rate|usage).limit|insufficient.(?:credits|balance)"
 _OTHER_BLOCKS = {"text", "thinking", "redacted_thinking", "image", "file", "media"}
@@ -38,7 +27,7 @@ class SessionReader(DocumentReader):
 
     def reset(self) -> None:
         super().reset()
-        self._calls: dict[str, tuple[Call, str]] = {}  # each with its event's id
+        self._calls: dict[str, Call] = {}
         self._origin_file = self._forked_at = ""
 
     def describe(self, document: Record) -> Session:
@@ -46,7 +35,7 @@ class SessionReader(DocumentReader):
         lead, manifest = os.path.basename(folder), self._manifest()
         cwd = optional(manifest.get("cwd"))
         if name != lead:
-            return self.new_session(f"{lead}__{name}", parent=lead, kind="subagent", cwd=cwd, interactive=False)
+            return self.new_session(f"{lead}__{name}", works_for=lead, cwd=cwd)
         session = self.new_session(lead, cwd=cwd, interactive=manifest.get("interactive") is not False)
         self._find_origin(session, document["messages"])
         return session
@@ -65,8 +54,8 @@ class SessionReader(DocumentReader):
                 session.kind, session.parent = "fork", self.new_session(name).id
                 self._origin_file, self._forked_at = path, forked_at
                 return
-        if (stored := session_file.locate(session)) and session_file.read(stored)[0].parent:
-            self._forked_at = forked_at  # the vault got them before the parent was deleted
+        if is_stored_as_fork(session):
+            self._forked_at = forked_at
 
     def read(self) -> Iterator[Batch]:
         batches = list(super().read())
@@ -86,14 +75,13 @@ class SessionReader(DocumentReader):
                     yield from self._message(session, ids.stable_id(session.id, key or number), time, message)
                     if number + 1 == compaction.get("source_message_count"):
                         when = times.iso_or(compaction.get("updated_at"), time)
-                        yield compaction_event(
-                            ids.stable_id(session.id, number, "compaction"), when, _summary(compaction)
-                        )
+                        id = ids.stable_id(session.id, number, "compaction")
+                        yield compaction_event(id, when, _summary(compaction))
             except MALFORMED:
                 self.damaged += 1
-        for call, id in self._calls.values():
-            for each, each_id in _commands(call, id):
-                self.await_result(session, each.unfinished(each_id, time))
+        for call in self._calls.values():
+            for command in _commands(call):
+                self.await_result(session, command.unfinished(time))
 
     def _manifest(self) -> Record:
         folder = os.path.dirname(self.path)
@@ -103,8 +91,7 @@ class SessionReader(DocumentReader):
         return manifest
 
     def _message(self, session: Session, id: str, time: str, message: Record) -> Iterator[Event]:
-        marks, content = message.get("metadata") or {}, message["content"]
-        blocks: list[Record] = content if isinstance(content, list) else [{"type": "text", "text": string(content)}]
+        marks, blocks = message.get("metadata") or {}, parts_of(message["content"])
         text = text_of([block for block in blocks if block["type"] == "text"]).strip()
         if "compaction" in optional(marks.get("kind")):
             self.whole = False
@@ -120,19 +107,18 @@ class SessionReader(DocumentReader):
         elif session.kind == "subagent":
             yield from [Event(id, "delegation", time, _typed(text) or text)] if text else []
         elif typed := _typed(text):
-            yield Event(
-                id, "user", time, typed, {"slash": True} if typed[0] == "/" and "<user_command" in text else None
-            )
+            is_command = typed[0] == "/" and "<user_command" in text
+            yield Event(id, "user", time, typed, {"slash": True} if is_command else None)
         for number, block in enumerate(blocks):
             kind, block_id = string(block["type"]), ids.stable_id(id, number)
             if kind == "tool_use" and (field := _FINISHERS.get(block["name"])):
                 if (summary := optional(block["input"].get(field)).strip()) and summary != text:
                     yield Event(block_id, "agent", time, summary)
             elif kind == "tool_use":
-                self._calls[string(block["id"])] = Call(block["name"], block.get("input")), block_id
+                self._calls[string(block["id"])] = Call(block_id, block["name"], block.get("input"))
             elif kind == "tool_result":
                 if asked := self._calls.pop(block["tool_use_id"], None):
-                    yield from _results(*asked, time, block)
+                    yield from _results(asked, time, block)
             elif kind not in _OTHER_BLOCKS:
                 yield from self.unknown_events(block_id, time, kind, block)
 
@@ -162,7 +148,7 @@ def _typed(text: str) -> str:
     return "" if first.startswith(_OWN_PROMPTS) else first
 
 
-def _commands(call: Call, id: str) -> list[tuple[Call, str]]:
+def _commands(call: Call) -> list[Call]:
     """One call runs many commands."""
     if call.name != "run_commands":
         return []
@@ -171,18 +157,18 @@ def _commands(call: Call, id: str) -> list[tuple[Call, str]]:
         " ".join([each["command"], *each.get("args", [])]) if isinstance(each, dict) else each
         for each in (listed if isinstance(listed, list) else [listed])
     )
-    return [(Call("bash", {"command": string(line)}), ids.stable_id(id, number)) for number, line in enumerate(lines)]
+    return [Call(ids.stable_id(call.id, n), "bash", {"command": string(line)}) for n, line in enumerate(lines)]
 
 
-def _results(call: Call, id: str, time: str, block: Record) -> Iterator[Event]:
+def _results(call: Call, time: str, block: Record) -> Iterator[Event]:
     content = block.get("content")
     if isinstance(content, str) and content.startswith('{"query"'):
-        content = parse_record(content.encode(errors="replace")) or content
+        content = json_object(content) or content
     outcomes = [each for each in (content if isinstance(content, list) else [content]) if isinstance(each, dict)]
     if not any("success" in each for each in outcomes):
         said = text_of(content) if isinstance(content, str | list) else ""
         outcomes = [{"result": said, "success": not block.get("is_error")}]
-    for number, (each, each_id) in enumerate(_commands(call, id) or [(call, id)]):
+    for number, each in enumerate(_commands(call) or [call]):
         outcome = outcomes[min(number, len(outcomes) - 1)]
         error = optional(outcome.get("error"))
         each.result, each.failed = optional(outcome.get("result")) or error, not outcome.get("success")
@@ -190,4 +176,4 @@ def _results(call: Call, id: str, time: str, block: Record) -> Iterator[Event]:
             code = re.fullmatch(r"Command exited with code (\d{1,9})", error)
             each.exit_code = int(code[1]) if code else None if each.failed else 0
             each.result, each.interrupted = each.result.removeprefix(f"[{error}]").lstrip("\n"), "aborted" in error
-        yield from each.events(each_id, time)
+        yield from each.events(time)

@@ -5,16 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from agent.adapter.json_document import DocumentReader, load_beside
-from agent.adapter.reader import (
-    MALFORMED,
-    Record,
-    optional,
-    parse_record,
-    refusal_event,
-    string,
-    tool_event,
-)
+from agent.adapter.events import answer_event, refusal_event, tool_event, with_questions
+from agent.adapter.json_document import DocumentReader
+from agent.adapter.records import MALFORMED, Record, json_object, load_beside, optional, string
 from agent.agents.cline.reader import LIMIT
 from vault import files, ids, times
 from vault.events import Event, Session, command_event, edit_event
@@ -48,14 +41,14 @@ class TaskReader(DocumentReader):
 
 
 def _events(id: str, time: str, kind: str, text: str, rows: list[Record], number: int) -> Iterator[Event]:
-    details = (parse_record(text.encode(errors="replace")) if text.startswith("{") else None) or {}
+    details = json_object(text) if text.startswith("{") else {}
     if kind in ("task", "user_feedback"):
         yield Event(id, "user", time, text)
     elif kind in _REPLIES:
         if reply := optional(details.get(_REPLIES[kind], text)).removesuffix("HAS_CHANGES").strip():
             yield Event(id, "agent", time, reply)
         if choice := optional(details.get("selected")):
-            yield Event(ids.stable_id(id, "answer"), "user", time, f"{reply} → {choice}", {"answer": True})
+            yield answer_event(ids.stable_id(id, "answer"), time, with_questions([(reply, choice)]))
     elif kind == "api_req_failed" and re.search(LIMIT, text):
         yield refusal_event(id, time)
     elif kind in ("command", "tool") and (outcome := _outcome(rows, number)) is not None:

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agent.adapter.options import plain_words
-from agent.adapter.reader import CARRIED_ID_START, Record
+from agent.adapter.reader import CARRIED_ID_START
+from agent.adapter.records import Record
 from agent.adapter.writer import Native, Writer, timed
 from agent.agents.cline.places import MESSAGES
 from vault import files, times

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from agent import agents
 from agent.adapter.json_lines import open_transcript
-from agent.adapter.reader import MALFORMED, Reader
+from agent.adapter.reader import Reader
+from agent.adapter.records import MALFORMED
 from agent.agents.codex.messages import IMPORT_MARKER
 from vault import files
 from vault.errors import DamagedFileError

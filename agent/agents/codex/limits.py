@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agent.adapter.reader import Record
+from agent.adapter.records import Record
 from vault import ids, times
 from vault.events import Event, limit_event
 

@@ -8,22 +8,22 @@ import html
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Unpack
 
 from agent.adapter import prompt_history
-from agent.adapter.json_lines import HistoryNeededError
-from agent.adapter.prompt_history import squeezed
-from agent.adapter.reader import (
+from agent.adapter.events import (
     Misread,
-    Record,
-    Typed,
+    answer_event,
     compaction_events,
-    enclosing_tag,
+    corrected,
     expansion_event,
+    reply_event,
     slash_command_events,
-    text_of,
     tool_event,
 )
+from agent.adapter.json_lines import HistoryNeededError
+from agent.adapter.prompt_history import squeezed
+from agent.adapter.reader import Typed
+from agent.adapter.records import Record, enclosing_tag, text_of
 from agent.agents.codex import prompts
 from vault import ids
 from vault.events import Event, EventData, Session, approved_plan_event
@@ -44,7 +44,7 @@ class Messages:
         self.turns = 0  # as a rollback counts them: by what was sent in the user's name
         self.review = ""  # the command whose prompt comes next
         self._session, self._home, self._new_id = session, home, new_id
-        self._waiting: tuple[str, str, Event] | None = None  # a sent message: its role, its squeezed text, and itself
+        self._waiting: Event | None = None  # a message that was only sent. Its type is its role.
         self._unpaired: dict[tuple[str, str], deque[str]] = {}  # squeezed texts, by role and form
         self._replied = True
         self._prompt: Event | None = None  # the latest, until it is answered
@@ -65,21 +65,21 @@ class Messages:
 
     def waiting(self) -> list[Event]:
         """What `release` would give."""
-        events = self._events(*self._waiting[::2]) if self._waiting else ()
+        events = self._events(self._waiting) if self._waiting else ()
         return [event for event in events if not isinstance(event, Misread)]
 
     def release(self) -> list[Event]:
         if not self._waiting:
             return []
-        if self._waiting[0] in self._lost:
+        if self._waiting.type in self._lost:
             raise HistoryNeededError
-        (role, key, sent), self._waiting = self._waiting, None
-        self._texts(role, "sent").append(key)
-        return self._noted(role, sent)
+        sent, self._waiting = self._waiting, None
+        self._texts(sent.type, "sent").append(squeezed(sent.text))
+        return self._noted(sent)
 
     def has_replied(self) -> bool:
         """In this turn, as far as is known."""
-        return self._replied or bool(self._waiting and self._waiting[0] == "agent")
+        return self._replied or bool(self._waiting and self._waiting.type == "agent")
 
     def begin_turn(self) -> list[Event]:
         events, self._replied = self.release(), False
@@ -91,22 +91,22 @@ class Messages:
         if not (text := prompts.without_injected(text) if role == "user" else text.strip()) or text == _COMPACTED:
             return []
         message, key = Event(self._new_id(role), role, time, text, {"plan": True} if is_plan else None), squeezed(text)
-        if self._waiting and self._waiting[0] == role and _same(self._waiting[1], key):
-            events: list[Event] = [Misread(event) for event in self.waiting() if event.id == self._waiting[2].id]
+        if self._waiting and self._waiting.type == role and _same(squeezed(self._waiting.text), key):
+            events: list[Event] = [Misread(event) for event in self.waiting() if event.id == self._waiting.id]
             self._waiting = None
-            return events + self._noted(role, message)
+            return events + self._noted(message)
         events = self.release()
         if _paired(self._texts(role, "sent"), key):
             return [*events, Misread(message)]
         self._texts(role, "shown").append(key)
-        return events + self._noted(role, message)
+        return events + self._noted(message)
 
     def sent(self, message: Record, time: str) -> Iterator[Event]:
         if message["role"] == "assistant":
             text = _CITATIONS.sub("", text_of(message["content"]))
             yield from self._hold("agent", time, _PLAN.sub("", text).strip())
             for plan in _PLAN.findall(text):
-                yield from self._hold("agent", time, plan.strip(), plan=True)
+                yield from self._hold("agent", time, plan.strip(), {"plan": True})
         elif message["role"] == "user":
             typed = []
             for text, by_user in prompts.typed_parts(message):
@@ -129,23 +129,23 @@ class Messages:
     def compacted(self, id: str, time: str, text: str) -> Iterator[Event]:
         """The reply before it, which was never shown, is the summary."""
         summary = prompts.summary(text)
-        if self._waiting and self._waiting[0] == "agent" and self._waiting[1] in squeezed(text):
-            yield Misread(self._waiting[2])
-            summary, self._waiting = self._waiting[2].text, None
+        if self._waiting and self._waiting.type == "agent" and squeezed(self._waiting.text) in squeezed(text):
+            yield Misread(self._waiting)
+            summary, self._waiting = self._waiting.text, None
         yield from compaction_events(id, time, summary)
 
-    def _hold(self, role: str, time: str, text: str, **data: Unpack[EventData]) -> Iterator[Event]:
-        if text and self._waiting and self._waiting[0] != role:
+    def _hold(self, role: str, time: str, text: str, data: EventData | None = None) -> Iterator[Event]:
+        if text and self._waiting and self._waiting.type != role:
             yield from self.release()
-        if text and not _paired(self._texts(role, "shown"), key := squeezed(text)):
+        if text and not _paired(self._texts(role, "shown"), squeezed(text)):
             yield from self.release()
-            self._waiting = role, key, Event(self._new_id(f"sent {role}"), role, time, text, data)
+            self._waiting = Event(self._new_id(f"sent {role}"), role, time, text, data)
 
     def _texts(self, role: str, form: str) -> deque[str]:
         return self._unpaired.setdefault((role, form), deque(maxlen=_UNPAIRED_KEPT))
 
-    def _noted(self, role: str, message: Event) -> list[Event]:
-        events = list(self._events(role, message))
+    def _noted(self, message: Event) -> list[Event]:
+        role, events = message.type, self._events(message)
         if role == "user":
             self._prompt = next((event for event in events if event.type == "user"), None)
             self._proposal, self.review, self.turns = None, "", self.turns + 1
@@ -159,35 +159,31 @@ class Messages:
             self._texts(other, form).clear()
         return events
 
-    def _events(self, role: str, message: Event) -> Iterator[Event]:
-        data: EventData
-        if role == "user":
-            kind, data = "delegation" if self._session.kind == "subagent" else "user", {}
+    def _events(self, message: Event) -> list[Event]:
+        if message.type == "user":
+            kind = "delegation" if self._session.kind == "subagent" else "user"
+            plain = Event(message.id, kind, message.time, message.text)
+            events = list(self._from_user(plain))
         else:
-            kind, data = "agent", {"model": self.model} if self.model else {}
-        plain = Event(message.id, kind, message.time, message.text, data)
-        events = list(self._from_user(plain) if role == "user" else _from_agent(plain))
-        if not any(event is plain for event in events):
-            yield Misread(plain, *events)
-        yield from events
+            plain = reply_event(message.id, message.time, message.text, self.model)
+            events = list(_from_agent(plain))
+        return events if plain in events else corrected(plain, *events)
 
     def _from_user(self, plain: Event) -> Iterator[Event]:
         id, time = plain.id, plain.time
         if answers := prompts.answers(plain.text):
-            yield Event(id, "user", time, answers, {"answer": True})
+            yield answer_event(id, time, answers)
             return
         text, pasted = prompts.request(plain.text, self._home)
         plan, proposal = prompts.approved_plan(text), self._proposal
         if proposal and (text == _APPROVAL or (plan and squeezed(plan) == squeezed(proposal.text))):
             approved = approved_plan_event(proposal.id, proposal.time, proposal.text, proposal.data)
-            yield from (Misread(proposal, approved), approved, *([] if plan else [plain]))
+            yield from corrected(proposal, approved) + ([] if plan else [plain])
         elif plan:
             yield approved_plan_event(id, time, plan)
         elif prompts.is_notice(text) and not self._is_in_history(text):
             if (tag := enclosing_tag(text)) == "codex_delegation" or not tag:  # a task from a thread or a schedule
-                yield Event(
-                    id, "delegation", time, re.sub(r"(?s).*<input>(.*)</input>.*", r"\1", text, count=bool(tag))
-                )
+                yield Event(id, "delegation", time, re.sub(r"(?s).*<input>(.*)</input>.*", r"\1", text))
             else:
                 yield tool_event(id, time, tag, "", text)
         elif command := self.review or prompts.command_behind(text, time, self.history(), self._home):
@@ -204,7 +200,7 @@ class Messages:
         name, prompt = block.partition("<name>")[2].partition("</name>")[0], self._prompt
         if prompt and not prompt.data.get("slash") and prompt.text.lstrip("[").startswith(f"${name}"):
             self._prompt = Event(prompt.id, "user", prompt.time, prompt.text, prompt.data | {"slash": True})
-            yield from (Misread(prompt, self._prompt), self._prompt)
+            yield from corrected(prompt, self._prompt)
         text = block.removesuffix("</skill>").partition("</path>")[2] or block
         yield expansion_event(self._new_id("skill"), time, text.strip())
 

@@ -8,8 +8,10 @@ from contextlib import suppress
 from functools import lru_cache
 
 from agent.adapter import prompt_history
+from agent.adapter.events import with_questions
 from agent.adapter.prompt_history import squeezed
-from agent.adapter.reader import MALFORMED, Record, Typed, enclosing_tag, optional
+from agent.adapter.reader import Typed
+from agent.adapter.records import MALFORMED, Record, enclosing_tag, optional
 from vault import files
 
 _INJECTED = re.compile(
@@ -24,19 +26,16 @@ _AUTOMATION = re.compile(r"Automation: .*\nAutomation ID: ")
 _SUMMARY_START = "Another language model started to solve this problem"
 # What the model is told in the user's name without a tag, in rollouts that do not mark it.
 _UNTAGGED = (
-    *("You are performing a CONTEXT CHECKPOINT", "You have exceeded the maximum number of tokens"),
-    *(
-        _SUMMARY_START,
-        "You were originally given instructions from a user",
-        "# AGENTS.md instructions",
-        "<image",
-        "</image>",
-    ),
-    *(
-        "Warning: apply_patch was requested via",
-        "Warning: The maximum number of unified exec",
-        "Warning: Your account was",
-    ),
+    _SUMMARY_START,
+    "You are performing a CONTEXT CHECKPOINT",
+    "You have exceeded the maximum number of tokens",
+    "You were originally given instructions from a user",
+    "# AGENTS.md instructions",
+    "<image",
+    "</image>",
+    "Warning: apply_patch was requested via",
+    "Warning: The maximum number of unified exec",
+    "Warning: Your account was",
 )
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:[ \t\r]*$", re.M)
 _CONTEXT_START = re.compile(r"#{1,2} [^\n]{1,80}:\s*\n|<[\w-]+[ >]|The attached pasted text")
@@ -120,7 +119,7 @@ def answers(text: str) -> str:
     if (tag := enclosing_tag(text)) == "send_user_message_question_reply":
         with suppress(*MALFORMED):
             given = json.loads(text.removeprefix(f"<{tag}>").removesuffix(f"</{tag}>"))
-            return "\n".join(f"{each['question']} → {each['answer']}" for each in given)
+            return with_questions((each["question"], each["answer"]) for each in given)
     return ""
 
 

@@ -5,22 +5,10 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 
+from agent.adapter.events import Misread, tool_event
 from agent.adapter.json_lines import HistoryNeededError, LineReader, open_transcript
-from agent.adapter.reader import (
-    CARRIED_ID_START,
-    Batch,
-    Misread,
-    Record,
-    Typed,
-    details,
-    modified,
-    optional,
-    parse_record,
-    string,
-    text_of,
-    tool_event,
-    until,
-)
+from agent.adapter.reader import CARRIED_ID_START, Batch, Typed, details, modified, until
+from agent.adapter.records import Record, optional, parse_record, string, text_of
 from agent.agents.codex import imports, rollouts
 from agent.agents.codex.limits import Limits
 from agent.agents.codex.messages import IMPORT_MARKER, Messages
@@ -111,9 +99,7 @@ class CodexReader(LineReader):
     def state(self) -> Record | None:
         if self._copied is not None or self._meta_due or self._in_carried_turn or self._has_original:
             return None
-        if (messages := self._messages.state()) is None:
-            return None
-        if (tools := self._tools.state()) is None:
+        if (messages := self._messages.state()) is None or (tools := self._tools.state()) is None:
             return None
         latest = takewhile(lambda key: key[1] == self._stated_time, reversed(self._same_time))
         return {
@@ -189,9 +175,8 @@ class CodexReader(LineReader):
                 typed = self._user_command(text_of(fields["content"])) if fields["role"] == "user" else []
                 return [*self._messages.release(), *typed] if typed else self._messages.sent(fields, time)
             case "event_msg/user_message" | "item/UserMessage":
-                return self._messages.shown(
-                    "user", time, text_of(fields["message" if "message" in fields else "content"])
-                )
+                text = text_of(fields["message" if "message" in fields else "content"])
+                return self._messages.shown("user", time, text)
             case "event_msg/agent_message" | "item/AgentMessage":
                 text = text_of(fields["message" if "message" in fields else "content"])
                 self._in_import = self._in_import and text.strip() != IMPORT_MARKER
@@ -228,15 +213,12 @@ class CodexReader(LineReader):
             case "event_msg/turn_aborted":
                 return self._tools.end_turn(interrupted=True)
             case "event_msg/task_complete" | "event_msg/turn_complete" | "event_msg/error":
-                cause = (fields.get("error") or fields).get("codex_error_info")
+                is_refused = (fields.get("error") or fields).get("codex_error_info") == "usage_limit_exceeded"
                 self._messages.review = ""
-                self.outlasts_limit &= bool(fields.get("last_agent_message")) and cause != "usage_limit_exceeded"
+                self.outlasts_limit &= bool(fields.get("last_agent_message")) and not is_refused
                 if fields.get("last_agent_message") and not self._messages.has_replied():
                     self.silent_at = time
-                return [
-                    *self._messages.release(),
-                    *(self._limits.reached(time) if cause == "usage_limit_exceeded" else ()),
-                ]
+                return [*self._messages.release(), *(self._limits.reached(time) if is_refused else ())]
             case "event_msg/thread_rolled_back":
                 if self.resumed:
                     raise HistoryNeededError
@@ -312,12 +294,10 @@ class CodexReader(LineReader):
     def _user_command(self, text: str) -> list[Event]:
         if not (typed := _USER_COMMAND.match(text)):
             return []
-        itemised, self._user_command_itemised = self._user_command_itemised, False
-        return (
-            []
-            if itemised
-            else [command_event(self._id("shell"), self._time, typed[1], typed[3], int(typed[2]), by="user")]
-        )
+        if self._user_command_itemised:
+            self._user_command_itemised = False
+            return []
+        return [command_event(self._id("shell"), self._time, typed[1], typed[3], int(typed[2]), by="user")]
 
     def _message_between_agents(self, message: Record) -> Iterator[Event]:
         parts = [string(part.get("text") or part.get("encrypted_content") or "") for part in message["content"]]

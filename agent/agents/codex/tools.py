@@ -10,8 +10,9 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from agent.adapter.events import answer_event, corrected, signed, tool_event, with_questions
 from agent.adapter.json_lines import HistoryNeededError
-from agent.adapter.reader import Misread, Record, flattened, optional, signed, string, text_of, tool_event
+from agent.adapter.records import Record, flattened, optional, string, text_of
 from agent.agents.codex import scripts
 from vault import ids
 from vault.events import Event, command_event, edit_event, plan_event
@@ -188,11 +189,10 @@ class Tools:
             items = [(string(item["step"]), string(item["status"])) for item in step.arguments["plan"]]
             yield plan_event(step.id, time, items)
         elif step.name == "request_user_input" and (answers := _answers(step.arguments, result.output)):
-            yield Event(step.id, "user", time, answers, {"answer": True})
+            yield answer_event(step.id, time, answers)
         else:
-            yield tool_event(
-                step.id, time, step.name, step.arguments, "" if step.name == "read_file" else result.output
-            )
+            output = "" if step.name == "read_file" else result.output
+            yield tool_event(step.id, time, step.name, step.arguments, output)
 
     def _progress(self, step: Step, result: Result, time: str) -> Iterator[Event]:
         if step.done:
@@ -223,7 +223,7 @@ class Tools:
         about = {"path": located[0][0]} if located else {}
         failure = tool_event(id, time, "apply_patch", list(diffs), error, failed=True, **about)
         edits = [edit_event(ids.stable_id(id, n), time, path, diff) for n, (path, diff) in enumerate(located)]
-        yield from (Misread(failure, *edits), *edits) if succeeded else [failure]
+        yield from corrected(failure, *edits) if succeeded else [failure]
 
     def _id(self, call_id: object, part: object) -> str:
         return ids.stable_id(self._session_id, call_id, part)
@@ -246,7 +246,7 @@ def _change_diff(change: Record) -> str:
 def _answers(arguments: Record, output: str) -> str:
     questions = {question["id"]: question["question"] for question in arguments["questions"]}
     given = _json_object(output).get("answers", {})
-    return "\n".join(f"{questions.get(key, key)} → {'; '.join(answer['answers'])}" for key, answer in given.items())
+    return with_questions((questions.get(key, key), "; ".join(answer["answers"])) for key, answer in given.items())
 
 
 def _json_object(text: str) -> Record:

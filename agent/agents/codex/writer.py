@@ -14,7 +14,8 @@ from uuid import uuid4
 
 from agent.adapter.json_lines import open_transcript
 from agent.adapter.options import own_options, take_option
-from agent.adapter.reader import CARRIED_ID_START, Record, parse_record
+from agent.adapter.reader import CARRIED_ID_START
+from agent.adapter.records import Record, parse_record
 from agent.adapter.writer import LATEST, PATIENCE_SECONDS, Native, Writer, append_rows, newest_rows, timed, write_rows
 from agent.agents.codex.config import MAIN_FILE, settings
 from vault import files, times

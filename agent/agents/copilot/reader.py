@@ -4,25 +4,17 @@ import os
 import re
 from collections.abc import Iterator
 
+from agent.adapter.events import Misread, compaction_events, refusal_event, reply_event
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import (
-    CARRIED_UUID_END,
-    SCRIPTED_SECONDS,
-    Misread,
-    Record,
-    compaction_events,
-    modified,
-    optional,
-    refusal_event,
-    reply_event,
-    string,
-)
+from agent.adapter.reader import CARRIED_UUID_END, SCRIPTED_SECONDS, modified
+from agent.adapter.records import Record, optional, string
 from agent.adapter.tool_calls import Call
 from agent.adapter.undone_turns import Undoing
 from vault import files, ids, times
 from vault.events import Event, Session
 
 _CALLS = ("tool.execution_start", "tool.user_requested")
+_INJECTORS = ("skill", "agent", "system", "hook", "schedule", "autopilot")
 # The families of records that Copilot's schema has. Only a few kinds in them are conversation.
 _FAMILIES = {
     *("abort", "assistant", "external_tool", "hook", "human_response", "mcp", "model", "permission", "session"),
@@ -40,14 +32,14 @@ class CopilotReader(LineReader):
         super().reset()
         self._main: Session | None = None
         self._subagents: dict[str, Session] = {}
-        self._calls: dict[str, tuple[Call, str]] = {}  # each with its event's id
+        self._calls: dict[str, Call] = {}
         self._inherited: list[Event] = []
         self._origin = self._time = self._rewound_at = ""
         self._own: list[Event] = []  # without their text
         self._terminal = self._in_silent_turn = False
         self._silent_before = ""  # `silent_at` when the turn began
 
-    def own_session(self, record: Record) -> Session | None:
+    def own_session(self, record: Record) -> Session:
         data = record["data"] if record["type"] == "session.start" else {}
         context = data.get("context") or {}
         name = os.path.basename(self.path.removesuffix("/events.jsonl").removesuffix(".jsonl"))
@@ -66,7 +58,7 @@ class CopilotReader(LineReader):
         kind, data = string(record["type"]), record.get("data") or {}
         self._time = times.iso_or(record.get("timestamp"), self._time) or modified(self.path)
         main = self._main = self._main or self.own_session(record)
-        if not main or optional(record.get("id")).endswith(CARRIED_UUID_END):
+        if optional(record.get("id")).endswith(CARRIED_UUID_END):
             return
         if kind == "session.info":
             self._note(data, main)
@@ -79,13 +71,11 @@ class CopilotReader(LineReader):
         self._note_silence(kind)
         if kind in _CALLS and not inherited:
             session = self._subagent(agent_id, main) if agent_id else main
-            call, call_id = self._calls[data["toolCallId"]]
-            self.await_result(session, call.unfinished(call_id, self._time))
+            self.await_result(session, self._calls[data["toolCallId"]].unfinished(self._time))
         if inherited:
             self._inherited += [] if agent_id else events
-        elif agent_id:
-            for event in events:
-                self.emit(self._subagent(agent_id, main), event)
+        elif events and agent_id:
+            self.emit_all(self._subagent(agent_id, main), events)
         elif events:
             if not self._own and not self._origin and main.started_at:
                 waited = times.seconds(self._time) - times.seconds(main.started_at)
@@ -97,30 +87,27 @@ class CopilotReader(LineReader):
 
     def caught_up(self) -> None:
         if self._rewound_at and self._main and not self.damaged:
-            for rewind in Undoing().current(self._main, self._own, self._rewound_at)[len(self._own) :]:
-                self.emit(self._main, rewind)
+            self.emit_all(self._main, Undoing().current(self._main, self._own, self._rewound_at)[len(self._own) :])
         self._rewound_at = ""
 
     def _events(self, id: str, kind: str, data: Record, delegated: bool) -> Iterator[Event]:
         time, model = self._time, optional(data.get("model"))
         if kind == "user.message":
-            injected = optional(data.get("source")).startswith(
-                ("skill", "agent", "system", "hook", "schedule", "autopilot")
-            )
-            typed = not injected and not data.get("isAutopilotContinuation")
+            typed = not optional(data.get("source")).startswith(_INJECTORS) and not data.get("isAutopilotContinuation")
             if (text := string(data["content"]).strip()) and (typed or delegated):
                 yield Event(id, "delegation" if delegated else "user", time, text)
         elif kind in ("assistant.message", "session.task_complete"):
             if text := optional(data.get("content") or data.get("summary")).strip():
                 yield reply_event(id, time, text, model)
         elif kind in _CALLS:
-            call = Call(data["toolName"], data.get("arguments"))
-            self._calls[data["toolCallId"]] = call, self._calls.get(data["toolCallId"], (call, id))[1]
+            earlier = self._calls.get(data["toolCallId"])
+            call = Call(earlier.id if earlier else id, data["toolName"], data.get("arguments"))
+            self._calls[data["toolCallId"]] = call
             call.by = "user" if kind == "tool.user_requested" else "agent"
         elif kind == "tool.execution_complete":
-            call, call_id = self._calls.pop(data["toolCallId"], (Call("unknown tool", {}), id))
+            call = self._calls.pop(data["toolCallId"], Call(id, "unknown tool", {}))
             if call.name != "report_intent":
-                yield from _finished(call, data).events(call_id, time)
+                yield from _finished(call, data).events(time)
         elif kind == "session.compaction_complete" and data.get("success"):
             yield from compaction_events(id, time, optional(data.get("summaryContent")))
         elif kind == "session.error" and (data.get("errorType") in ("rate_limit", "quota")):
@@ -146,20 +133,14 @@ class CopilotReader(LineReader):
             origin = named[-2:][0]
             kind = "fork" if self._origin else "main"
             parent = self.new_session(origin, parent=self._origin, kind=kind, cwd=main.cwd, model=main.model)
-            for event in self._inherited:
-                self.emit(parent, event)
+            self.emit_all(parent, self._inherited)
             self._inherited, self._origin = [], origin
             main.kind, main.parent = "fork", parent.id
 
     def _subagent(self, agent_id: str, main: Session, call_id: str = "") -> Session:
         if agent_id not in self._subagents:
-            self._subagents[agent_id] = self.new_session(
-                f"{main.native_id}/{call_id or agent_id}",
-                parent=main.native_id,
-                kind="subagent",
-                cwd=main.cwd,
-                interactive=False,
-            )
+            native_id = f"{main.native_id}/{call_id or agent_id}"
+            self._subagents[agent_id] = self.new_session(native_id, works_for=main.native_id, cwd=main.cwd)
         return self._subagents[agent_id]
 
 

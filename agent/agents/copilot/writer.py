@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Iterator, Sequence
 from uuid import uuid4
 
-from agent.adapter.reader import CARRIED_UUID_END, Record
+from agent.adapter.reader import CARRIED_UUID_END
+from agent.adapter.records import Record
 from agent.adapter.writer import Native, Writer, append_rows, newest_rows, timed, write_rows
 from vault import files
 from vault.brief.turns import Turn

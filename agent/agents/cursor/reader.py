@@ -5,8 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from agent.adapter.events import corrected
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import Misread, Record, modified, optional, parse_record, string, text_of
+from agent.adapter.reader import modified
+from agent.adapter.records import Record, json_object, optional, parts_of, string, text_of
 from agent.adapter.tool_calls import Call
 from vault import files, ids, times
 from vault.events import Event, Session, approved_plan_event
@@ -29,25 +31,18 @@ class CursorReader(LineReader):
         self._stamp = self._plan = ""
         self._counts: Counter[str] = Counter()
 
-    def own_session(self, record: Record) -> Session | None:
+    def own_session(self, record: Record) -> Session:
         project, _, inside = self.path.removesuffix(".jsonl").rpartition("/agent-transcripts/")
         chat, *below = inside.split("/")
-        delegated = "subagents" in below
-        return self.new_session(
-            below[-1] if delegated else chat,
-            parent=chat if delegated else "",
-            kind="subagent" if delegated else "main",
-            interactive=not delegated,
-            cwd=_workspace(project, chat),
-        )
+        lead, native_id = (chat, below[-1]) if "subagents" in below else ("", chat)
+        return self.new_session(native_id, works_for=lead, cwd=_workspace(project, chat))
 
     def handle(self, record: Record) -> None:
         session = self._session = self._session or self.own_session(record)
-        if not session or record.get("type") == "turn_ended":  # the next prompt overwrites that line
+        if record.get("type") == "turn_ended":  # the next prompt overwrites that line
             return
         role = string(record.get("role") or record["type"])
-        content = record["message"]["content"] if role in ("user", "assistant") else ""
-        parts: list[Record] = content if isinstance(content, list) else [{"type": "text", "text": string(content)}]
+        parts = parts_of(record["message"]["content"]) if role in ("user", "assistant") else []
         text = text_of([part for part in parts if part["type"] == "text"])
         if role == "user":
             self._stamp = _sent_at(text) or self._stamp
@@ -58,23 +53,18 @@ class CursorReader(LineReader):
             events += self.unknown_events(ids.stable_id(id, kind), time, kind, record)
         if role == "user":
             prompt = Event(id, "delegation" if session.parent else "user", time, _typed(text))
-            if self._plan and _APPROVAL in prompt.text:
-                approved = approved_plan_event(id, time, self._plan)
-                self.emit(session, Misread(prompt, approved))
-                prompt = approved
-            events.append(prompt)
+            is_approval = self._plan and _APPROVAL in prompt.text
+            events += corrected(prompt, approved_plan_event(id, time, self._plan)) if is_approval else [prompt]
         elif role == "assistant":
             events += [Event(id, "agent", time, re.sub(r"(?m)^\[REDACTED\]$| \[REDACTED\]\Z", "", text).strip())]
             for number, part in enumerate(parts):
                 if part["type"] == "tool_use":
-                    call = Call(part["name"], part.get("input"))
+                    call = Call(ids.stable_id(id, number), part["name"], part.get("input"))
                     self._plan = optional(call.arguments.get("plan")) if call.name == "CreatePlan" else self._plan
-                    events += call.events(ids.stable_id(id, number), time)
+                    events += call.events(time)
         else:
             events += self.unknown_events(id, time, role, record)
-        for event in events:
-            if event.text or event.type == "edit":
-                self.emit(session, event)
+        self.emit_all(session, (event for event in events if event.text or event.type in ("edit", "misread")))
 
 
 def _typed(text: str) -> str:
@@ -97,7 +87,7 @@ def _workspace(project: str, chat: str) -> str:
     chats = os.path.join(os.path.dirname(os.path.dirname(project)), "chats")
     notes = [f"{chats}/{digest}/{chat}/meta.json" for digest in files.names_in(chats)]
     for note in filter(os.path.isfile, [*notes, f"{project}/.workspace-trusted"]):
-        record = parse_record(files.read_text(note).encode()) or {}
+        record = json_object(files.read_text(note))
         if folder := optional(record.get("cwd") or record.get("workspacePath")):
             return folder
     found = list(_folders_called(os.path.basename(project) + "-", "/"))

@@ -16,7 +16,7 @@ from vault.runs import Run
 
 if TYPE_CHECKING:
     from agent.adapter.instructions import Handoff
-    from agent.adapter.reader import Record
+    from agent.adapter.records import Record
     from agent.adapter.writer import Writer
 
 _HOOK_BYTES = 30_000

@@ -5,27 +5,10 @@ import re
 from collections.abc import Iterator
 
 from agent.adapter import prompt_history
+from agent.adapter.events import Misread, compaction_events, corrected, refusal_event, reply_event, slash_command_events
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import (
-    CARRIED_ID_START,
-    MALFORMED,
-    SCRIPTED_SECONDS,
-    Batch,
-    Misread,
-    Reader,
-    Record,
-    Typed,
-    compaction_events,
-    enclosing_tag,
-    modified,
-    optional,
-    parse_record,
-    refusal_event,
-    reply_event,
-    slash_command_events,
-    string,
-    text_of,
-)
+from agent.adapter.reader import CARRIED_ID_START, SCRIPTED_SECONDS, Batch, Reader, Typed, modified
+from agent.adapter.records import MALFORMED, Record, enclosing_tag, load, optional, string, text_of
 from agent.adapter.tool_calls import Call, shell_report, snapshot
 from vault import files, ids, runs, times
 from vault.events import Event, Session, command_event, rewind_event
@@ -54,7 +37,7 @@ class GeminiReader(LineReader):
 
     def reset(self) -> None:
         super().reset()
-        self._session: Session | None = None
+        self._session = self.new_session("")  # until the first record tells it
         self._time = ""
         self._waiting: list[Record] = []
         self._reopened = False  # whether the last operation was the one that a compaction starts with
@@ -68,9 +51,7 @@ class GeminiReader(LineReader):
             yield from super().read()
             return
         self.reset()
-        with open(self.path, "rb") as file:
-            document = parse_record(file.read())
-        if document is None:  # or it is being rewritten, and will be read again
+        if not isinstance(document := load(self.path), dict):  # or it is being rewritten, and will be read again
             self.damaged = 1
             return
         messages = document.get("messages")
@@ -87,21 +68,18 @@ class GeminiReader(LineReader):
 
     def prompt_history(self) -> list[Typed]:
         folder = self.path.rpartition("/chats/")[0]
-        return prompt_history.of_session(f"{folder}/logs.json", self._session.native_id) if self._session else []
+        return prompt_history.of_session(f"{folder}/logs.json", self._session.native_id)
 
-    def own_session(self, record: Record) -> Session | None:
-        delegated = record.get("kind") == "subagent"
+    def own_session(self, record: Record) -> Session:
         return self.new_session(
             optional(record.get("sessionId")) or self._lost_id(),
-            parent=os.path.basename(os.path.dirname(self.path)) if delegated else "",
-            kind="subagent" if delegated else "main",
-            interactive=not delegated,
+            works_for=os.path.basename(os.path.dirname(self.path)) if record.get("kind") == "subagent" else "",
             started_at=times.iso_or(record.get("startTime"), ""),
             cwd=self._project_root(optional(record.get("projectHash"))),
         )
 
     def handle(self, record: Record) -> None:
-        if not self._session:
+        if not self._session.native_id:
             self._session = self.own_session(record)
         if "id" in record:
             self._waiting.append(record)
@@ -148,16 +126,16 @@ class GeminiReader(LineReader):
                 self._add(Misread(stored, stored))
             self._user(key, text, _words(message | {"displayContent": None}))
         elif kind == "gemini":
-            if (model := optional(message.get("model"))) and self._session:
-                self._session.model = self._session.model or model
+            model = optional(message.get("model"))
+            self._session.model = self._session.model or model
             if text and text != _ACKNOWLEDGEMENT:
                 self._add(reply_event(self._id(key), self._time, text, model))
             for call in message.get("toolCalls") or ():
+                id = self._id(key, call["id"])
                 if call["status"] in ("success", "error", "cancelled"):
-                    time = times.iso_or(call.get("timestamp"), self._time)
-                    self._add(*self._with_plan(_call(call)).events(self._id(key, call["id"]), time))
-                elif self._session and (id := self._id(key, call["id"])) not in self._seen:
-                    self.await_result(self._session, _call(call).unfinished(id, self._time))
+                    self._add(*self._with_plan(_call(id, call)).events(times.iso_or(call.get("timestamp"), self._time)))
+                elif id not in self._seen:
+                    self.await_result(self._session, _call(id, call).unfinished(self._time))
         elif kind == "error" and re.search(_LIMIT, text):
             self._add(refusal_event(self._id(key), self._time))
         elif kind not in ("error", "info", "warning"):
@@ -182,7 +160,7 @@ class GeminiReader(LineReader):
         session = self._session
         if shell := re.fullmatch(_SHELL, text):
             self._add(command_event(self._id(key), self._time, shell[1], shell[2], None, by="user"))
-        elif text and session and not text.startswith(_NOT_TYPED):
+        elif text and not text.startswith(_NOT_TYPED):
             if not self._prompts and session.interactive and session.started_at:
                 soon = times.seconds(self._time) - times.seconds(session.started_at) < SCRIPTED_SECONDS
                 session.interactive = not soon or session.native_id in self._project_file("logs.json")
@@ -193,8 +171,7 @@ class GeminiReader(LineReader):
     def _as_typed(self, plain: Event, sent: str) -> list[Event]:
         text, history = plain.text, self.prompt_history()
         if steering := re.match(_STEERING, text):
-            hint = Event(plain.id, plain.type, plain.time, steering[1])
-            return [Misread(plain, hint), hint]
+            return corrected(plain, Event(plain.id, plain.type, plain.time, steering[1]))
         if text.startswith("/") and not sent.startswith("/") and sent:
             return slash_command_events(plain, text, sent)
         if not text.startswith("/") and (command := prompt_history.command_behind(history, plain.time, text)):
@@ -219,7 +196,7 @@ class GeminiReader(LineReader):
         place = self._prompts.get(key, (len(self._live), 0))[0]
         abandoned = self._live[place:]
         # Gemini also takes back a prompt whose request failed, and the user still wants that done.
-        if any(kind not in ("user", "limit") for _, kind in abandoned) and self._session:
+        if any(kind not in ("user", "limit") for _, kind in abandoned):
             del self._live[place:]
             self._prompts = {other: prompt for other, prompt in self._prompts.items() if prompt[0] < place}
             self.emit(self._session, rewind_event(self._id(key, "rewind"), self._time, [id for id, _ in abandoned]))
@@ -229,15 +206,15 @@ class GeminiReader(LineReader):
 
     def _add(self, *events: Event) -> None:
         for event in events:
-            if isinstance(event, Misread) and self._session:
+            if isinstance(event, Misread):
                 self.emit(self._session, event)
-            elif event.id not in self._seen and self._session:
+            elif event.id not in self._seen:
                 self._seen.add(event.id)
                 self._live.append((event.id, event.type))
                 self.emit(self._session, event)
 
     def _id(self, *keys: str) -> str:
-        return ids.stable_id(self._session and self._session.id, *keys)
+        return ids.stable_id(self._session.id, *keys)
 
     def _lost_id(self) -> str:
         """A Gemini that starts deletes another's file if it has no prompt yet. It is written on without its header."""
@@ -287,8 +264,8 @@ def _words(message: Record, *, with_hooks: bool = False) -> str:
     return content.strip()
 
 
-def _call(record: Record) -> Call:
-    call = Call(record["name"], record.get("args"))
+def _call(id: str, record: Record) -> Call:
+    call = Call(id, record["name"], record.get("args"))
     results = (part["functionResponse"] for part in record.get("result") or () if "functionResponse" in part)
     response: Record = next((each["response"] for each in results if each.get("id") in (None, record["id"])), {})
     call.result = optional(response.get("output") or response.get("error"))

@@ -8,7 +8,8 @@ from itertools import count
 from uuid import uuid4
 
 from agent.adapter.options import has_option, plain_words
-from agent.adapter.reader import CARRIED_ID_START, Record
+from agent.adapter.reader import CARRIED_ID_START
+from agent.adapter.records import Record
 from agent.adapter.writer import Native, Writer, append_rows, timed, write_rows
 from vault import files, times
 from vault.brief.turns import Turn

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from agent.adapter.reader import UnreadableError, optional, parse_record
-from vault import files
+from agent.adapter.reader import UnreadableError
+from agent.adapter.records import Record, json_object, optional
+from vault import files, times
 
 # Each version's table of sessions. After an upgrade the first stays, and its sessions are copied into the second.
 FIRST, SECOND = "session", "session_v2"
@@ -87,8 +88,14 @@ def state_of(updated: object, revert: object) -> tuple[float, str]:
 
 def undone_from(revert: object) -> str:
     """The first message that `/undo` has hidden. The next prompt deletes them, and `/redo` shows them again."""
-    record = parse_record(revert.encode()) if isinstance(revert, str) else None
-    return optional(record and record.get("messageID"))
+    return optional(json_object(revert).get("messageID")) if revert else ""
+
+
+def ended_at(record: Record, default: str) -> str:
+    """When a message or one of its parts ended, if it tells."""
+    moments = record.get("time") or {}
+    end = moments.get("end") or moments.get("completed")
+    return times.iso(end / 1000) if end else default
 
 
 class Database:
@@ -116,9 +123,8 @@ class Database:
         try:
             self._connection = sqlite3.connect(f"file:{address}?{mode}", uri=True, isolation_level=None, timeout=1)
             self._connection.execute("BEGIN")
-            self.tables = {
-                name for (name,) in self._connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-            }
+            listed = self._connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+            self.tables = {name for (name,) in listed}
         except (sqlite3.Error, UnicodeDecodeError) as error:
             raise self._unreadable(error) from None
         self._connection.text_factory = lambda text: text.decode(errors="replace")

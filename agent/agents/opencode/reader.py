@@ -5,29 +5,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from agent.adapter import templates
-from agent.adapter.reader import (
-    CARRIED_FIELD,
-    MALFORMED,
-    Batch,
-    Misread,
-    Reader,
-    Record,
-    compaction_events,
-    modified,
-    optional,
-    parse_record,
-    reply_event,
-    slash_command_events,
-    string,
-    text_of,
-    until,
-)
+from agent.adapter.events import Misread, compaction_events, refusal_event, reply_event, slash_command_events
+from agent.adapter.reader import CARRIED_FIELD, Batch, Reader, modified, until
+from agent.adapter.records import MALFORMED, Record, json_object, optional, parse_record, string, text_of
 from agent.adapter.tool_calls import Call
-from agent.adapter.undone_turns import Undoing
+from agent.adapter.undone_turns import Undoing, is_stored_as_fork
 from agent.agents.opencode import second
-from agent.agents.opencode.database import FIRST, SECOND, Database, state, state_of, undone_from
+from agent.agents.opencode.database import FIRST, SECOND, Database, ended_at, state, state_of, undone_from
 from vault import ids, paths, times
-from vault.events import Event, Session, limit_event
+from vault.events import Event, Session
 from vault.projects import checkout
 from vault.store import session_file
 
@@ -77,8 +63,8 @@ class OpenCodeReader(Reader):
         corrections = [event for event in events if isinstance(event, Misread) and event.id not in self._corrected]
         self._corrected.update(event.id for event in corrections)
         events = [event for event in events if not isinstance(event, Misread)]
-        for event in corrections + self._undoing.news(self._session, events, updated, whole=not self.damaged):
-            self.emit(self._session, event)
+        news = self._undoing.news(self._session, events, updated, whole=not self.damaged)
+        self.emit_all(self._session, corrections + news)
         yield from self.take()
 
     def _as_typed(self, events: Iterable[Event]) -> Iterator[Event]:
@@ -99,12 +85,11 @@ class OpenCodeReader(Reader):
             scripted |= table == SECOND and self._began_with_run(database)
             return self.new_session(
                 self._native_id,
-                parent=optional(parent),
-                kind="subagent" if parent else "main",
+                works_for=optional(parent),
                 cwd=optional(folder),
                 title="" if optional(title).startswith(("New session - ", "Child session - ")) else optional(title),
                 started_at=times.iso_or(created, ""),
-                interactive=not (parent or scripted),
+                interactive=not scripted,
             )
         return None
 
@@ -112,7 +97,7 @@ class OpenCodeReader(Reader):
         """A prompt from `opencode run` lists files, but no agents. One that cv carried lists neither."""
         query = """SELECT data FROM session_message WHERE session_id = ? AND type = 'user' AND data LIKE '%"files":%'
             ORDER BY seq LIMIT 1"""
-        return any("agents" not in _loaded(data) for (data,) in database.rows(query, self._native_id))
+        return any("agents" not in json_object(data) for (data,) in database.rows(query, self._native_id))
 
     def _find_named_origin(self, database: Database, session: Session) -> str:
         query = "SELECT fork_session_id, time_created FROM session_v2 WHERE id = ? AND fork_session_id IS NOT NULL"
@@ -141,8 +126,8 @@ class OpenCodeReader(Reader):
             ):
                 session.kind, session.parent, self._inherited_until = "fork", self.new_session(origin).id, created
                 return str(origin)
-        if copies and (path := session_file.locate(session)) and session_file.read(path)[0].parent:
-            self._inherited_until = copies[0][0]  # the vault got them before the parent was deleted
+        if copies and is_stored_as_fork(session):
+            self._inherited_until = copies[0][0]
         return ""
 
     def _events(self, database: Database, session: Session, first_undone: str) -> list[Event]:
@@ -199,9 +184,8 @@ class OpenCodeReader(Reader):
                 parts = database.rows("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", key)
                 by_user = typed_command  # the message before announces a command that the user typed
                 typed_command = any("was executed by the user" in data[:99] for _, data in parts)
-                found = list(
-                    self._as_typed(self._message(session, key, times.iso(created / 1000), message, parts, by_user))
-                )
+                time = times.iso(created / 1000)
+                found = list(self._as_typed(self._message(session, key, time, message, parts, by_user)))
                 done = "completed" in message["time"] if message["role"] == "assistant" else number < len(rows)
             except MALFORMED:
                 found, done = [], True
@@ -234,11 +218,11 @@ class OpenCodeReader(Reader):
                 if message["role"] == "user":
                     words.append(text)
                 elif "end" in (part.get("time") or {}) or "completed" in message["time"]:
-                    yield reply_event(part_id, _end(part, time), text, model)
+                    yield reply_event(part_id, ended_at(part, time), text, model)
             elif kind == "tool" and part["state"]["status"] in ("completed", "error"):
-                yield from _call(part, by_user).events(part_id, _end(part["state"], time))
+                yield from _call(part_id, part, by_user).events(ended_at(part["state"], time))
             elif kind == "tool" and part["state"]["status"] == "running":
-                self.await_result(session, _call(part, by_user).unfinished(part_id, time))
+                self.await_result(session, _call(part_id, part, by_user).unfinished(time))
             elif kind == "compaction":
                 self._compaction = part_id, time
             elif kind != "tool" and kind not in _OTHER_PARTS:
@@ -247,9 +231,8 @@ class OpenCodeReader(Reader):
             yield Event(id, "delegation" if session.kind == "subagent" else "user", time, "\n".join(words))
         if (error := (message.get("error") or {}).get("data") or {}).get("statusCode") == 429:
             wait = str((error.get("responseHeaders") or {}).get("retry-after"))
-            time = _end(message, time)
-            resets_at = times.iso(times.seconds(time) + int(wait)) if wait.isdecimal() else None
-            yield limit_event(id, time, reached=True, resets_at=resets_at, used_percent=None)
+            time = ended_at(message, time)
+            yield refusal_event(id, time, times.iso(times.seconds(time) + int(wait)) if wait.isdecimal() else None)
 
 
 def _commands_for(folder: str) -> list[templates.Template]:
@@ -258,25 +241,15 @@ def _commands_for(folder: str) -> list[templates.Template]:
     return templates.in_folders(*(f"{home}/{name}" for home in homes for name in ("commands", "command")))
 
 
-def _loaded(data: object) -> Record:
-    return parse_record(optional(data).encode()) or {}
-
-
 def _record(data: str) -> Record:
     if (record := parse_record(data.encode())) is None:
         raise ValueError("not a JSON object")
     return record
 
 
-def _end(record: Record, default: str) -> str:
-    moments = record.get("time") or {}
-    end = moments.get("end") or moments.get("completed")
-    return times.iso(end / 1000) if end else default
-
-
-def _call(part: Record, by_user: bool) -> Call:
+def _call(id: str, part: Record, by_user: bool) -> Call:
     state = part["state"]
-    call, details = Call(part["tool"], state.get("input")), state.get("metadata") or {}
+    call, details = Call(id, part["tool"], state.get("input")), state.get("metadata") or {}
     call.result, call.diff = optional(state.get("output") or state.get("error")), optional(details.get("diff"))
     call.failed, call.interrupted = state["status"] == "error", bool(details.get("interrupted"))
     call.exit_code, call.by = details.get("exit"), "user" if by_user else "agent"

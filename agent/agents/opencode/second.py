@@ -2,18 +2,13 @@
 
 from collections.abc import Iterator
 
-from agent.adapter.reader import (
-    CARRIED_FIELD,
-    Reader,
-    Record,
-    optional,
-    reply_event,
-    string,
-    text_of,
-)
+from agent.adapter.events import refusal_event, reply_event
+from agent.adapter.reader import CARRIED_FIELD, Reader
+from agent.adapter.records import Record, optional, string, text_of
 from agent.adapter.tool_calls import Call
+from agent.agents.opencode.database import ended_at
 from vault import ids, times
-from vault.events import Event, Session, compaction_event, limit_event
+from vault.events import Event, Session, compaction_event
 
 _OTHER_ROWS = {"agent-switched", "idle", "location-switched", "model-switched", "skill", "synthetic", "system"}
 _DELEGATED = "You are a subagent spawned by another session.\n"
@@ -36,13 +31,13 @@ def events(reader: Reader, session: Session, key: str, kind: str, message: Recor
     elif kind == "assistant":
         yield from _reply(reader, session, id, time, message)
     elif kind == "shell":
-        call = Call("shell", {"command": string(message["command"])})
+        call = Call(id, "shell", {"command": string(message["command"])})
         call.result, call.exit_code = optional((message.get("output") or {}).get("output")), message.get("exit")
         call.by, call.interrupted = "user", message.get("status") == "killed"
         if is_finished(kind, message):
-            yield from call.events(id, _end(message, time))
+            yield from call.events(ended_at(message, time))
         else:
-            reader.await_result(session, call.unfinished(id, time))
+            reader.await_result(session, call.unfinished(time))
     elif kind == "compaction":
         if message.get("status") == "completed":
             yield compaction_event(id, time, optional(message.get("summary")))
@@ -60,27 +55,22 @@ def _reply(reader: Reader, session: Session, id: str, time: str, message: Record
             if whole and (text := string(part["text"]).strip()):
                 yield reply_event(part_id, time, text, model)
         elif kind == "tool" and part["state"]["status"] in ("completed", "error"):
-            time = _end(part, time)
-            yield from _call(part).events(part_id, time)
+            time = ended_at(part, time)
+            yield from _call(part_id, part).events(time)
         elif kind == "tool" and part["state"]["status"] == "running":
-            reader.await_result(session, _call(part).unfinished(part_id, time))
+            reader.await_result(session, _call(part_id, part).unfinished(time))
         elif kind not in ("tool", "reasoning"):
             yield from reader.unknown_events(part_id, time, kind, part)
     error = message.get("error") or {}
     if error.get("status") == 429 or error.get("type") == "provider.quota":
-        time, wait = _end(message, time), (message.get("retryAfterMs") or error.get("retryAfterMs") or 0) // 1000
-        resets_at = times.iso(times.seconds(time) + wait) if wait else None
-        yield limit_event(id, time, reached=True, resets_at=resets_at, used_percent=None)
+        time, wait = ended_at(message, time), (message.get("retryAfterMs") or error.get("retryAfterMs") or 0) // 1000
+        yield refusal_event(id, time, times.iso(times.seconds(time) + wait) if wait else None)
 
 
-def _end(record: Record, default: str) -> str:
-    end = (record.get("time") or {}).get("completed")
-    return times.iso(end / 1000) if end else default
-
-
-def _call(part: Record) -> Call:
+def _call(id: str, part: Record) -> Call:
     state = part["state"]
-    call, details, error = Call(part["name"], state.get("input")), state.get("metadata") or {}, state.get("error") or {}
+    details, error = state.get("metadata") or {}, state.get("error") or {}
+    call = Call(id, part["name"], state.get("input"))
     call.result = text_of(state.get("content")) or optional(error.get("message"))
     call.failed, call.interrupted = state["status"] == "error", error.get("type") == "aborted"
     call.exit_code = details.get("exit")

@@ -6,7 +6,8 @@ import tempfile
 from collections.abc import Iterator, Sequence
 
 from agent.adapter.options import take_option
-from agent.adapter.reader import CARRIED_FIELD, Record, optional, parse_record
+from agent.adapter.reader import CARRIED_FIELD
+from agent.adapter.records import Record, optional, parse_record
 from agent.adapter.writer import Native, Writer, timed
 from agent.agents.opencode.database import FIRST, SECOND, Database, locate, undone_from
 from vault import times

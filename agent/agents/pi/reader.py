@@ -6,18 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from agent.adapter import templates
+from agent.adapter.events import expansion_event, refusal_event, reply_event
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import (
-    CARRIED_FIELD,
-    Record,
-    expansion_event,
-    optional,
-    refusal_event,
-    reply_event,
-    string,
-    text_of,
-    until,
-)
+from agent.adapter.reader import CARRIED_FIELD, until
+from agent.adapter.records import Record, optional, string, text_of
 from agent.adapter.tool_calls import Call
 from agent.agents.pi import places
 from vault import ids, times
@@ -45,7 +37,7 @@ class PiReader(LineReader):
         self._origin_file = self._leaf = ""
         self._borrowing = self._limited = False
         self._templates: list[templates.Template] = []
-        self._calls: dict[str, tuple[Call, str]] = {}  # each with its event's id
+        self._calls: dict[str, Call] = {}
         self._tree: dict[str, tuple[str, list[Event]]] = {}  # by entry, its parent and what a rewind would end
         self._moments: Counter[str] = Counter()
 
@@ -86,11 +78,8 @@ class PiReader(LineReader):
         if CARRIED_FIELD in record or (owner is not session and self._borrowing):
             return
         for event in self._events(owner, id, time, record):
-            if "awaits" in event.data:
-                self.await_result(owner, [event])
-            else:
-                self.emit(owner, event)
-                undoable += [event] if owner is session else []
+            self.emit(owner, event)
+            undoable += [event] if owner is session else []
 
     def _named(self, native_id: str, started_at: str, cwd: str) -> Session:
         session = self.new_session(native_id, cwd=cwd, started_at=started_at)
@@ -104,11 +93,8 @@ class PiReader(LineReader):
         if left := [event.id for key, events in old.items() if key not in new for event in events]:
             self.emit(session, rewind_event(ids.stable_id(id, "rewind"), time, left))
         for events in (events for key, events in new.items() if key not in old):
-            events[:] = [
-                Event(ids.stable_id(each.id, "again"), each.type, time, each.text, each.data) for each in events
-            ]
-            for event in events:
-                self.emit(session, event)
+            events[:] = [Event(ids.stable_id(was.id, "again"), was.type, time, was.text, was.data) for was in events]
+            self.emit_all(session, events)
 
     def _path_to(self, key: str) -> dict[str, list[Event]]:
         path = []
@@ -141,14 +127,14 @@ class PiReader(LineReader):
         elif role == "assistant":
             yield from self._reply(session, id, time, message)
         elif role == "toolResult":
-            call, call_id = self._calls.pop(message["toolCallId"], (Call(message["toolName"], {}), id))
-            yield from _finished(call, message).events(call_id, time)
+            call = self._calls.pop(message["toolCallId"], Call(id, message["toolName"], {}))
+            yield from _finished(call, message).events(time)
         elif role == "bashExecution":
-            call = Call("bash", {"command": string(message["command"])})
+            call = Call(id, "bash", {"command": string(message["command"])})
             call.result, call.exit_code = optional(message.get("output")), message.get("exitCode")
             call.by, call.interrupted = "user", bool(message.get("cancelled"))
             if not message.get("excludeFromContext"):  # with `!!`, the user keeps it from every model
-                yield from call.events(id, time)
+                yield from call.events(time)
         elif role not in _OTHER_ROLES:
             yield from self.unknown_events(id, time, role, message)
 
@@ -159,9 +145,9 @@ class PiReader(LineReader):
             yield reply_event(id, time, text, model)
         for number, part in enumerate(parts if isinstance(parts, list) else ()):
             if part["type"] == "toolCall" and message.get("stopReason") not in ("aborted", "error"):
-                call, call_id = Call(part["name"], part.get("arguments")), ids.stable_id(id, number)
-                self._calls[string(part["id"])] = call, call_id
-                yield from call.unfinished(call_id, time)
+                call = Call(ids.stable_id(id, number), part["name"], part.get("arguments"))
+                self._calls[string(part["id"])] = call
+                self.await_result(session, call.unfinished(time))
         retried, self._limited = self._limited, bool(re.search(_LIMIT, optional(message.get("errorMessage"))))
         if self._limited and not retried:
             yield refusal_event(ids.stable_id(id, "limit"), time)

@@ -5,7 +5,8 @@ import re
 import uuid
 from collections.abc import Iterator, Sequence
 
-from agent.adapter.reader import CARRIED_FIELD, Record, optional
+from agent.adapter.reader import CARRIED_FIELD
+from agent.adapter.records import Record, optional
 from agent.adapter.writer import Native, Writer, append_rows, newest_rows, timed, write_rows
 from agent.agents.pi import places
 from vault import times

@@ -7,21 +7,10 @@ from collections.abc import Iterator
 from hashlib import sha256
 
 from agent.adapter import prompt_history
+from agent.adapter.events import compaction_events, refusal_event, reply_event, slash_command_events
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import (
-    CARRIED_FIELD,
-    Record,
-    Typed,
-    compaction_events,
-    modified,
-    optional,
-    refusal_event,
-    reply_event,
-    slash_command_events,
-    string,
-    text_of,
-    until,
-)
+from agent.adapter.reader import CARRIED_FIELD, Typed, modified, until
+from agent.adapter.records import Record, optional, string, text_of
 from agent.adapter.tool_calls import Call, shell_report, snapshot
 from vault import files, ids, times
 from vault.events import Event, Session, rewind_event
@@ -39,7 +28,7 @@ class QwenReader(LineReader):
     def reset(self) -> None:
         super().reset()
         self._sessions: dict[str, Session] = {}
-        self._calls: dict[str, tuple[Call, str]] = {}  # each with its event's id
+        self._calls: dict[str, Call] = {}
         self._live: list[str] = []  # the events that no rewind has ended
         self._places: dict[str | None, int] = {None: 0}  # how many of them there were after each row
         self._origin = self._copied_until = self._time = ""
@@ -54,9 +43,8 @@ class QwenReader(LineReader):
             return []
         # Commands typed in shell mode are logged like prompts, and are in no transcript.
         commands = files.read_text(os.path.join(os.path.dirname(self._log(own[-1].cwd)), "shell_history"))
-        return [
-            typed for typed in self._history_of(own[-1]) if json.dumps(typed.text, ensure_ascii=False) not in commands
-        ]
+        history = self._history_of(own[-1])
+        return [typed for typed in history if json.dumps(typed.text, ensure_ascii=False) not in commands]
 
     def handle(self, record: Record) -> None:
         key = string(record["uuid"])
@@ -95,16 +83,16 @@ class QwenReader(LineReader):
             if text:
                 yield reply_event(id, time, text, model)
             for number, asked in enumerate(part["functionCall"] for part in parts if "functionCall" in part):
-                call, call_id = Call(asked["name"], asked.get("args")), ids.stable_id(id, number)
+                call = Call(ids.stable_id(id, number), asked["name"], asked.get("args"))
                 if optional(asked.get("id")):  # else no result can be told to be its own
-                    self.await_result(session, stand_ins := call.unfinished(call_id, time))
+                    self.await_result(session, stand_ins := call.unfinished(time))
                     self._live += [event.id for event in stand_ins if "forkedFrom" not in row]
-                self._calls[optional(asked.get("id"))] = call, call_id
+                self._calls[optional(asked.get("id"))] = call
         elif kind == "tool_result":
             for number, response in enumerate(part["functionResponse"] for part in parts if "functionResponse" in part):
-                unasked = Call(response["name"], {}), ids.stable_id(id, number)
-                call, call_id = self._calls.pop(optional(response.get("id")), unasked)
-                yield from _finished(call, response["response"], row.get("toolCallResult") or {}).events(call_id, time)
+                unasked = Call(ids.stable_id(id, number), response["name"], {})
+                call = self._calls.pop(optional(response.get("id")), unasked)
+                yield from _finished(call, response["response"], row.get("toolCallResult") or {}).events(time)
         elif kind != "system":
             yield from self.unknown_events(id, time, kind, row)
         elif subtype == "chat_compression":

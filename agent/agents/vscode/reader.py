@@ -6,19 +6,28 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from agent.adapter.json_document import load, load_beside
+from agent.adapter.events import refusal_event, reply_event, signed, tool_event
 from agent.adapter.json_lines import LineReader
-from agent.adapter.reader import MALFORMED, Batch, Record, modified, optional, string, until
-from agent.adapter.undone_turns import Undoing
-from agent.agents.vscode import responses
+from agent.adapter.reader import Batch, modified, until
+from agent.adapter.records import MALFORMED, Record, load, load_beside, optional, string
+from agent.adapter.undone_turns import Undoing, is_stored_as_fork
 from vault import files, ids, times
-from vault.events import Event, Session
-from vault.store import session_file
+from vault.events import Event, Session, command_event, edit_event, plan_event
 
 _START, _SET, _PUSH, _DELETE = range(4)
 _ENDED = (1, 2, 3)  # complete, cancelled, failed
 # On a request that a button, a finished command or another session sent.
 _NOT_TYPED = ("confirmation", "isSystemInitiated", "hiddenFromTranscript", "requestHiddenFromTranscript", "origin")
+_WORDS = ("markdownContent", "markdownVuln", "inlineReference")
+_OTHER_PARTS = {
+    *("autoModeResolution", "clearToPreviousToolInvocation", "codeblockUri", "command", "confirmation"),
+    *("disabledClaudeHooks", "elicitation", "elicitationSerialized", "extensions", "externalEdit", "hook", "info"),
+    *("mcpServersStarting", "multiDiffData", "planReview", "prepareToolInvocation", "progressMessage", "progressTask"),
+    *("progressTaskSerialized", "pullRequest", "questionCarousel", "systemNotification", "thinking", "treeData"),
+    *("undoStop", "warning", "workspaceEdit"),
+}
+_STATUSES = {"completed": "completed", "in-progress": "in_progress"}
+_DENIED = (False, {"type": 0}, {"type": 5})  # the last is Skip
 
 
 class ChatReader(LineReader):
@@ -90,15 +99,13 @@ class ChatReader(LineReader):
                     events += self._request(session, request, number, last=number == len(requests) - 1)
             except MALFORMED:
                 self.damaged += 1
-        for event in self._undoing.news(session, events, modified(self.path), whole=not self.damaged):
-            self.emit(session, event)
+        self.emit_all(session, self._undoing.news(session, events, modified(self.path), whole=not self.damaged))
 
     def _described(self, chat: Record) -> Session:
-        created = chat.get("creationDate")
+        (folder, name), created = os.path.split(self.path), chat.get("creationDate")
         return self.new_session(
-            os.path.basename(self.path).rpartition(".")[0],
-            cwd=_path(optional(chat.get("workingDirectory")))
-            or _workspace(os.path.dirname(os.path.dirname(self.path))),
+            name.rpartition(".")[0],
+            cwd=_path(optional(chat.get("workingDirectory"))) or _workspace(os.path.dirname(folder)),
             started_at=times.iso_or(created / 1000, "") if isinstance(created, int) else "",
         )
 
@@ -115,8 +122,8 @@ class ChatReader(LineReader):
                 session.kind, session.parent, self._inherited_until = "fork", other.id, copied
                 self.borrowed.append(until(ChatReader(path), session.started_at))
                 return
-        if (stored := session_file.locate(session)) and session_file.read(stored)[0].parent:
-            self._inherited_until = copied  # the vault got them before the parent was deleted
+        if is_stored_as_fork(session):
+            self._inherited_until = copied
 
     def _request(self, session: Session, request: Record, number: int, *, last: bool) -> list[Event]:
         id = ids.stable_id(session.id, request.get("requestId") or number)
@@ -130,9 +137,77 @@ class ChatReader(LineReader):
         events = [Event(id, "user", time, text)] if text and not any(map(request.get, _NOT_TYPED)) else []
         state = request.get("modelState")
         if not last or (state["value"] in _ENDED if state else request.get("result") or request.get("isCanceled")):
-            events += responses.events(self, id, time, request)
+            events += self._response(id, time, request)
             self._told[id] = events
         return events
+
+    def _response(self, id: str, time: str, request: Record) -> Iterator[Event]:
+        """A reply comes in fragments. Those between two actions are one message."""
+        ended = (request.get("modelState") or {}).get("completedAt")
+        words: list[str] = []
+        seen: set[str] = set()
+        model = optional(request.get("modelId"))
+
+        def reply(at: object, time: str) -> Iterator[Event]:
+            if text := "".join(words).strip():
+                yield reply_event(ids.stable_id(id, at, "reply"), time, text, model)
+            words.clear()
+
+        in_edit = False
+        for number, part in enumerate(request.get("response") or []):
+            kind, part_id = string(part.get("kind", "markdownContent")), ids.stable_id(id, number)
+            if kind in _WORDS:
+                text = _words(part)
+                if in_edit:  # an edit stands inside a code fence of its own
+                    text, in_edit = re.sub(r"\A\s*`{3,}\n?", "", text), False
+                words.append(text)
+            elif kind in ("textEditGroup", "notebookEditGroup"):
+                before, _, last_line = "".join(words).rstrip().rpartition("\n")
+                if re.fullmatch(r"`{3,}\w*", last_line) and len(re.findall("(?m)^```", before)) % 2 == 0:
+                    words[:], in_edit = [before], True
+                yield from reply(number, time)
+                added = (
+                    optional(edit.get("text")) for group in part["edits"] if isinstance(group, list) for edit in group
+                )
+                diff = "\n".join(line for text in added for line in signed("+", text))
+                yield edit_event(part_id, time, string(part["uri"]["path"]), diff)
+            elif kind == "toolInvocationSerialized":
+                yield from reply(number, time)
+                call = optional(part.get("toolCallId")) or part_id
+                if call not in seen and part.get("presentation") != "hidden":
+                    seen.add(call)
+                    yield _action(part_id, time, part)
+            elif kind not in _OTHER_PARTS:
+                yield from self.unknown_events(part_id, time, kind, part)
+        time = times.iso(ended / 1000) if ended else time
+        yield from reply("last", time)
+        error = (request.get("result") or {}).get("errorDetails") or {}
+        if error.get("isQuotaExceeded") or error.get("isRateLimited"):
+            yield refusal_event(ids.stable_id(id, "limit"), time)
+
+
+def _words(part: Record) -> str:
+    if "inlineReference" not in part:
+        return string((part.get("content") or part)["value"])
+    target = part["inlineReference"]  # a file, a place in one, or a symbol
+    name = part.get("name") or target.get("name") or string(target.get("uri", target)["path"]).rpartition("/")[2]
+    return f"`{name}`"
+
+
+def _action(id: str, time: str, part: Record) -> Event:
+    details, denied = part.get("toolSpecificData") or {}, part.get("isConfirmed") in _DENIED
+    if details.get("kind") == "terminal" and not denied:
+        line = details.get("commandLine") or {"original": details["command"]}
+        command = string(line.get("userEdited") or line["original"])
+        output = optional((details.get("terminalCommandOutput") or {}).get("text")).replace("\r\n", "\n")
+        code = (details.get("terminalCommandState") or {}).get("exitCode")
+        return command_event(id, time, command, output, None if code is None else int(code), by="agent")
+    if details.get("kind") == "todoList":
+        items = [(string(item["title"]), _STATUSES.get(item["status"], "pending")) for item in details["todoList"]]
+        return plan_event(id, time, items)
+    said = part.get("pastTenseMessage") or part.get("invocationMessage")
+    said = said.get("value") if isinstance(said, dict) else said
+    return tool_event(id, time, string(part["toolId"]), said, "", **({"failed": True} if denied else {}))
 
 
 def _holds(path: str, moment: int) -> bool:

@@ -22,12 +22,12 @@ def test_shell_reports(report, outcome):
 
 def test_a_patch_is_an_edit_of_each_file():
     patch = "*** Begin Patch\n*** Add File: a\n+1\n*** Update File: b\n@@\n-2\n+3\n*** End Patch"
-    events = Call("apply_patch", {"patchText": patch}).events("id", times.now())
+    events = Call("id", "apply_patch", {"patchText": patch}).events(times.now())
     assert [(event.data["path"], event.text) for event in events] == [("a", "+1"), ("b", "@@\n-2\n+3")]
 
 
 def test_an_answer_keeps_its_question():
-    call = Call("ask_user", {"question": "Drop the table?"})
+    call = Call("id", "ask_user", {"question": "Drop the table?"})
     call.result = "User responded: no"
-    answer = call.events("id", times.now())[-1]
+    answer = call.events(times.now())[-1]
     assert (answer.type, answer.text) == ("user", "Drop the table? → no")

@@ -217,9 +217,9 @@ QUESTIONS = {"questions": [{"question": "Which unit?", "header": "Unit"}]}
     ],
 )
 def test_answers_and_approvals_in_other_agents(name, arguments, result, event):
-    call = Call(name, arguments)
+    call = Call("id", name, arguments)
     call.result = result
-    assert marked(call.events("id", times.now()))[-1] == event
+    assert marked(call.events(times.now()))[-1] == event
 
 
 def test_gemini_commands_hints_and_plans(home):
