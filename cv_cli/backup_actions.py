@@ -29,10 +29,8 @@ def run(args: Arguments) -> int:
 def init(args: Arguments) -> int:
     place = destination.parse(args.source)
     if first_setup.is_set_up(place) and args.recovery_code is None:
-        if args.json:
-            output.print_json({"destination": place.address, "keyring": None, "recovery_code": None})
-        else:
-            output.say(f"This machine already backs up to {place.address}. Its key stays as it is.")
+        told = f"This machine already backs up to {place.address}. Its key stays as it is."
+        output.result({"destination": place.address, "keyring": None, "recovery_code": None}, told, as_json=args.json)
         return 0
     caller, use_keyring = CommandCaller(yes=args.yes), not args.no_keyring
     on = backups.turn_on(caller, args.source, use_keyring=use_keyring, by_code=_by_code(args), progress=output.progress)
@@ -63,17 +61,12 @@ def list_snapshots(args: Arguments) -> int:
     if args.json:
         output.print_json([asdict(snapshot) for snapshot in listed])
     elif listed:
-        rows = [
-            [
-                snapshot.id,
-                times.local(snapshot.time),
-                f"{snapshot.machine_name} (this one)" if snapshot.this_machine else snapshot.machine_name,
-                output.size(snapshot.bytes),
-                "kept: may hold data that the next one lacks" if snapshot.last_copy else "",
-            ]
-            for snapshot in listed
-        ]
-        output.table([["ID", "TIME", "MACHINE", "SIZE", ""], *rows])
+        rows = [["ID", "TIME", "MACHINE", "SIZE", ""]]
+        for snapshot in listed:
+            machine = f"{snapshot.machine_name} (this one)" if snapshot.this_machine else snapshot.machine_name
+            remark = "kept: may hold data that the next one lacks" if snapshot.last_copy else ""
+            rows.append([snapshot.id, times.local(snapshot.time), machine, output.size(snapshot.bytes), remark])
+        output.table(rows)
     else:
         output.notice("There is no snapshot yet. `cv backup now` makes one.")
     return _report(found.problems)
@@ -143,14 +136,9 @@ def prune(args: Arguments) -> int:
             return 1
     pruned = pruning.prune(forgotten=args.forgotten, drop=args.drop, dry_run=args.dry_run)
     output.notices(pruned.notices)
-    if args.json:
-        output.print_json(asdict(pruned))
-    else:
-        dropped, kept = ("Would drop", "keep") if args.dry_run else ("Dropped", "kept")
-        output.say(
-            f"{dropped} {output.count(len(pruned.dropped), 'snapshot')} ({output.size(pruned.bytes_freed)}) "
-            f"and {kept} {pruned.kept:,}."
-        )
+    dropped = _in_words(pruned.dropped, pruned.bytes_freed)
+    told = f"Would drop {dropped} and keep" if args.dry_run else f"Dropped {dropped} and kept"
+    output.result(asdict(pruned), f"{told} {pruned.kept:,}.", as_json=args.json)
     return 0
 
 
@@ -164,14 +152,13 @@ def retire(args: Arguments) -> int:
             return 1
         retired = retirement.retire(found, key, machine)
     output.notices(retired.notices)
-    if args.json:
-        output.print_json(asdict(retired))
-    else:
-        output.say(
-            f"Restored {output.count(retired.files_restored, 'file')}, then dropped "
-            f"{output.count(len(retired.dropped), 'snapshot')} ({output.size(retired.bytes_freed)})."
-        )
+    restored, dropped = output.count(retired.files_restored, "file"), _in_words(retired.dropped, retired.bytes_freed)
+    output.result(asdict(retired), f"Restored {restored}, then dropped {dropped}.", as_json=args.json)
     return 0
+
+
+def _in_words(snapshots: list[str], size: int) -> str:
+    return f"{output.count(len(snapshots), 'snapshot')} ({output.size(size)})"
 
 
 def _key(found: Archive, args: Arguments) -> X25519PrivateKey:

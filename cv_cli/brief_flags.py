@@ -1,6 +1,5 @@
 """What `cv prepare` and `cv switch` share: the flags that choose a brief, and the notices that go with it."""
 
-from collections.abc import Callable
 from typing import Unpack
 
 from cv_cli import lookup, output
@@ -9,7 +8,6 @@ from cv_cli.parser import Arguments, Parser
 from service.operations import briefs
 from vault import times
 from vault.brief.prepare import Brief
-from vault.index.database import Index
 from vault.index.filters import Filter
 
 
@@ -27,13 +25,13 @@ def make_brief(
     *,
     onwards: bool = False,
     personal: bool = True,
-    consult: Callable[[Index], None] = lambda index: None,
+    reader: str = "",
     **shape: Unpack[briefs.Shape],
-) -> Brief | None:
-    """Makes the brief that the flags ask for, and names its subject on stderr. None if there is nothing to tell."""
+) -> briefs.Briefed:
+    """Makes the brief that the flags ask for, and names its subject on stderr."""
     lookup.store_waiting()
     shape["budget"] = args.budget
-    brief, project, worktree, rivals, script = briefs.make(
+    made = briefs.make(
         CommandCaller(yes=args.yes),
         getattr(args, "project", ""),
         session=args.session or "",
@@ -42,27 +40,25 @@ def make_brief(
         onwards=onwards,
         personal=personal,
         uncaptured=True,
-        consult=consult,
+        reader=reader,
         **shape,
     )
-    if brief:
+    if made.brief:
         personal_only = "Brief from your personal memory: nothing has been captured here yet."
-        output.notices([_subject(brief, query, worktree) if project else personal_only, *brief.notices])
-        output.notices(f"For the recent thread “{title}”, add --session {id}" for id, title in rivals.items())
-        if script:
-            output.notice(f"A script ran since then. For its brief, add --session {script}")
-    return brief
+        output.notice(_subject(made.brief, query, made.worktree) if made.project else personal_only)
+        output.notices(made.brief.notices)
+        output.notices(f"For the recent thread “{title}”, add --session {id}" for id, title in made.rivals.items())
+        if made.newer_script:
+            output.notice(f"A script ran since then. For its brief, add --session {made.newer_script}")
+    return made
 
 
 def _subject(brief: Brief, query: str, worktree: str) -> str:
     session = brief.session
+    if not session and query:
+        return f"Brief from {output.count(len(brief.sessions), 'session')}."
     if not session:
-        sources = (
-            output.count(len(brief.sessions), "session")
-            if query
-            else "the log and memory: no conversation was captured"
-        )
-        return f"Brief from {sources}."
+        return "Brief from the log and memory: no conversation was captured."
     place = f" in {session.root}" if session.root and session.root != worktree else ""
     others = f", with {output.count(len(brief.sessions) - 1, 'more session')}" if len(brief.sessions) > 1 else ""
     when = times.local(session.ended_at)

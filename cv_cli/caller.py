@@ -81,8 +81,6 @@ class CommandCaller(Caller):
         from cv_cli import picker
         from vault.threads.finder import Finder
 
-        return (
-            picker.pick(Finder(index, [project], threads), "Which thread?", projects=False)
-            if picker.is_possible()
-            else None
-        )
+        if not picker.is_possible():
+            return None
+        return picker.pick(Finder(index, [project], threads), "Which thread?", projects=False)

@@ -2,7 +2,6 @@
 
 import base64
 import os
-import shutil
 import subprocess
 
 from vault import platform
@@ -42,8 +41,6 @@ def _to_desktop(text: str) -> bool:
 
 
 def _piped(command: list[str], text: str, encoding: str = "utf-8", **variables: str) -> bool:
-    if not shutil.which(command[0]):
-        return False
     try:
         # These programs stay behind to serve the clipboard, and would hold a captured output open.
         result = subprocess.run(
@@ -54,7 +51,7 @@ def _piped(command: list[str], text: str, encoding: str = "utf-8", **variables: 
             env=os.environ | variables,
             timeout=PATIENCE_SECONDS,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except (OSError, subprocess.TimeoutExpired):  # it may not be installed
         return False
     return result.returncode == 0
 

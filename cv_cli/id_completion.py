@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from cv_cli import lookup, output
+from cv_cli import output
+from service.operations.references import NO_CONVERSATIONS
 from vault import ids
 from vault.entries import lists
 from vault.index import queries, storage
@@ -34,9 +35,8 @@ def titled_ids(kinds: Sequence[str], typed: str, project_name: str) -> dict[str,
         for kind in kinds:
             before = len(found)
             for id, title in _of_kind(index, kind, typed, projects):
-                short = (
-                    id if kind in (SESSION, CONVERSATION) or len(typed) > len(ids.citation(id)) else ids.citation(id)
-                )
+                is_whole = kind in (SESSION, CONVERSATION) or len(typed) > len(ids.citation(id))
+                short = id if is_whole else ids.citation(id)
                 if short.startswith(typed) and _PLAIN.fullmatch(short):
                     found.setdefault(short, output.one_line(title, TITLE_LENGTH))
                 if len(found) - before == MOST_OF_A_KIND:
@@ -49,7 +49,7 @@ def _of_kind(index: Index, kind: str, typed: str, projects: list[Project] | None
         threads, recent = Threads(index), index.sessions(Filter(projects, limit=MOST_OF_A_KIND))
         older = index.sessions_starting(typed, MOST_OF_A_KIND) if typed else []
         for session in (*recent, *older):
-            if kind == SESSION or session.kind not in lookup.NO_CONVERSATIONS:
+            if kind == SESSION or session.kind not in NO_CONVERSATIONS:
                 yield session.id, session.title if session.parent else threads.of(session).title
     elif kind == EVENT:
         if len(typed) >= queries.SHORTEST_PREFIX:  # with less, a large vault has thousands

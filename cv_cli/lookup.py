@@ -14,7 +14,6 @@ from vault.projects import registry
 from vault.projects.registry import Project
 
 HOW_TO_CAPTURE = "`cv run codex` captures a session, and `cv import --agents` brings in past ones."
-NO_CONVERSATIONS = ("log", "terminal", "document")  # the kinds of session that cannot be continued
 SILENT_SECONDS = 3
 
 

@@ -54,10 +54,7 @@ def say(*parts: str) -> None:
 @contextmanager
 def paged(*, wanted: bool = True) -> Iterator[None]:
     """On a terminal, what is printed meanwhile goes through the user's pager. With `less`, one screen just prints."""
-    pager = os.environ.get("PAGER", "less")
-    if not (wanted and sys.stdout.isatty() and sys.stdin.isatty()) or os.environ.get("TERM", "dumb") == "dumb":
-        pager = ""
-    if not pager.strip() or not _is_installed(pager.split()[0]):
+    if not (wanted and (pager := _pager())):
         yield
         return
     import subprocess
@@ -75,10 +72,13 @@ def paged(*, wanted: bool = True) -> Iterator[None]:
                 process.wait()
 
 
-def _is_installed(program: str) -> bool:
+def _pager() -> str:
+    if not (sys.stdout.isatty() and sys.stdin.isatty()) or os.environ.get("TERM", "dumb") == "dumb":
+        return ""
     from shutil import which
 
-    return bool(which(program))
+    pager = os.environ.get("PAGER", "less")
+    return pager if pager.strip() and which(pager.split()[0]) else ""
 
 
 def notice(text: str) -> None:
@@ -94,6 +94,14 @@ def notices(texts: Iterable[str]) -> None:
 def print_json(value: object) -> None:
     """Events and sessions may stand anywhere in `value`."""
     sys.stdout.write(json.dumps(value, default=lambda item: item.as_json()) + "\n")
+
+
+def result(value: object, text: str, *, as_json: bool) -> None:
+    """Print a result for a program, or else in words."""
+    if as_json:
+        print_json(value)
+    else:
+        say(text)
 
 
 def table(rows: list[list[str]]) -> None:

@@ -4,6 +4,7 @@ import os
 import sys
 import termios
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from agent.handoff import failover
@@ -34,11 +35,9 @@ def run_and_exit(command: list[str], then: str | None, start: Callable[[Terms], 
 
 def _tell(notice: str) -> None:
     """A closed or hung-up stderr must not change the exit status."""
-    try:
+    with suppress(OSError):
         if sys.stderr:
             output.notice(notice)
-    except OSError:
-        return
 
 
 def _ask(question: str) -> bool:

@@ -20,7 +20,7 @@ def switch(site: str, args: Arguments, further: list[str]) -> None:
     if further:
         raise UsageError(f"{title} takes no arguments. cv's own flags go before its name.")
     args.budget = sites.budget(site, args.budget)
-    if not (brief := brief_flags.make_brief(args, args.query, onwards=True, target=sites.BRIEF_TARGET)):
+    if not (brief := brief_flags.make_brief(args, args.query, onwards=True, target=sites.BRIEF_TARGET).brief):
         raise CvError(f"Nothing captured here describes the work yet, so there is no brief for {title}.")
     if args.edit:
         brief.text = clean_text(editor.edit_text(brief.text, "hand-off.md"))

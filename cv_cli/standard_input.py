@@ -1,5 +1,6 @@
 """Text that the user pipes in, or types unseen."""
 
+import codecs
 import json
 import os
 import sys
@@ -14,8 +15,6 @@ CHUNK_BYTES = 1 << 20
 
 def as_it_arrives() -> Iterator[str]:
     """UTF-8, or the UTF-16 that Windows' programs write."""
-    import codecs
-
     chunks = iter(partial(os.read, sys.stdin.fileno(), CHUNK_BYTES), b"")
     first, warned = next(chunks, b""), False
     for piece in codecs.iterdecode(chain([first], chunks), json.detect_encoding(first), "replace"):

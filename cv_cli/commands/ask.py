@@ -22,16 +22,14 @@ def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
     wanted = wanted.limited(wanted.limit or sys.maxsize)
     answer = answers.ask(index, " ".join(args.words), wanted, personal=not args.no_personal, progress=output.notice)
-    output.notices(
-        [*answer.notices, f"Answered by {answer.written_by}{'' if answer.text else ': here is the evidence'}."]
-    )
+    output.notices(answer.notices)
+    output.notice(f"Answered by {answer.written_by}{'' if answer.text else ': here is the evidence'}.")
     if args.json:
         output.print_json(answer)
     elif answer.text:
         output.say(answer.text, "\n" if answer.claims else "")
-        for citation, quote in dict.fromkeys(
-            (claim.citation, " ".join(claim.quote.split())) for claim in answer.claims
-        ):
+        quotes = [(claim.citation, " ".join(claim.quote.split())) for claim in answer.claims]
+        for citation, quote in dict.fromkeys(quotes):
             output.say(output.styled(f"[{citation}]", output.CYAN), f" “{quote}”")
     else:
         for evidence in answer.evidence:

@@ -52,7 +52,7 @@ def _other(args: Arguments) -> int:
     return backup_actions.run(args)
 
 
-def _now(args: Arguments) -> int:
+def _now(args: Arguments) -> None:
     """It runs every hour, so it is spared what the other actions import."""
     from service.operations.snapshots import back_up_now
 
@@ -68,4 +68,3 @@ def _now(args: Arguments) -> int:
         )
     else:
         output.say(f"Nothing has changed since snapshot {outcome.snapshot}.")
-    return 0

@@ -31,33 +31,39 @@ def configure(parser: Parser) -> None:
 def _list(args: Arguments) -> None:
     settings = configuration.listed()
     if args.json:
-        return output.print_json([asdict(setting) for setting in settings])
+        output.print_json([asdict(setting) for setting in settings])
+        return
     for setting in settings:
         changed = f"  (default: {as_toml(setting.default)})" if setting.value != setting.default else ""
         output.say(f"{setting.key} = {as_toml(setting.value)}", output.styled(changed, output.DIM))
-    return None
 
 
 def _get(args: Arguments) -> None:
     value = configuration.get(args.key).value
-    return output.print_json(value) if args.json else output.say(value if isinstance(value, str) else as_toml(value))
+    output.result(value, value if isinstance(value, str) else as_toml(value), as_json=args.json)
 
 
 def _set(args: Arguments) -> None:
+    from service.operations import config_changes
+
     if not args.words and "=" not in args.key:
         raise UsageError("Write it as `cv config set KEY VALUE`.")
     key, typed = (args.key, " ".join(args.words)) if args.words else args.key.split("=", 1)
-    setting = configuration.change(key, typed)
+    setting = config_changes.change(key, typed)
     output.say(f"{setting.key} = {as_toml(setting.value)}")
 
 
 def _unset(args: Arguments) -> None:
-    configuration.reset(args.key)
+    from service.operations import config_changes
+
+    config_changes.reset(args.key)
     output.say(f"{args.key} is no longer set.")
 
 
 def _edit(_: Arguments) -> None:
-    output.say("Saved." if configuration.edit(_try_again) else "Nothing changed.")
+    from service.operations import config_changes
+
+    output.say("Saved." if config_changes.edit(_try_again) else "Nothing changed.")
 
 
 def _try_again(problem: str) -> bool:

@@ -9,7 +9,6 @@ Example:
   cv continue 4f7kq2m --model gpt-5.5
 """
 
-import os
 from argparse import REMAINDER
 from contextlib import closing
 from functools import partial
@@ -53,8 +52,9 @@ def run(args: Arguments) -> None:
         brief = None if reopening else continuation.brief_of(index, thread.latest)
     if reopening:
         command, session = reopening
-        if native_sessions.is_open(agent, session, folder):
-            _insist(f"{agent.title} is running without cv, and may have that session open.", yes=args.yes)
+        question = f"{agent.title} is running without cv, and may have that session open. Open it a second time?"
+        if native_sessions.is_open(agent, session, folder) and not output.confirm(question, yes=args.yes):
+            raise KeyboardInterrupt
         run_flags.run_and_exit(command, args.then, partial(wrapper.run_program, command, resumed=session.id))
     if not brief:
         raise CvError(f"The vault holds nothing of {thread.id} that an agent could go on from.")
@@ -63,13 +63,10 @@ def run(args: Arguments) -> None:
     run_flags.run_and_exit(command, args.then, partial(continuation.hand_over, command, brief, budget))
 
 
-def _here() -> list[registry.Project]:
-    return list(filter(None, [registry.find(os.getcwd())]))
-
-
 def _named(reference: str) -> tuple[Index, Thread]:
-    session = references.find_session(CommandCaller(), reference, _here())
-    if session.kind in lookup.NO_CONVERSATIONS:
+    caller = CommandCaller()
+    session = references.find_session(caller, reference, caller.near())
+    if session.kind in references.NO_CONVERSATIONS:
         raise CvError(f"{reference} is no conversation, so it cannot be continued. `cv` lists the threads.")
     index = lookup.open_checked(None)  # an agent may have met its limit in any project
     return index, Threads(index).of(session)
@@ -78,7 +75,7 @@ def _named(reference: str) -> tuple[Index, Thread]:
 def _picked() -> tuple[Index, Thread]:
     """This project's threads come first, and typing finds those of every project."""
     index = lookup.open_checked(None)
-    first = finder.recent(index, _here(), picker.MOST_ROWS)
+    first = finder.recent(index, CommandCaller().near(), picker.MOST_ROWS)
     if not (likeliest := first or finder.recent(index, None, 1)):
         raise CvError(f"There is no thread to continue yet. {lookup.HOW_TO_CAPTURE}")
     if not picker.is_possible():
@@ -109,8 +106,3 @@ def _agent(index: Index, thread: Thread, arguments: list[str], *, yes: bool) -> 
         raise CvError(f"{obstacle}\n  {advice}")
     output.notice(f"{obstacle}\n  {advice}")
     return own  # the user may have bought credits since
-
-
-def _insist(doubt: str, *, yes: bool) -> None:
-    if not output.confirm(f"{doubt} Open it a second time?", yes=yes):
-        raise KeyboardInterrupt

@@ -36,16 +36,14 @@ def run(args: Arguments) -> None:
     lookup.store_waiting()
     if args.words == ["-"] or args.text is not None:
         text = _standard_input() if args.text is None else args.text
-        result = distiller.distill_text(
-            CommandCaller().project_to_write(args.project), text, progress=output.notice, redo=args.redo
-        )
+        project = CommandCaller().project_to_write(args.project)
+        result = distiller.distill_text(project, text, progress=output.notice, redo=args.redo)
     else:
         sessions = _sessions(args)
         result = distiller.distill_sessions(lookup.open_checked(None), sessions, progress=output.notice, redo=args.redo)
-    counts = (
-        f"{len(result.entries)} suggested, {result.known} already known, {result.dropped} dropped for want of evidence"
-    )
-    output.notices([*result.notices, f"Distilled by {result.written_by}: {counts}."])
+    output.notices(result.notices)
+    counts = f"{len(result.entries)} suggested, {result.known} already known, {result.dropped} dropped"
+    output.notice(f"Distilled by {result.written_by}: {counts} for want of evidence.")
     if args.json:
         output.print_json(result)
     else:

@@ -40,14 +40,14 @@ def run(args: Arguments) -> None:
     results = endings.close(caller, entries, note)
     closed = list(filter(None, results))
     if args.json:
-        return output.print_json(closed)
+        output.print_json(closed)
+        return
     for entry, ending in zip(entries, results, strict=True):
         what = f"{entry.type} [{ids.citation(entry.id)}]"
         told = f"Closed {what}" if ending else f"The {what} is already {entry.state}"
         output.say(f"{told}: {output.one_line(entry.text, 100)}")
     if note.strip():
         output.say(f"Note: {output.one_line(closed[0].text, 100)}" if closed else "The note is logged by itself.")
-    return None
 
 
 def _further_entry(caller: CommandCaller, word: str, near: list[Project]) -> Event | None:

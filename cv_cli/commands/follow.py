@@ -25,14 +25,8 @@ def configure(parser: Parser) -> None:
     add("folder", nargs="?", metavar="PATH", help="this folder's project, not the current one's")
     parser.add_project()
     add("--all", action="store_true", help="every project, also new ones")
-    add(
-        "--exclude",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="PATH",
-        help="never follow these folders, nor import their agents",
-    )
+    never = "never follow these folders, nor import their agents"
+    add("--exclude", action="extend", nargs="+", default=[], metavar="PATH", help=never)
     add("--include", metavar="PATH", help="lift this folder's exclusion")
     add("--stop", "--off", action="store_true", help="stop following this project or, with --all, any")
     add("--list", action="store_true", help="only show what is followed")
@@ -44,7 +38,8 @@ def run(args: Arguments) -> None:
         _change(args)
     lines = list(following())
     if args.json:
-        return output.print_json([line.data for line in lines])
+        output.print_json([line.data for line in lines])
+        return
     for line in lines:
         output.say(f"Following {line.text}")
     if not lines:
@@ -55,7 +50,6 @@ def run(args: Arguments) -> None:
         output.notice("Capture is paused until `cv resume`.")
     elif not service_process.running_pid():
         output.notice("The service is not running, so sessions are stored at the next look-up. See `cv service`.")
-    return None
 
 
 def _change(args: Arguments) -> None:

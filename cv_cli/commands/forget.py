@@ -14,13 +14,14 @@ import sys
 from cv_cli import lookup, output, standard_input
 from cv_cli.caller import CommandCaller
 from cv_cli.parser import Arguments, Parser
-from cv_cli.views import carried_view, event_view
+from cv_cli.views import event_view
 from service.operations import carried_copies, forgetting
+from service.operations.carried_copies import Copy
 from vault import paths, times
 from vault.edit.forget import forget_plan
 from vault.edit.forget.forget_plan import Change, Target
 from vault.edit.forget.stored_secrets import SecretsMask
-from vault.errors import UsageError
+from vault.errors import CvError, UsageError, explain
 from vault.events import FORGOTTEN_MARK
 from vault.projects import registry
 from vault.redaction import MARK_START
@@ -30,16 +31,13 @@ SHOWN, EXCERPT = 20, 100
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("words", nargs="*", metavar="ID", help="an event, session or memory entry")
-    parser.add_argument("--project", metavar="NAME|PATH", help="all of this project")
-    parser.add_argument(
-        "--text", nargs="?", const="-", help="this text, in any case and every project; alone, it reads standard input"
-    )
-    parser.add_argument(
-        "--secrets", action="store_true", help="the secrets that today's rules recognise, in every project"
-    )
-    parser.add_argument("--dry-run", action="store_true", help="only show what would go")
-    parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    add = parser.add_argument
+    add("words", nargs="*", metavar="ID", help="an event, session or memory entry")
+    add("--project", metavar="NAME|PATH", help="all of this project")
+    add("--text", nargs="?", const="-", help="this text, in any case and every project; alone, it reads standard input")
+    add("--secrets", action="store_true", help="the secrets that today's rules recognise, in every project")
+    add("--dry-run", action="store_true", help="only show what would go")
+    add("--yes", "-y", action="store_true", help="do not ask")
 
 
 def run(args: Arguments) -> int:
@@ -50,30 +48,25 @@ def run(args: Arguments) -> int:
         )
     lookup.store_waiting()
     target = _target(args)
-    found, copies = False, list[carried_copies.Copy]()
-
-    def show(changes: list[Change]) -> None:
-        nonlocal found, copies
-        _show(target, changes)
-        carried_view.show(copies := carried_copies.copies(target, changes))
-        found = bool(changes or target.project)
-        if not args.dry_run and (found or args.yes or output.can_ask()):
-            cleared = "The index, caches, each vault's exports/, hand-off files and logs"
-            output.say(f"{cleared} will be cleared too." if found else f"{cleared} may still hold it.")
-
-    if args.dry_run or not args.yes:
-        show(forget_plan.plan(target))
-        if args.dry_run or not (found or output.can_ask()):
-            return 0
-        if not output.confirm("Forget this for good?" if found else "Clear them?", yes=False):
-            output.notice("Nothing was forgotten.")
-            return 1
-    # With no question in between, one search of the vaults serves both to show and to erase.
-    notices = forgetting.forget(target, show=show if args.yes else None)
+    project_name = target.project and registry.Project(target.project).name  # now, while it has one
+    # With no question in between, one search of the vaults serves both to erase and to show.
+    done = forgetting.forget(target) if args.yes and not args.dry_run else None
+    changes = done.changes if done else forget_plan.plan(target)
+    _show(target, changes, project_name)
+    _show_copies(copies := carried_copies.copies(target, changes))
+    found = bool(changes or target.project)
+    if args.dry_run or not (found or done or output.can_ask()):
+        return 0
+    cleared = "The index, caches, each vault's exports/, hand-off files and logs"
+    output.say(f"{cleared} will be cleared too." if found else f"{cleared} may still hold it.")
+    if not output.confirm("Forget this for good?" if found else "Clear them?", yes=args.yes):
+        output.notice("Nothing was forgotten.")
+        return 1
+    done = done or forgetting.forget(target)
     output.say("Forgotten. Your agents' own transcripts are not changed." if found else "Cleared.")
-    for notice in notices:
+    for notice in done.notices:
         output.say(notice)
-    carried_view.offer_removal(copies, yes=args.yes)
+    _offer_removal([copy for copy in copies if copy.is_unused], yes=args.yes)
     return 0
 
 
@@ -94,11 +87,11 @@ def _read_text() -> str:
     return text
 
 
-def _show(target: Target, changes: list[Change]) -> None:
+def _show(target: Target, changes: list[Change], project_name: str) -> None:
     is_secrets = isinstance(target.mask, SecretsMask)
     if target.project:
         sessions = output.count(sum(bool(change.session) for change in changes), "session")
-        output.say(f"All of {registry.Project(target.project).name} will go: {sessions}, its memory and its links.")
+        output.say(f"All of {project_name} will go: {sessions}, its memory and its links.")
     elif target.mask and changes:
         events = output.count(sum(len(change.events) for change in changes), "event")
         fate = "Secrets will be masked" if is_secrets else f"The text will become {FORGOTTEN_MARK}"
@@ -126,3 +119,23 @@ def _show_change(change: Change) -> None:
         output.say("    ", event_view.heading(event, origin=False), " ", output.one_line(event.text[start:], EXCERPT))
     if len(change.events) > SHOWN:
         output.say(f"    and {len(change.events) - SHOWN:,} more")
+
+
+def _show_copies(copies: list[Copy]) -> None:
+    if copies:
+        output.say("cv wrote turns into these sessions of your agents, which may hold it too:")
+    for copy in copies:
+        state = "never used" if copy.is_unused else "it stays, unless you remove it in the agent"
+        output.say(f"  {copy.agent.title} {copy.session.id} ({times.local(copy.record.until)}): {state}")
+
+
+def _offer_removal(unused: list[Copy], *, yes: bool) -> None:
+    question = f"Remove {output.count(len(unused), 'session')} that you never used?"
+    if not unused or not output.confirm(question, yes=yes, default=True):
+        return
+    for copy in reversed(unused):  # a later one may be a fork of an earlier one
+        try:
+            copy.remove()
+            output.say(f"Removed {copy.agent.title}'s session {copy.session.id}.")
+        except (CvError, OSError) as error:
+            output.notice(f"{copy.agent.title}'s session {copy.session.id} stays. {explain(error)}")

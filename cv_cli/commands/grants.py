@@ -57,10 +57,10 @@ def _report(args: Arguments, verb: str, *results: Grant | None) -> None:
     if not (changed := list(filter(None, results))):
         output.notice("Nothing was granted.")
     if args.json:
-        return output.print_json(changed)
-    for grant in changed:
-        output.say(f"{verb} [{grant.id}]: {grant.client} to {grant.access} {_target(grant)}.")
-    return None
+        output.print_json(changed)
+    else:
+        for grant in changed:
+            output.say(f"{verb} [{grant.id}]: {grant.client} to {grant.access} {_target(grant)}.")
 
 
 def _client(typed: str) -> Client:
@@ -75,15 +75,15 @@ def _target(grant: Grant) -> str:
 def _list(args: Arguments) -> None:
     listed = grants.listed()
     if args.json:
-        return output.print_json(listed)
-    if not listed:
-        return output.notice("No grants or requests. Each agent sees only the project that it runs in.")
-    rows = [["ID", "STATE", "CLIENT", "ACCESS", "TO", "EXPIRES", "ITS REASON"]]
-    for grant in listed:
-        expires = times.local(grant.expires) if grant.expires else "never"
-        reason = output.one_line(grant.reason, 50)
-        rows.append([grant.id, grant.state, grant.client, grant.access, _target(grant), expires, reason])
-    output.table(rows)
-    if any(grant.state == grants.PENDING for grant in listed):
-        output.notice("Answer a request with `cv grants approve ID` or `cv grants deny ID`.")
-    return None
+        output.print_json(listed)
+    elif listed:
+        rows = [["ID", "STATE", "CLIENT", "ACCESS", "TO", "EXPIRES", "ITS REASON"]]
+        for grant in listed:
+            expires = times.local(grant.expires) if grant.expires else "never"
+            reason = output.one_line(grant.reason, 50)
+            rows.append([grant.id, grant.state, grant.client, grant.access, _target(grant), expires, reason])
+        output.table(rows)
+        if any(grant.state == grants.PENDING for grant in listed):
+            output.notice("Answer a request with `cv grants approve ID` or `cv grants deny ID`.")
+    else:
+        output.notice("No grants or requests. Each agent sees only the project that it runs in.")

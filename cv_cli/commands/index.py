@@ -17,9 +17,6 @@ def run(args: Arguments) -> None:
     lookup.store_waiting()
     totals = maintenance.rebuild()
     lookup.open_checked(None).close()
-    if args.json:
-        output.print_json(totals)
-    else:
-        sessions, events = output.count(totals["sessions"], "session"), output.count(totals["events"], "event")
-        documents = f", {output.count(totals['documents'], 'document')}" if totals["documents"] else ""
-        output.say(f"Indexed {sessions}{documents} and {events}.")
+    sessions, events = output.count(totals["sessions"], "session"), output.count(totals["events"], "event")
+    documents = f", {output.count(totals['documents'], 'document')}" if totals["documents"] else ""
+    output.result(totals, f"Indexed {sessions}{documents} and {events}.", as_json=args.json)

@@ -26,11 +26,14 @@ def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
     if args.threads:
         _list_threads(index, wanted, args)
-        return
+    elif args.json:
+        output.print_json(index.sessions(wanted))
+    else:
+        _list_sessions(index, wanted, args)
+
+
+def _list_sessions(index: Index, wanted: Filter, args: Arguments) -> None:
     sessions = index.sessions(wanted)
-    if args.json:
-        output.print_json(sessions)
-        return
     conversations = [session for session in sessions if session.kind != "document"]
     if conversations and len(conversations) < len(sessions) and not (wanted.sources or wanted.types):
         sessions = conversations
@@ -51,10 +54,9 @@ def _list_threads(index: Index, wanted: Filter, args: Arguments) -> None:
     from cv_cli.views import thread_view
     from vault.threads import finder
 
-    threads = finder.each_narrowed(index, wanted)
     if args.json:
-        output.print_json(list(threads))
-    elif first := next(threads, None):
+        output.print_json(finder.narrowed(index, wanted))
+    elif first := next(threads := finder.each_narrowed(index, wanted), None):
         with output.paged():
             thread_view.print_threads(index, chain([first], threads), projects=args.all)
     elif wanted.projects != []:

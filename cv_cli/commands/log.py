@@ -47,27 +47,21 @@ def run(args: Arguments) -> None:
         event = _rename(caller, args, text)
         place = f"for thread {event.data['of']}"
     else:
-        event = (
-            entries.log(caller, args.project, args.type, text)
-            if args.replaces is None
-            else _replace(caller, args, text)
-        )
+        event = _log(caller, args, text)
         place = f"in {event.project}" + (", as the agent's" if caller.by == AGENT else "")
         if paths.is_read_only():
             place = "as the agent's. The vault is read-only here, so the next cv outside this sandbox stores it"
-    if args.json:
-        output.print_json([event])
-    else:
-        output.say(f"Logged {event.type} [{ids.citation(event.id)}] {place}.")
+    output.result([event], f"Logged {event.type} [{ids.citation(event.id)}] {place}.", as_json=args.json)
 
 
-def _replace(caller: CommandCaller, args: Arguments, text: str) -> Event:
+def _log(caller: CommandCaller, args: Arguments, text: str) -> Event:
+    if args.replaces is None:
+        return entries.log(caller, args.project, args.type, text)
     from service.operations import endings
 
     lookup.store_waiting()
-    return endings.replace(
-        caller, endings.find(caller, args.replaces, lookup.chosen_projects(args), (args.type,)), text
-    )
+    earlier = endings.find(caller, args.replaces, lookup.chosen_projects(args), (args.type,))
+    return endings.replace(caller, earlier, text)
 
 
 def _rename(caller: CommandCaller, args: Arguments, text: str) -> Event:
@@ -91,11 +85,8 @@ def _switch_command_log(args: Arguments) -> None:
         loaders.refresh()
     name = projects[0].name if projects else "this folder"
     logged = any(project.id == projects[0].id for project in command_log.logged_projects() if projects)
-    if args.json:
-        output.print_json({"project": name if projects else None, "log_commands": logged})
-    elif logged:
-        output.say(f"Shell commands in {name} are logged, except those that start with a space.")
-    else:
-        output.say(f"Shell commands in {name} are not logged.")
+    state = "logged, except those that start with a space" if logged else "not logged"
+    facts = {"project": name if projects else None, "log_commands": logged}
+    output.result(facts, f"Shell commands in {name} are {state}.", as_json=args.json)
     if logged and not loaders.is_installed():
         output.notice("That needs the shell hook, which `cv setup` installs.")

@@ -33,11 +33,11 @@ from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, Project
 from vault.store.sanitizer import clean_text
 
+Action = Callable[[Arguments], None]
+
 
 def configure(parser: Parser) -> None:
-    def action(
-        name: str, function: Callable[[Arguments], None], summary: str, *more: Callable[[Parser], None]
-    ) -> Parser:
+    def action(name: str, function: Action, summary: str, *more: Callable[[Parser], None]) -> Parser:
         added = parser.add_action(name, partial(_caught_up, function), summary)
         for add_flags in (*more, Parser.add_project, Parser.add_json):
             add_flags(added)
@@ -65,9 +65,8 @@ def configure(parser: Parser) -> None:
     add("words", nargs="*", metavar="TEXT")
     add("--type", type=str.lower, choices=TYPES, metavar="TYPE", help="change it to this type")
 
-    action("accept", _accept, "let suggestions reach briefs", _add_places).add_argument(
-        "entries", nargs="+", metavar="ID"
-    )
+    add = action("accept", _accept, "let suggestions reach briefs", _add_places).add_argument
+    add("entries", nargs="+", metavar="ID")
     action("reject", _reject, "turn entries down").add_argument("entries", nargs="+", metavar="ID")
 
     add = action("conflicts", _conflicts, "list the entries that contradict each other").add_argument
@@ -103,7 +102,7 @@ def _add_places(parser: Parser) -> None:
     add("--here", action="store_true", help="for this project alone")
 
 
-def _caught_up(function: Callable[[Arguments], None], args: Arguments) -> None:
+def _caught_up(function: Action, args: Arguments) -> None:
     lookup.store_waiting()
     function(args)
 
@@ -115,16 +114,17 @@ def _update_and_print(args: Arguments) -> None:
     events = generated_block.update(lookup.open_checked([project]), project)
     path = project.file(memory_file.MEMORY_FILE)
     if args.path and not args.json:
-        return output.say(path)
+        output.say(path)
+        return
     entries = [entry for entry in _applying(args) if entry.is_open]
     if args.json:
         text = memory_file.read_users_part(project)
-        return output.print_json({"path": path, "text": text, "events": events, "entries": entries})
+        output.print_json({"path": path, "text": text, "events": events, "entries": entries})
+        return
     output.say(clean_text(files.read_text(path)).rstrip())
     if entries:
         output.say("\n## Entries\n")
         memory_view.print_list(entries, among=entries)
-    return None
 
 
 def _list(args: Arguments) -> None:
@@ -158,15 +158,13 @@ def _is_wanted(entry: Entry, args: Arguments) -> bool:
 def _show(args: Arguments) -> None:
     entry = _find(args.entry)
     if args.json:
-        return output.print_json(entry)
-    if args.path:
-        return output.say(entry.path)
-    memory_view.print_entry(entry)
-    if related := relations.related(entry, store.applying(entry.project)):
-        output.say("\nAbout the same entities:")
-        for other in related:
-            memory_view.print_line(other, indent="  ")
-    return None
+        output.print_json(entry)
+    elif args.path:
+        output.say(entry.path)
+    else:
+        memory_view.print_entry(entry)
+        if related := relations.related(entry, store.applying(entry.project)):
+            memory_view.print_group("\nAbout the same entities:", related)
 
 
 def _add(args: Arguments) -> None:
@@ -175,9 +173,8 @@ def _add(args: Arguments) -> None:
     if source and not isinstance(source, Event):
         raise UsageError(f"{args.evidence} is a session. Give --evidence the id of one of its events.")
     personal = args.personal or (args.type in PERSONAL_TYPES and not (args.here or args.project))
-    text, fields = " ".join(args.words), _fields(args)
-    details: dict[str, Any] = {"source": source, "evidence": args.quote, **fields}
-    _report(args, [memory.add(caller, args.project, details.pop("type"), text, personal=personal, **details)])
+    details: dict[str, Any] = _fields(args) | {"source": source, "evidence": args.quote}
+    _report(args, [memory.add(caller, args.project, text=" ".join(args.words), personal=personal, **details)])
 
 
 def _edit(args: Arguments) -> None:
@@ -225,22 +222,22 @@ def _settle(args: Arguments) -> None:
 def _graph(args: Arguments) -> None:
     entries = [entry for entry in _applying(args) if entry.is_open]
     if args.json:
-        return output.print_json(relations.graph(entries))
-    for name, members in (named := relations.by_entity(entries)).items():
-        output.say(output.styled(name, output.BOLD))
-        for entry in members:
-            memory_view.print_line(entry, indent="  ")
-    return None if named else output.notice("No entry names an entity. `cv memory edit ID --entities A,B` adds them.")
+        output.print_json(relations.graph(entries))
+    elif named := relations.by_entity(entries):
+        for name, members in named.items():
+            memory_view.print_group(output.styled(name, output.BOLD), members)
+    else:
+        output.notice("No entry names an entity. `cv memory edit ID --entities A,B` adds them.")
 
 
 def _report(args: Arguments, entries: list[Entry]) -> None:
     if args.json:
-        return output.print_json(entries if args.action in ("accept", "reject") else entries[0])
+        output.print_json(entries if args.action in ("accept", "reject") else entries[0])
+        return
     for entry in entries:
         memory_view.print_line(entry)
     changed = {entry.id for entry in entries}
     memory_view.print_conflicts([one for one in conflicts(_applying(args)) if changed & {one.first.id, one.second.id}])
-    return None
 
 
 def _project(args: Arguments) -> Project:
@@ -260,11 +257,9 @@ def _find(reference: str) -> Entry:
 
 
 def _placed(args: Arguments, entry: Entry) -> Entry:
-    if args.personal or args.here:
-        return entry_changes.move(
-            entry, registry.personal() if args.personal else CommandCaller().project_to_write(args.project)
-        )
-    return entry
+    if args.personal:
+        return entry_changes.move(entry, registry.personal())
+    return entry_changes.move(entry, CommandCaller().project_to_write(args.project)) if args.here else entry
 
 
 def _fields(args: Arguments) -> dict[str, Any]:

@@ -11,12 +11,15 @@ Example:
   cv models off                    # all of them, or one kind; a key is deleted
 """
 
+from functools import partial
+
 from cv_cli import output, standard_input
 from cv_cli.parser import Arguments, Parser
 from vault.errors import UsageError
 from vault.llm import model_choice
 from vault.settings import settings
 
+KEY_PROMPT = "API key (not shown; Enter keeps a stored one): "
 GEMINI_WARNING = "On Gemini's unpaid tier, Google may train on what is sent, and people may read it."
 
 
@@ -32,19 +35,18 @@ def configure(parser: Parser) -> None:
     parser.add_json()
 
 
-def _list(args: Arguments) -> int:
+def _list(args: Arguments) -> None:
     order, embedding = model_choice.described(), settings().models.embedding_model
     if args.json:
         output.print_json({"order": order, "embeddings": embedding or None})
-        return 0
+        return
     for number, name in enumerate([*order, f"{model_choice.NO_MODEL}: quotes chosen by their wording"], 1):
         output.say(f"{number}. {name}")
     if embedding:
         output.say(f"Memory is also found by meaning, with {embedding} (Ollama).")
-    return 0
 
 
-def _use(args: Arguments) -> int:
+def _use(args: Arguments) -> None:
     from vault.llm import model_settings
 
     if _checked(args.kind) in (model_settings.OLLAMA, model_settings.EMBEDDINGS):
@@ -52,16 +54,16 @@ def _use(args: Arguments) -> int:
     else:
         if args.kind == "gemini":
             output.notice(GEMINI_WARNING)
-        model_settings.use_hosted(args.kind, args.model, args.url, _read_key)
+        model_settings.use_hosted(args.kind, args.model, args.url, partial(standard_input.secret, KEY_PROMPT))
     output.notice("Saved. `cv models test` checks that it answers.")
-    return _list(args)
+    _list(args)
 
 
-def _off(args: Arguments) -> int:
+def _off(args: Arguments) -> None:
     from vault.llm import model_settings
 
     model_settings.switch_off(list(model_settings.KINDS) if args.kind is None else [_checked(args.kind)])
-    return _list(args)
+    _list(args)
 
 
 def _checked(kind: str) -> str:
@@ -73,17 +75,15 @@ def _checked(kind: str) -> str:
     return kind
 
 
-def _read_key() -> str:
-    return standard_input.secret("API key (not shown; Enter keeps a stored one): ")
-
-
 def _test(args: Arguments) -> int:
     from vault.llm import model_settings
 
     results = list(model_settings.try_each())
     if args.json:
         output.print_json([{"model": name, "failure": failure or None} for name, failure in results])
-    for name, failure in [] if args.json else results:
-        output.say(f"{name}: {failure or 'it answers.'}")
-    output.notices([] if results else ["No model is named, so none was called."])
+    else:
+        for name, failure in results:
+            output.say(f"{name}: {failure or 'it answers.'}")
+    if not results:
+        output.notice("No model is named, so none was called.")
     return int(any(failure for _, failure in results))

@@ -25,6 +25,5 @@ def run(args: Arguments) -> None:
     sessions = [references.find_session(CommandCaller(), reference, near) for reference in args.sessions]
     target = registry.named_or_registered(args.target)
     moved = project_changes.move(sessions, target)
-    output.say(
-        f"Moved {output.count(len(moved), 'session')} to {target.name}." if moved else f"Already in {target.name}."
-    )
+    told = f"Moved {output.count(len(moved), 'session')} to" if moved else "Already in"
+    output.say(f"{told} {target.name}.")

@@ -20,10 +20,10 @@ FILTERS = ("type", "source", "since", "until", "limit", "all")
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("words", nargs="*", metavar="QUERY", help="a subject or a question")
-    brief_flags.add_flags(parser)
-    parser.add_argument("--copy", action="store_true", help="put the brief on the clipboard too, also over SSH")
     add = parser.add_argument
+    add("words", nargs="*", metavar="QUERY", help="a subject or a question")
+    brief_flags.add_flags(parser)
+    add("--copy", action="store_true", help="put the brief on the clipboard too, also over SSH")
     add("--for", dest="target", type=str.lower, choices=list(TARGETS), default="generic", help="shape it for a reader")
     add("--words", dest="most_words", type=int, metavar="N", help="the most words that the brief may take")
     add("--summarize", "--summarise", action="store_true", help="have your model write a summary of the turns")
@@ -47,7 +47,7 @@ def run(args: Arguments) -> None:
         summarize=summarize,
         redo=args.redo,
         progress=output.notice,
-    )
+    ).brief
     if not brief:
         nothing = "Nothing has been captured here yet. Start with `cv run codex`, or `cv import --agents`."
         output.notice(f"Nothing in the vault bears on '{query}'. Try other words, or --all." if query else nothing)

@@ -19,9 +19,8 @@ def configure(parser: Parser) -> None:
 def run(args: Arguments) -> None:
     if args.words:
         raise UsageError(f"`cv resume` ends a pause. To go back into that thread: cv continue {args.words[0]}")
-    resumed = set_paused(False)
-    output.say(
-        "Capture is on again. What happened during the pause stays out." if resumed else "Capture is not paused."
-    )
-    if not resumed:
+    if set_paused(False):
+        output.say("Capture is on again. What happened during the pause stays out.")
+    else:
+        output.say("Capture is not paused.")
         output.notice("To go back into a conversation, use `cv continue`.")

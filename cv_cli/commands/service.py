@@ -10,6 +10,7 @@ import time
 
 from cv_cli import output
 from cv_cli.parser import Arguments, Parser
+from service.system import service_process
 from vault.errors import UsageError
 
 _MANAGING = {
@@ -40,7 +41,8 @@ def _run(_: Arguments) -> None:
 def _print_status(args: Arguments) -> None:
     from service.health.daemon import condition
 
-    return output.print_json(condition().data) if args.json else output.say(f"The service is {condition().text}")
+    found = condition()
+    output.result(found.data, f"The service is {found.text}", as_json=args.json)
 
 
 def _manage(action: str) -> str:
@@ -62,8 +64,6 @@ def _manage(action: str) -> str:
 
 
 def _print_log(args: Arguments) -> None:
-    from service.system import service_process
-
     if args.lines < 0:
         raise UsageError("--lines takes a number of lines, or 0 for all.")
     lines = service_process.log_lines()

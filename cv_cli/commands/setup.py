@@ -36,7 +36,6 @@ def run(args: Arguments) -> None:
     steps = [step for step in STEPS if _choice(step, args) is not False]
     pending = {step: changes for step in steps if (changes := attempts.run(step.changes))}
     chosen = [step for step in pending if _choice(step, args)]
-    offers = [step for step in pending if step not in chosen]
 
     _show("Setup will:", [change for step in chosen for change in pending[step]])
     if not chosen:
@@ -44,21 +43,20 @@ def run(args: Arguments) -> None:
     elif not args.dry_run and not output.confirm("Go ahead?", yes=args.yes, default=True):
         output.say("Nothing was changed.")
         return
-    absent = {step.flag for step in STEPS if step not in steps or step in offers}
-    for step in pending if output.can_ask() and not args.dry_run else []:
-        if step in offers and not args.yes and step.needs not in absent:
-            _show("Optional:", [*pending[step], *filter(None, [step.purpose])])
-            if output.confirm(step.question, yes=False):
-                chosen.append(step)
-                offers.remove(step)
-                absent.remove(step.flag)
-        if step in chosen:
-            step.interview(CommandCaller())
+    if output.can_ask() and not args.dry_run:
+        for step in pending:
+            in_place = [each.flag for each in steps if each in chosen or each not in pending]
+            if step not in chosen and not args.yes and step.needs in ("", *in_place):
+                _show("Optional:", [*pending[step], *filter(None, [step.purpose])])
+                if output.confirm(step.question, yes=False):
+                    chosen.append(step)
+            if step in chosen:
+                step.interview(CommandCaller())
     if not args.dry_run:
         attempts.run(loaders.refresh)
         _show("Done:", [line for step in pending if step in chosen for line in attempts.run(step.apply)])
     _show("Good to know:", [line for step in steps for line in attempts.run(step.remarks)])
-    _show("Also on offer:", [f"cv setup --{step.flag:<16}{step.help}" for step in offers])
+    _show("Also on offer:", [f"cv setup --{step.flag:<16}{step.help}" for step in pending if step not in chosen])
     if not args.dry_run:
         _show("Next:", _next_steps(needs_new_shell=any(step.flag in ("hooks", "aliases") for step in chosen)))
     attempts.raise_failures()
@@ -68,7 +66,7 @@ def _next_steps(*, needs_new_shell: bool) -> list[str]:
     first, second, *_ = dict.fromkeys([*agents.installed_names(), *agents.LIKELIEST])
     start = first if first in settings().shell.aliases and rc_files.hooked_shells() else f"cv run {first}"
     steps = [
-        *["Open a new terminal."] * needs_new_shell,
+        *(["Open a new terminal."] if needs_new_shell else []),
         f"In a project, start your agent with `{start}`, and work as usual.",
         f"At a usage limit, `cv switch {second}` goes on with the conversation there.",
         "`cv status` shows what is being recorded.",

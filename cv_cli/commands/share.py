@@ -22,16 +22,15 @@ LINES_SHOWN = 20
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument(
-        "id", nargs="?", default="", metavar="ID", help="a session or citation of the thread, or `latest`"
-    )
+    add = parser.add_argument
+    add("id", nargs="?", default="", metavar="ID", help="a session or citation of the thread, or `latest`")
     instead = parser.one_of()
     instead("--output", "-o", metavar="FILE", help="write a file, and push nothing")
     instead("--withdraw", action="store_true", help="take the thread off the branch; git's history keeps it")
     instead("--pull", action="store_true", help="take in what others shared, and follow their changes")
-    parser.add_argument("--edit", action="store_true", help="strike lines in your editor first")
-    parser.add_argument("--afresh", action="store_true", help="offer the lines that you struck last time again")
-    parser.add_argument("--yes", "-y", action="store_true", help="do not ask")
+    add("--edit", action="store_true", help="strike lines in your editor first")
+    add("--afresh", action="store_true", help="offer the lines that you struck last time again")
+    add("--yes", "-y", action="store_true", help="do not ask")
 
 
 def run(args: Arguments) -> int:

@@ -62,7 +62,8 @@ def _show(index: Index, found: Session | Event, args: Arguments) -> None:
     else:
         events = [found] if args.json else _with_neighbours(index, found, max(args.context, 0))
     if args.json:
-        return output.print_json(session.as_json() | {"events": list(events)})
+        output.print_json(session.as_json() | {"events": list(events)})
+        return
     with output.paged():
         _print_header(index, session)
         for event in events:
@@ -74,7 +75,6 @@ def _show(index: Index, found: Session | Event, args: Arguments) -> None:
         output.notice("`cv show ID --turns 1` shows a turn whole.")
     elif isinstance(found, Session) and session.event_count > LONG_SESSION and output.can_ask():
         output.notice(f"`cv show {session.id} --outline` gives two lines for each turn.")
-    return None
 
 
 def _outline(events: Iterable[Event]) -> Iterator[Event]:

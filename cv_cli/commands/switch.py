@@ -15,7 +15,6 @@ Example:
 
 import os
 from argparse import REMAINDER
-from collections.abc import Callable
 from contextlib import closing
 
 from agent import agents, command_line
@@ -29,7 +28,6 @@ from service.browser_host import sites
 from vault import platform, runs
 from vault.brief.prepare import Brief
 from vault.errors import CvError, UsageError, explain
-from vault.index.database import Index
 from vault.projects import checkout
 from vault.settings import settings
 
@@ -53,18 +51,17 @@ def run(args: Arguments) -> None:
 
         site_switch.switch(site, args, typed[1:])
         return
-    command = _agent_command(typed)
+    agent, command = _agent_and_command(typed)
     budget = args.budget = settings().brief.switch_budget if args.budget is None else args.budget
-    out: dict[str, limits.Limit] = {}
-    brief = _brief(args, lambda index: out.update(limits.exhausted(index)))
+    brief, limit = _brief_and_limit(args, agent)
     for other in runs.running(checkout.find(os.getcwd()).root):
         if other.stores:
             name = f"{other.agent} (process {other.pid})" if other.pid else other.agent
             output.notice(f"{name} is still running in this worktree. Quit it, or both may edit the same files.")
     if not brief:
         run_flags.run_and_exit(command, args.then)
-    if (recognised := command_line.recognise(command)) and (limit := out.get(recognised[0].name)):
-        output.notice(limit.told())  # it still starts, since the user may have bought credits since
+    if limit:
+        output.notice(limit)  # it still starts, since the user may have bought credits since
 
     def start(terms: Terms) -> Outcome:
         if args.edit:
@@ -81,28 +78,27 @@ def _edit(brief: Brief) -> None:
     draft.edit(brief, lambda text: editor.edit_text(text, "hand-off.md"))
 
 
-def _agent_command(command: list[str]) -> list[str]:
+def _agent_and_command(command: list[str]) -> tuple[Agent, list[str]]:
     if command[0].lower() in agents.names():
-        agent = agents.load(command[0].lower())
-        command = [agent.program(), *command[1:]]
-    if not command_line.recognise(command):
+        command = [agents.load(command[0].lower()).program(), *command[1:]]
+    if not (recognised := command_line.recognise(command)):
         raise UsageError(f"'{command[0]}' is no agent that cv can brief. Choose from {_choices()}.")
     if not platform.which(command[0]):
         run_flags.run_and_exit(command, None)  # says so, with a shell's exit status
-    return command
+    return recognised[0], command
 
 
-def _brief(args: Arguments, consult: Callable[[Index], None]) -> Brief | None:
+def _brief_and_limit(args: Arguments, agent: Agent) -> tuple[Brief | None, str]:
     try:
-        brief = brief_flags.make_brief(args, args.query, onwards=True, consult=consult)
+        made = brief_flags.make_brief(args, args.query, onwards=True, reader=agent.name)
     except (CvError, OSError) as error:
         if args.session or isinstance(error, UsageError):
             raise
         output.notice(f"The agent starts without a brief. {explain(error)}")
-        return None
-    if not brief:
+        return None, ""
+    if not made.brief:
         output.notice("The agent starts without a brief: nothing captured here describes the work yet.")
-    return brief
+    return made.brief, made.limit
 
 
 def _copied(handed: Briefing, agent: Agent) -> Briefing | None:
@@ -123,9 +119,7 @@ def _ask_for_agent() -> str:
     lookup.store_waiting()
     with closing(lookup.open_checked(None)) as index:
         known = {limit.agent: limit.told().rstrip(".") for limit in limits.in_force(index)}
-    rows = [
-        [str(number), agent.name, known.get(agent.name, "no known limit")] for number, agent in enumerate(installed, 1)
-    ]
+    rows = [[str(place), each.name, known.get(each.name, "no known limit")] for place, each in enumerate(installed, 1)]
     output.table([["#", "AGENT", "LIMIT"], *rows])
     if not output.can_ask():
         raise UsageError(f"There is no terminal to ask on: name the agent, as in `cv switch {installed[0].name}`.")

@@ -12,7 +12,6 @@ Example:
 from cv_cli import output
 from cv_cli.parser import Arguments, Parser
 from service.operations import syncing
-from service.operations.syncing import Choice
 from vault import machines
 from vault.errors import UsageError
 
@@ -37,13 +36,13 @@ def run(args: Arguments) -> int:
         return syncing.serve()
     from cv_cli.caller import CommandCaller  # the far end is spared it
 
-    caller, choice = CommandCaller(), Choice(args.project, args.all, args.personal, args.cv)
+    caller, choice = CommandCaller(), syncing.Choice(args.project, args.all, args.personal, args.cv)
     if args.host is None and (args.remove or args.cv):
         raise UsageError("Name the host, as in `cv sync box --remove`.")
     if args.name is not None:
         machines.rename(args.name)
         output.notice(f"This machine is called {args.name}. The others learn that at their next sync with it.")
-        if args.host is None and choice == Choice():
+        if args.host is None and choice == syncing.UNCHANGED:
             return 0
     if args.remove:
         syncing.remove(caller, args.host)

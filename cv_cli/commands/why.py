@@ -25,13 +25,8 @@ SAID_LENGTH, LINE_LENGTH, MOST_LINES = 600, 140, 8
 
 def configure(parser: Parser) -> None:
     parser.add_argument("subject", metavar="PATH[:LINE[-LINE]]|COMMIT")
-    parser.add_argument(
-        "--limit",
-        type=int,
-        default=5,
-        metavar="N",
-        help="at most N sessions, with 10N changes each (default: 5; 0 for all)",
-    )
+    at_most = "at most N sessions, with 10N changes each (default: 5; 0 for all)"
+    parser.add_argument("--limit", type=int, default=5, metavar="N", help=at_most)
     parser.add_project()
     parser.add_json()
 
@@ -50,9 +45,8 @@ def run(args: Arguments) -> None:
     for line in answer.code[:MOST_LINES]:
         output.say(styled("│ ", DIM), line.rstrip()[:LINE_LENGTH])
     for commit in answer.commits[:MOST_LINES]:
-        output.say(
-            styled(f"commit {commit.id[:10]} · {commit.author} · {times.local(commit.until)} · ", DIM), commit.subject
-        )
+        facts = f"commit {commit.id[:10]} · {commit.author} · {times.local(commit.until)} · "
+        output.say(styled(facts, DIM), commit.subject)
     for told in answer.stories:
         _print_story(told, set(map(plain, answer.code)))
     _print_gaps(subject, answer)

@@ -17,16 +17,14 @@ def progress(steps: Iterable[Step], total: int | None = None) -> Iterable[Step]:
 
 def print_notices(report: ImportReport) -> None:
     notices = [f"Skipped {path}: {reason}" for path, reason in report.skipped]
-    notices += [
-        f"Left out {output.count(n, 'damaged record')} of {path}." for path, n in sorted(report.damaged.items())
-    ]
-    notices += [f"Its file is renamed or ignored, so its copy goes: {name}" for name in sorted(report.removed.values())]
-    notices += [
-        f"Its file is gone. Its copy stays, for search alone: {name}" for name in sorted(report.retired.values())
-    ]
+    for path, number in sorted(report.damaged.items()):
+        notices.append(f"Left out {output.count(number, 'damaged record')} of {path}.")
+    for name in sorted(report.removed.values()):
+        notices.append(f"Its file is renamed or ignored, so its copy goes: {name}")
+    for name in sorted(report.retired.values()):
+        notices.append(f"Its file is gone. Its copy stays, for search alone: {name}")
     notices += [f"Shared by {name}, and kept as theirs: session {id}" for id, name in report.shares.items()]
-    for notice in notices[:LINES_SHOWN]:
-        output.notice(notice)
+    output.notices(notices[:LINES_SHOWN])
     if len(notices) > LINES_SHOWN:
         output.notice(f"And {len(notices) - LINES_SHOWN:,} more. --json lists them all.")
     if report.unknown:
@@ -52,12 +50,11 @@ def print_counts(report: ImportReport, *, dry_run: bool = False) -> None:
     joint = ". Of either kind: " if len(lines) > 1 else ", "
     output.say(f"{'. '.join(lines)}{joint}{forgotten}{len(report.skipped):,} skipped.")
     extras = {"link": report.links, "memory paragraph": report.memory_paragraphs, "memory item": report.memory_entries}
-    added = ", ".join(
-        [output.count(report.events, "event"), *(output.count(n, noun) for noun, n in extras.items() if n)]
-    )
+    others = [output.count(number, noun) for noun, number in extras.items() if number]
+    added = ", ".join([output.count(report.events, "event"), *others])
     if dry_run:
         output.say(f"Would add {added}. Nothing was stored.")
-    elif report.kept or any(extras.values()):
+    elif report.kept or others:
         place = f" to {', '.join(report.projects)}" if report.projects else ""
         hint = "`cv list --all` lists the sessions" if report.kept > kept else "`cv search --all` finds them"
         output.say(f"Added {added}{place}. {hint}.")

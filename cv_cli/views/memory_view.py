@@ -17,14 +17,15 @@ LINE_LENGTH = 200
 def print_line(entry: Entry, *marks: str, indent: str = "") -> None:
     status = "" if entry.status == ACCEPTED else entry.status
     facts = filter(None, [entry.type, "personal" if entry.personal else "", status, *marks])
-    output.say(
-        indent,
-        output.styled(f"[{ids.citation(entry.id)}]", output.CYAN),
-        output.styled(
-            f" {', '.join(facts)}: ", output.DIM if entry.status == ACCEPTED and not marks else output.YELLOW
-        ),
-        output.one_line(entry.statement, LINE_LENGTH),
-    )
+    cited = output.styled(f"[{ids.citation(entry.id)}]", output.CYAN)
+    label = output.styled(f" {', '.join(facts)}: ", output.YELLOW if status or marks else output.DIM)
+    output.say(indent, cited, label, output.one_line(entry.statement, LINE_LENGTH))
+
+
+def print_group(heading: str, entries: list[Entry]) -> None:
+    output.say(heading)
+    for entry in entries:
+        print_line(entry, indent="  ")
 
 
 def print_list(entries: list[Entry], among: list[Entry]) -> None:
@@ -55,9 +56,7 @@ def print_entry(entry: Entry) -> None:
 
 def print_conflicts(found: list[Conflict]) -> None:
     for pair in found:
-        output.say(f"Conflict: {pair.reason}.")
-        print_line(pair.first, indent="  ")
-        print_line(pair.second, indent="  ")
+        print_group(f"Conflict: {pair.reason}.", [pair.first, pair.second])
     if found:
         older, newer = (ids.citation(entry.id) for entry in (found[0].first, found[0].second))
         output.notice(f"Name the one to keep first: `cv memory settle {newer} {older}`. Add --both if both hold.")

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from cv_cli import output
-from cv_cli.output import BOLD, DIM, GREEN, RED, YELLOW, Styled, styled
+from cv_cli.output import BOLD, DIM, GREEN, RED, YELLOW, styled
 from vault import times
 from vault.index.database import Index
 from vault.threads import ending
@@ -14,17 +14,13 @@ LISTED_FILES = 4
 _STYLES = {ending.RUNNING: GREEN, ending.LIMIT: RED, ending.INTERRUPTED: YELLOW, ending.FINISHED: DIM}
 
 
-def state(thread: Thread) -> Styled:
-    return styled(thread.state_in_words, _STYLES[thread.state])
-
-
 def place(thread: Thread, *, project: bool) -> str:
     """Its agents, branch and time. A worktree is named unless it is the current folder's, or else its machine."""
     here = (os.getcwd() + os.sep).startswith(thread.worktree + os.sep)
     folder = "" if here else thread.worktree.replace(os.path.expanduser("~") + os.sep, "~/", 1)
     if thread.other_machine:
         folder = f"on {thread.other_machine}"
-    facts = [thread.latest.project * project, thread.participants, thread.branch, folder]
+    facts = [thread.latest.project if project else "", thread.participants, thread.branch, folder]
     return output.in_line(" · ".join(filter(None, [*facts, times.local(thread.last_active or thread.latest.ended_at)])))
 
 
@@ -33,11 +29,12 @@ def print_threads(index: Index, threads: Iterable[Thread], *, projects: bool) ->
     worktrees, width = set(), max(os.get_terminal_size().columns, 60) if os.isatty(1) else 120
     for thread in threads:
         output.say(styled(output.one_line(thread.title, width - 16), BOLD), "  ", styled(thread.id, YELLOW))
-        output.say("  ", state(thread), styled(f" · {place(thread, project=projects)}", DIM))
+        state = styled(thread.state_in_words, _STYLES[thread.state])
+        output.say("  ", state, styled(f" · {place(thread, project=projects)}", DIM))
         if thread.last_request and not thread.last_request.text.strip().startswith(thread.title.rstrip("…")):
             output.say("  Last asked: ", output.one_line(thread.last_request.text, width - 16))
         if (worktree := (thread.other_machine, thread.worktree)) not in worktrees and (changed := thread.uncommitted):
-            more = f" and {len(changed) - LISTED_FILES:,} more" * (len(changed) > LISTED_FILES)
+            more = f" and {len(changed) - LISTED_FILES:,} more" if len(changed) > LISTED_FILES else ""
             output.say("  Uncommitted: ", output.one_line(", ".join(changed[:LISTED_FILES]), width - 28), more)
         worktrees.add(worktree)
         output.say("  ", _way_on(index, thread), "\n")

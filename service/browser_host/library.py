@@ -52,7 +52,7 @@ def delete(session: str) -> list[str]:
 
     with access.open_readable() as index:
         found = access.session_with_id(index, session)
-    return forgetting.forget(forgetting.target_of(access.CLIENT, [found]))
+    return forgetting.forget(forgetting.target_of(access.CLIENT, [found])).notices
 
 
 def export(format: str, session: str = "") -> dict[str, str]:

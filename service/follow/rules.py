@@ -70,7 +70,7 @@ class Rules:
             self.projects.pop(project.id, None)
 
 
-def follow(folder: str) -> registry.Project:
+def follow(folder: str) -> None:
     """Follow the folder's project from now on, lifting an exclusion of just that folder or project."""
     place = checkout.find(folder)
     if checkout.is_shared_folder(place.root):
@@ -84,7 +84,6 @@ def follow(folder: str) -> registry.Project:
                 above = exclusion["folder"]
                 raise CvError(f"All of {above} is excluded. `cv follow --include {above}` lifts that.")
         rules.projects.setdefault(registry.register(folder).id, rules.now)
-    return registry.register(folder)
 
 
 def follow_all(but: Iterable[str] = ()) -> None:

@@ -9,7 +9,7 @@ from service.health import Check, Line
 from service.mcp_server import FOLDER_FLAGS
 from service.mcp_server.registration import hosts
 from service.operations import grants
-from vault import times
+from vault import paths, times
 from vault.errors import CvError, explain
 
 SETUP = "Run `cv setup --mcp`."
@@ -51,7 +51,7 @@ def checks() -> Iterator[Check]:
     try:
         grants.listed()
     except CvError:
-        yield Check("Grants", f"{grants.file()} is damaged, so it grants nothing.", "Delete it, and grant again.")
+        yield Check("Grants", f"{paths.GRANTS()} is damaged, so it grants nothing.", "Delete it, and grant again.")
 
 
 def _folders(command: list[str]) -> set[tuple[str, str]]:

@@ -68,7 +68,7 @@ def brief(client: Client, subject: str, thread: str, project: str, budget: int) 
     subject, others = subject.strip(), replies.framed([], "Other threads are recent too. `threads` lists them.")
     if not (subject or thread.strip()):
         budget = max(budget - replies.size(others) // BYTES_PER_TOKEN, SMALLEST_BUDGET)
-    made, found, _, rivals, _ = briefs.make(
+    made, found, _, rivals, *_ = briefs.make(
         client, project, session=thread.strip(), query=subject, onwards=True, budget=budget, target=layout.MCP
     )
     if made and found:

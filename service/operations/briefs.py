@@ -40,6 +40,7 @@ class Briefed(NamedTuple):
     worktree: str
     rivals: dict[str, str]  # where cv chose the thread, the titles of others that are as likely, by id
     newer_script: str  # the id of one that cv would have chosen, had a person run it
+    limit: str  # a sentence, if the `reader` is known to be out
 
 
 def make(
@@ -53,14 +54,14 @@ def make(
     alone: bool = False,
     personal: bool = True,
     uncaptured: bool = False,
-    consult: Callable[[Index], None] = lambda index: None,
+    reader: str = "",
     **shape: Unpack[Shape],
 ) -> Briefed:
     """Describes the `session` of that id, or gathers the evidence on a `query`, or describes the likeliest thread.
 
     `named` is a project's name or path. With `onwards`, a session stands for the one in which its work went on.
     `alone` leaves out the project's log and memory. `uncaptured` offers a likelier session that ran without cv.
-    `consult` gets the index too, since opening another would scan the project's files again.
+    `reader` names the agent that is to get it. Its limit is read here, as another index would scan the files again.
     """
     checked_size(shape.get("budget"), shape.get("words"))
     project = caller.project(named)
@@ -100,12 +101,12 @@ def make(
         brief = prepare(
             index, source, worktree, session=described, query=query, wanted=wanted, personal=personal, **shape
         )
-        consult(index)
+        limit = _limit_of(index, reader) if reader else ""
         rivals = {rival.id: rival.title for rival in guess.rivals[:MOST_RIVALS]} if guess else {}
     script = guess.newer_script.id if guess and guess.newer_script else ""
     if brief:
         brief.project = project or Project(PERSONAL_ID)
-    return Briefed(brief, project or (source if everywhere else None), worktree, rivals, script)
+    return Briefed(brief, project or (source if everywhere else None), worktree, rivals, script, limit)
 
 
 class _LinksOnly(Project):
@@ -117,6 +118,12 @@ class _LinksOnly(Project):
 
     def file(self, *names: str) -> str:
         return self._real.file(*names) if names == (links.LINKS_FILE,) else super().file(*names)
+
+
+def _limit_of(index: Index, agent: str) -> str:
+    from agent.handoff import limits
+
+    return limit.told() if (limit := limits.exhausted(index).get(agent)) else ""
 
 
 def _worktree(caller: Caller, project: Project | None, named: str) -> str:

@@ -55,9 +55,9 @@ class Caller:
         """Someone is there to answer a question now."""
         return False
 
-    def require_user(self, action: str) -> None:
+    def require_user(self, action: str, *, in_person: bool = False) -> None:
         """Refuses the action to any but a caller who is certainly the user."""
-        if not self.is_certainly_user:
+        if not (self.is_user_in_person if in_person else self.is_certainly_user):
             raise CvError(
                 f"Only the user can {action}. They must run this in a terminal of their own, outside an agent."
             )
@@ -71,6 +71,10 @@ class Caller:
     def project(self, named: str = "") -> Project | None:
         """Gives the project of this name or path, or else their folder's. None if nothing was ever captured there."""
         return registry.named(named) if named else registry.find(self.folder) if self.folder else None
+
+    def near(self) -> list[Project]:
+        """Gives their folder's project as a list, which is empty if there is none."""
+        return [project] if (project := self.project()) else []
 
     def project_to_write(self, named: str = "") -> Project:
         """As `project`, but a folder with no project gets one, and a caller with no folder has the personal vault."""

@@ -13,7 +13,7 @@ _FOR_EVER = ("always", "ever", "forever")
 def approve(caller: Caller, request_id: str, span: str, shown: str | None = None) -> Grant | None:
     """Grants a request for a `span` such as 8h or always. `shown` is the scope that the user has seen, if any."""
     asked, seconds = grants.find(request_id), _seconds(span)
-    _require_user(caller)
+    caller.require_user("grant access", in_person=True)
     if shown not in (None, grants.scope_named(asked.asked_for)):
         raise CvError(f"'{asked.asked_for}' now names another project. Look at the request again.")
     scope = asked.scope or _scope(asked.asked_for)
@@ -22,24 +22,16 @@ def approve(caller: Caller, request_id: str, span: str, shown: str | None = None
     caller.tell(f"{asked.client}{program} asked{place} at {times.local(asked.time)}.")
     if asked.reason:
         caller.tell(f"Its own words: “{asked.reason}”")
-    return (
-        grants.approve(asked.id, scope, seconds) if _agrees(caller, asked.client, asked.access, scope, span) else None
-    )
+    agreed = _agrees(caller, asked.client, asked.access, scope, span)
+    return grants.approve(asked.id, scope, seconds) if agreed else None
 
 
 def give(caller: Caller, client: Client, named: str, access: Access, span: str) -> Grant | None:
     """As `approve`, with no request. Either returns None if the user says no."""
     seconds = _seconds(span)
-    _require_user(caller)
+    caller.require_user("grant access", in_person=True)
     scope = _scope(named)
     return grants.give(client, scope, access, seconds) if _agrees(caller, client.id, access, scope, span) else None
-
-
-def _require_user(caller: Caller) -> None:
-    if not caller.is_user_in_person:
-        raise CvError(
-            "Only the user can grant access. They must run this in a terminal of their own, outside an agent."
-        )
 
 
 def _agrees(caller: Caller, client_id: str, access: str, scope: str, span: str) -> bool:

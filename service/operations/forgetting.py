@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 from backup import forget_requests as backups
 from backup.sync import peers
@@ -31,6 +32,11 @@ from vault.store.unfinished import twin_ids
 _EXPORTS = (*exporter.FILE_NAMES.values(), exporter.TIMELINE_FILE, "prepared-context.md", "context-index.json")
 _BRIEF = re.compile(f"{re.escape(BRIEF_START)}.*?(?:{re.escape(BRIEF_END)}|\\Z)".encode(), re.DOTALL)
 _WITHDRAWN = f"{BRIEF_START} was withdrawn by cv forget. {BRIEF_END}".encode()
+
+
+class Forgotten(NamedTuple):
+    changes: list[Change]
+    notices: list[str]  # what the user should know about copies that cv cannot reach
 
 
 def target_named(caller: Caller, ids: list[str], near: list[Project]) -> Target:
@@ -67,18 +73,10 @@ def _brought_back(ids: list[str]) -> list[str]:
         return sorted({id for _, id in index.files_with_forgotten()}.intersection(ids))
 
 
-def forget(
-    target: Target, *, in_a_sync: bool = False, show: Callable[[list[Change]], object] | None = None
-) -> list[str]:
-    """Erase it, and return what the user should know about copies that cv cannot reach.
-
-    `show` is given the changes just before they are made. Nothing is captured meanwhile, so it must not ask.
-    """
+def forget(target: Target, *, in_a_sync: bool = False) -> Forgotten:
     with backups.lock():
         with files.Lock(paths.vaults()):
             changes = forget_plan.plan(target)  # more may have been captured while the user was asked
-            if show:
-                show(changes)
             sessions = [change.session.id for change in changes if change.session and target.project]
             journal = {"sessions": target.sessions + sessions, "events": target.events, "project": target.project}
             journal["masking"] = [id for change in changes for id in change.renamed]
@@ -116,7 +114,7 @@ def forget(
     notices += [
         f"{path} was linked into the vault, and holds files that cv did not write. They stay." for path in left_behind
     ]
-    return list(filter(None, notices))
+    return Forgotten(changes, list(filter(None, notices)))
 
 
 def heed(news: set[str], projects: list[Project], arrived: heard_forgets.Arrived, notices: list[str]) -> int:
@@ -125,7 +123,7 @@ def heed(news: set[str], projects: list[Project], arrived: heard_forgets.Arrived
     if mask := heard_forgets.masked_texts(news, arrived):
         target = Target(mask=mask, within=projects)
         changed = {change.path for change in forget_plan.plan(target)}
-        notices += forget(target, in_a_sync=True) if changed else []
+        notices += forget(target, in_a_sync=True).notices if changed else []
     if not news:
         return len(changed)
     with backups.lock():
@@ -154,8 +152,10 @@ def _other_machines_notice(target: Target) -> str:
     except CvError:  # `cv status` says what is damaged
         return ""
     others = ", ".join(sorted(names - {"the backup"})) or "your other machines"
-    doubt = " The text itself does not travel, so repeat this on a machine that had it only in work of its own."
-    return f"It is erased on {others} at the next `cv sync`.{doubt * bool(target.mask)}" if names else ""
+    notice = f"It is erased on {others} at the next `cv sync`."
+    if target.mask:
+        notice += " The text itself does not travel, so repeat this on a machine that had it only in work of its own."
+    return notice if names else ""
 
 
 def finish_interrupted() -> list[str]:

@@ -160,12 +160,12 @@ def listed() -> list[Grant]:
     """The requests, grants and denials that have not expired, oldest first."""
     now = times.now()
     try:
-        stored = [Grant(**record) for record in files.read_json(file(), [])]
+        stored = [Grant(**record) for record in files.read_json(paths.GRANTS(), [])]
         if not all(isinstance(value, str) for grant in stored for value in vars(grant).values()):
             raise TypeError("a field is not text")
         return [grant for grant in stored if grant.expires == "" or times.iso(grant.expires) > now]
     except (TypeError, ValueError) as error:
-        raise DamagedFileError(file(), error) from None
+        raise DamagedFileError(paths.GRANTS(), error) from None
 
 
 def request(client: Client, asked_for: str, access: Access, reason: str = "") -> Grant:
@@ -240,14 +240,9 @@ def scope_title(scope: str) -> str:
     return titles.get(scope) or f"the project {Project(scope).name}"
 
 
-def file() -> str:
-    """Outside the vaults, so that no restore or merge brings a revoked grant back."""
-    return paths.GRANTS()
-
-
 @contextmanager
 def _changing() -> Iterator[list[Grant]]:
-    with files.editing_json(file(), []) as records:
+    with files.editing_json(paths.GRANTS(), []) as records:
         grants = listed()
         yield grants
         records[:] = [grant.as_json() for grant in grants]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from vault.memory.entry import Entry
 
 LATEST = "latest"
+NO_CONVERSATIONS = ("log", "terminal", "document")  # the kinds of session that cannot be continued or shared
 
 
 def resolve(caller: Caller, index: Index, reference: str, near: list[Project]) -> Session | Event:

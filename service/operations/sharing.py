@@ -86,7 +86,7 @@ def withdraw(caller: Caller, reference: str) -> list[str]:
     """Takes the thread's share off the branch. Returns the ids of what went, or nothing if the user says no."""
     caller.require_user("share a thread, or withdraw one")
     try:
-        with references.located(caller, reference, _near(caller)) as (index, found):
+        with references.located(caller, reference, caller.near()) as (index, found):
             session = references.as_session(index, found)
             own = _own_sessions(Threads(index).of(session).sessions if session.kind != SHARED else [session])
         project, candidates = registry.project_of(session), _share_ids(own)
@@ -94,9 +94,8 @@ def withdraw(caller: Caller, reference: str) -> list[str]:
         remote.fetch()
     except CvError:
         # A thread that was forgotten is in no vault, and is the likeliest to be withdrawn.
-        if not (
-            candidates := [id for id in exclusions.forgotten_ids() if len(reference) > 3 and id.startswith(reference)]
-        ):
+        candidates = [id for id in exclusions.forgotten_ids() if len(reference) > 3 and id.startswith(reference)]
+        if not candidates:
             raise
         remote = Branch(checkout.find(caller.folder))
         remote.fetch()
@@ -142,15 +141,11 @@ def pull(caller: Caller) -> Pulled:
     return pulled
 
 
-def _near(caller: Caller) -> list[Project]:
-    return list(filter(None, [caller.project()]))
-
-
 def _draft(caller: Caller, reference: str) -> tuple[Draft, list[Session], Project]:
     """Gives the thread as a share, the user's own sessions in it, and its project."""
-    with references.located(caller, reference, _near(caller)) as (index, found):
+    with references.located(caller, reference, caller.near()) as (index, found):
         session = references.as_session(index, found)
-        if session.kind in ("log", "terminal", "document"):
+        if session.kind in references.NO_CONVERSATIONS:
             raise CvError(f"{reference} is no conversation, so it cannot be shared. `cv` lists the threads.")
         thread = Threads(index).of(session)
         own, project = _own_sessions(thread.sessions), registry.project_of(thread.latest)
@@ -225,7 +220,7 @@ def _agreed(caller: Caller, draft: Draft, file: str, remote: Branch | None, *, e
                 f"{remote.committer()}.\n  Anyone who can read that remote can read it, and git's history will keep it."
             )
         else:
-            replacing = ", in the place of what is there" * os.path.exists(file)
+            replacing = ", in the place of what is there" if os.path.exists(file) else ""
             caller.tell(f"It goes to {file}{replacing}. Anyone who gets that file can read it.")
         if caller.yes or not caller.can_ask:
             return content if caller.confirm("Share it?") else None

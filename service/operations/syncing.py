@@ -34,6 +34,9 @@ class Choice(NamedTuple):
     program: str | None = None
 
 
+UNCHANGED = Choice()
+
+
 class Synced(NamedTuple):
     source: str  # the host, or `backup`
     machine: str = ""  # its name
@@ -57,7 +60,7 @@ class Synced(NamedTuple):
         return f"{source}: {', '.join(done) or 'nothing new'}."
 
 
-def with_host(caller: Caller, host: str, choice: Choice = Choice()) -> Synced:  # noqa: B008
+def with_host(caller: Caller, host: str, choice: Choice = UNCHANGED) -> Synced:
     """A new host is remembered once its cv has answered."""
     from backup.sync import ssh
 
@@ -73,10 +76,10 @@ def with_host(caller: Caller, host: str, choice: Choice = Choice()) -> Synced:  
         raise CvError(f"{host}: {explain(error)}") from None
 
 
-def with_all(caller: Caller, choice: Choice = Choice(), *, back_up: bool = True) -> list[Synced]:  # noqa: B008
+def with_all(caller: Caller, choice: Choice = UNCHANGED, *, back_up: bool = True) -> list[Synced]:
     """With the backup, for which `choice` holds, and every remembered host. One that fails stops no other."""
     hosts = [peer.key for peer in peers.all_peers().values() if peer.is_host]
-    if not state.target() and (not hosts or choice != Choice()):
+    if not state.target() and (not hosts or choice != UNCHANGED):
         raise UsageError(
             "Name a host, as in `cv sync box`. Machines that are never on together sync through a backup that they "
             "share: see `cv backup init`."
@@ -133,7 +136,7 @@ def serve() -> int:
 
 def _changed(caller: Caller, peer: Peer, choice: Choice, *, is_new: bool) -> Peer:
     """A narrower limit is saved before anything else can fail."""
-    if caller.is_confined or is_new or choice != Choice():
+    if caller.is_confined or is_new or choice != UNCHANGED:
         _require_user(caller)
     projects, personal = None if choice.every_project else peer.limit.projects, peer.limit.personal
     if choice.projects is not None:

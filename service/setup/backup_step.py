@@ -71,8 +71,5 @@ def _turn_on(user: Caller, address: str) -> list[str]:
         notices = snapshots.back_up_now().notices
     except (CvError, OSError) as error:
         raise CvError(f"The first backup failed. {explain(error)} Mend that, then run `cv backup now`.") from None
-    return [
-        *notices,
-        f"The first backup is in {address}.{' Keep the recovery code above.' * bool(code)}",
-        schedule_advice(),
-    ]
+    reminder = " Keep the recovery code above." if code else ""
+    return [*notices, f"The first backup is in {address}.{reminder}", schedule_advice()]

@@ -13,9 +13,8 @@ from vault.errors import CvError, explain
 
 # They are applied from first to last, and undone from last to first.
 STEPS: list[Step] = [
-    *(Hooks(), ServiceUnit(), Launcher(), Browser()),
-    *(Aliases(), Mcp(), McpPermissions(), Follow(), History(), Backups()),
-]
+    Hooks(), ServiceUnit(), Launcher(), Browser(), Aliases(), Mcp(), McpPermissions(), Follow(), History(), Backups(),
+]  # fmt: skip
 
 
 @dataclass

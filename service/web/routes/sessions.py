@@ -106,7 +106,7 @@ def _named(call: Call) -> list[Session] | None:
 def forget(call: Call) -> object:
     target = forgetting.target_of(call.user, [call.found()])
     call.close()  # an open snapshot would keep the erased pages in the index
-    return forgetting.forget(target)
+    return forgetting.forget(target).notices
 
 
 ENDPOINTS = [

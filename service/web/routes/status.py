@@ -26,10 +26,12 @@ def settings(_: Call) -> object:
 
 
 def change_setting(call: Call) -> object:
+    from service.operations import config_changes  # it is slow to load
+
     if call.flag("reset"):
-        configuration.reset(call.required("key"))
+        config_changes.reset(call.required("key"))
         return configuration.get(call.required("key"))
-    return configuration.change(call.required("key"), call.text("value"))
+    return config_changes.change(call.required("key"), call.text("value"))
 
 
 ENDPOINTS = [

@@ -6,7 +6,7 @@ import pexpect
 import pytest
 
 from backup import retention
-from service.operations import configuration
+from service.operations import config_changes, configuration
 from tests.support import CV, REPOSITORY
 from vault import files, paths
 from vault.errors import CvError
@@ -36,7 +36,7 @@ def config(text=None):
     ],
 )
 def test_values_as_people_type_them(key, typed, value):
-    assert configuration.change(key, typed).value == value
+    assert config_changes.change(key, typed).value == value
 
 
 def test_get_set_unset_and_list(cv):
@@ -54,8 +54,8 @@ def test_comments_and_a_link_are_kept(home, start, newline):
     (home / "dotfile.toml").write_bytes((start + text).encode())
     files.make_folder(str(Path(paths.config_file()).parent))
     Path(paths.config_file()).symlink_to(home / "dotfile.toml")
-    configuration.change("brief.budget", "1000")
-    configuration.change("service.notify", "false")
+    config_changes.change("brief.budget", "1000")
+    config_changes.change("service.notify", "false")
     assert config().startswith(text.replace("900", "1000"))
     assert Path(paths.config_file()).is_symlink()
     assert (settings().brief.budget, settings().service.notify) == (1000, False)
@@ -64,8 +64,8 @@ def test_comments_and_a_link_are_kept(home, start, newline):
 @pytest.mark.parametrize("text", ["brief.budget = 900\n", "brief = { budget = 900 }\n", "brief = 3\n", "[brief]"])
 def test_other_ways_to_write_a_table(text):
     config(text)
-    configuration.change("brief.budget", "1000")
-    configuration.change("service.notify", "false")
+    config_changes.change("brief.budget", "1000")
+    config_changes.change("service.notify", "false")
     assert tomllib.loads(config()) == {"brief": {"budget": 1000}, "service": {"notify": False}}
 
 

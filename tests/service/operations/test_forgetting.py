@@ -265,6 +265,16 @@ def test_on_a_terminal_the_text_is_never_shown(shop, piped):
         assert bool(files_holding(STEM)) == remains
 
 
+def test_a_reader_that_has_gone_does_not_stop_a_forget(shop):
+    store(*TURNS)
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [CV, "forget", "--yes", "--text", SECRET]
+    subprocess.run(command, stdout=writer, env=os.environ | {"PYTHONUNBUFFERED": "1"}, check=True)
+    os.close(writer)
+    assert files_holding(STEM) == []
+
+
 KILLED_AT = """
 import os, sys
 from cv_cli.dispatch import dispatch

@@ -8,7 +8,7 @@ import pytest
 from service.operations import grants
 from service.operations.grants import PERSONAL_MEMORY, READ, WRITE, Client
 from tests.support import CV, files_holding
-from vault import times
+from vault import paths, times
 from vault.edit import project_changes
 from vault.errors import CvError
 from vault.projects import registry
@@ -109,13 +109,13 @@ def test_a_repository_cannot_name_the_personal_vault_as_its_own(shop):
 def test_a_damaged_file_grants_nothing(cv, shop, bank, content):
     own = registry.register(str(shop))
     grants.give(CODEX, bank.id, READ)
-    Path(grants.file()).write_text(content)
+    Path(paths.GRANTS()).write_text(content)
     assert [project.id for project in grants.readable(Client("mcp", "codex", str(shop)))] == [own.id]
     assert "grants nothing" in cv("doctor", status=1).stdout
 
 
 def test_a_field_that_is_not_text_is_reported_as_damage(cv, shop):
     grants.request(CODEX, "blog", READ)
-    path = Path(grants.file())
+    path = Path(paths.GRANTS())
     path.write_text(path.read_text().replace('"pending"', "null"))
     assert f"{path} is damaged (a field is not text)" in cv("grants", status=1).stderr
