@@ -20,8 +20,9 @@ from vault.store import exclusions
 # How much text is held in memory before it is written.
 BATCH_BYTES = 16_000_000
 _TYPE_TAGS = {event_type: tag("type", event_type) for event_type in schema.VOICE_OF_TYPE}
-_ADD_SESSION = f"""INSERT INTO sessions (file, project, stamp, size, checksum, identity, {", ".join(SESSION_COLUMNS)})
-                   VALUES (?, ?, ?, ?, ?, ?{", ?" * len(SESSION_COLUMNS)})"""
+_ADD_SESSION = f"""INSERT INTO sessions
+                       (file, project, stamp, size, checksum, identity, names, {", ".join(SESSION_COLUMNS)})
+                   VALUES (?, ?, ?, ?, ?, ?, ?{", ?" * len(SESSION_COLUMNS)})"""
 _EXTEND_SESSION = """UPDATE sessions SET stamp = ?1, size = ?2, checksum = ?3, event_count = event_count + ?4,
                          ended_at = coalesce(CASE WHEN event_count THEN max(ended_at, ?5) ELSE ?5 END, ended_at)
                      WHERE key = ?6"""
@@ -136,7 +137,8 @@ class Batch:
         return self.index.execute(sql, (session_id, project)).fetchall()
 
     def _add_session(self, file: str, state: tuple[int, int, int], session: Session) -> int:
-        details = [_identity(session), *(getattr(session, name) for name in SESSION_COLUMNS)]
+        names = f"{session.title} {session.git_branch} {session.id}".casefold()
+        details = [_identity(session), names, *(getattr(session, name) for name in SESSION_COLUMNS)]
         return self.index.execute(_ADD_SESSION, (file, file.partition("/")[0], *state, *details)).lastrowid or 0
 
     def _add_events(self, key: int, project: str, session: Session, events: list[Event], first: int, turn: int) -> None:

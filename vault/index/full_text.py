@@ -138,15 +138,28 @@ class FullText(Snapshot):
     def stems(self, start: str) -> Iterator[tuple[str, int]]:
         """Gives the stems that start so, in all projects, each with its number of events."""
         counts: dict[str, int] = {}
-        for stem, events in self.stems_by_shard(start):
-            counts[stem] = counts.get(stem, 0) + events
+        for shard, _ in self._shards():
+            for stem, events in self._stems_in(shard, start):
+                counts[stem] = counts.get(stem, 0) + events
         return iter(sorted(counts.items()))
 
-    def stems_by_shard(self, start: str) -> Iterator[tuple[str, int]]:
-        """Works like `stems`, but lazily, and gives a stem once for each shard that has it."""
-        for shard, _ in self._shards():
-            sql = f"SELECT term, doc FROM vocabulary_{shard} WHERE term >= ?1 AND term < ?1 || char(1114111)"
-            yield from self._connection.execute(sql, (start,))
+    def matches_in_a_shard(self, start: str, enough: int) -> int:
+        """Counts the matches of the stems that start so in the largest shard, until there are enough."""
+        counted = 0
+        for (shard,) in self._connection.execute("SELECT number FROM shards ORDER BY size DESC LIMIT 1"):
+            for _, events in self._stems_in(shard, start):
+                if (counted := counted + events) > enough:
+                    break
+        return counted
+
+    def shards_asked(self, expression: str, wanted: Filter, matches: int) -> int:
+        """Tells how many shards are asked for so many of the newest matches."""
+        span = key_range(wanted)
+        return len(self._shards(self.recent_keys(narrowed(expression, wanted), span, matches)[1], span[1]))
+
+    def _stems_in(self, shard: int, start: str) -> Iterator[tuple[str, int]]:
+        sql = f"SELECT term, doc FROM vocabulary_{shard} WHERE term >= ?1 AND term < ?1 || char(1114111)"
+        return self._connection.execute(sql, (start,))
 
     def events_between(self, wanted: Filter, first: int, last: int) -> int:
         """Tells how many events the filter's projects have in the hours of these keys."""

@@ -4,7 +4,7 @@ from vault.events import ENTRY_TYPES, EVENT_TYPES, REPLACED, REWOUND, SHARED, SP
 
 # Raise it whenever the tables, or what goes into them, change: the index is then built anew.
 # The rules that mask secrets count, since all text is masked again on its way in.
-VERSION = 12
+VERSION = 13
 # A file's role. Of several for one session, one row has the UNITED events of all, and the others are only NAMED.
 ALONE, UNITED, NAMED = range(3)
 TOKENIZER = "porter unicode61 remove_diacritics 2"
@@ -20,6 +20,7 @@ CREATE TABLE damaged (file TEXT PRIMARY KEY, stamp INTEGER NOT NULL, project TEX
 CREATE TABLE forgotten (version TEXT NOT NULL);
 INSERT INTO forgotten VALUES ('');
 -- A row for each file. No look-up may use a `shadowed` one. `forgotten_id` names something that it still holds.
+-- `names` has its title, branch and id in folded case, for a filter.
 CREATE TABLE sessions (
     key INTEGER PRIMARY KEY, file TEXT NOT NULL UNIQUE, project TEXT NOT NULL,
     stamp INTEGER NOT NULL, size INTEGER NOT NULL, checksum INTEGER NOT NULL,
@@ -27,14 +28,14 @@ CREATE TABLE sessions (
     event_count INTEGER NOT NULL, interactive INTEGER NOT NULL, kind TEXT, native_id TEXT, parent TEXT, cwd TEXT,
     root TEXT, git_branch TEXT, git_commit TEXT, model TEXT, url TEXT, machine TEXT, shared_by TEXT,
     identity TEXT NOT NULL, shadowed INTEGER NOT NULL DEFAULT 0, role INTEGER NOT NULL DEFAULT 0,
-    forgotten_id TEXT NOT NULL DEFAULT ''
+    forgotten_id TEXT NOT NULL DEFAULT '', names TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX sessions_by_id ON sessions (id);
 CREATE INDEX sessions_by_identity ON sessions (identity);
 CREATE INDEX sessions_by_parent ON sessions (parent);
--- With its last two columns, a project's sessions are counted without reading their rows.
+-- With their last columns, sessions are counted and filtered without reading their rows.
 CREATE INDEX sessions_by_time ON sessions (project, ended_at, kind, shadowed);
-CREATE INDEX sessions_by_end ON sessions (ended_at);
+CREATE INDEX sessions_by_end ON sessions (ended_at, project, kind, shadowed, names);
 -- `turn` counts the session's messages before this event. Its text and data lie in a block.
 CREATE TABLE events (
     key INTEGER PRIMARY KEY, session INTEGER NOT NULL, position INTEGER NOT NULL, turn INTEGER NOT NULL,

@@ -11,6 +11,7 @@ from vault.index.texts import PLACE
 from vault.projects import registry
 
 PROMPT_LENGTH = 120
+MOST_WORDS = 200  # of a filter, as SQLite limits the depth of a condition
 _IS_REQUEST = f"type IN {REQUEST_TYPES}"
 
 
@@ -25,9 +26,8 @@ class SessionPages(Queries):
             where += " AND s.kind != 'document'"
         if branch:
             where, values = f"{where} AND s.git_branch = ?", [*values, branch]
-        if words := text.casefold().split():
-            self._connection.create_function("is_named", 1, lambda name: all(word in name.casefold() for word in words))
-            where += " AND is_named(s.title || ' ' || s.git_branch || ' ' || s.id)"
+        for word in list(dict.fromkeys(text.casefold().split()))[:MOST_WORDS]:
+            where, values = f"{where} AND instr(s.names, ?)", [*values, word]
         ordered = f"{where} ORDER BY s.ended_at DESC, s.id, s.project LIMIT ?"
         found = self._sessions(ordered, [*values, wanted.limit or -1])
         if len(found) != wanted.limit:  # that was a whole pass, and counting would be a second

@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 PATIENCE_SECONDS = 1.0
 # SQLite keeps such a database in memory, and spills it to a temporary file that it unlinks at once.
 _NAMELESS = ""
+# Each shard has statements of its own, and preparing one can take longer than running it.
+STATEMENTS_KEPT = 1000
 
 
 class Snapshot:
@@ -69,7 +71,7 @@ class Snapshot:
 
     def _connect(self, address: str) -> None:
         self.close()
-        self._connection = sqlite3.connect(address, uri=True, isolation_level=None)
+        self._connection = sqlite3.connect(address, uri=True, isolation_level=None, cached_statements=STATEMENTS_KEPT)
         if address != _NAMELESS:  # a sandbox may allow no temporary file for a large sort
             self._connection.execute("PRAGMA temp_store = MEMORY")
 

@@ -78,8 +78,9 @@ def _parsed(index: Index, text: str, wanted: Filter) -> Query:
     for word in query.starts:
         from vault.search import prefixes
 
-        query.endings[word] = prefixes.endings(word, prefixes.texts_with_shorter_stems(index, word, wanted), Scratch())
-        if prefixes.is_common(index, word):
+        scratch = Scratch()
+        query.endings[word] = prefixes.indexed_endings(index, word, wanted, scratch)
+        if prefixes.is_common(index, word, query.whole_words(), wanted, scratch):
             query.common_starts.append(word)
     return query
 

@@ -20,7 +20,8 @@ def phrase(text: str) -> str:
 def any_casing(word: str) -> str:
     """Matches an identifier as `max_retries`, `maxRetries` or `MAX-RETRIES`, whichever was typed."""
     spellings = [word, " ".join(parts(word)), "".join(tokens(word))]
-    if word.lower().endswith("y*"):  # `key` is stemmed to `kei`, which `keyboard` does not start with
+    # A start is stemmed too: `key` to `kei`, which `keyboard` does not start with. A final e shields it from that.
+    if word.lower().endswith(("y*", "ys*", "ed*", "ing*")):
         spellings += [spelling.rstrip("*") + "e" for spelling in spellings]
     star = "*" if is_start(word) else ""
     return f"({' OR '.join(dict.fromkeys(phrase(spelling) + star for spelling in spellings))})"
@@ -78,7 +79,13 @@ class Query:
         self.common_starts: list[str] = []  # which `all_words` leaves out
 
     def all_words(self) -> str:
-        indexed = [self.any_form(word) for word in self.words if word not in self.common_starts]
+        return self._all_but(self.common_starts)
+
+    def whole_words(self) -> str:
+        return self._all_but(self.starts)
+
+    def _all_but(self, left_out: list[str]) -> str:
+        indexed = [self.any_form(word) for word in self.words if word not in left_out]
         return " AND ".join([*indexed, *map(phrase, self.phrases)])
 
     def any_form(self, word: str) -> str:

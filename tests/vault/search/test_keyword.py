@@ -1,3 +1,6 @@
+import re
+from pydoc_data.topics import topics
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,8 +10,10 @@ from vault import times
 from vault.events import Event, rewind_event
 from vault.index.database import open_index
 from vault.index.filters import Filter
+from vault.index.scratch import Scratch
 from vault.search import prefixes
 from vault.search.keyword import matching_events, search, text_filter
+from vault.search.query import any_casing
 from vault.search.retrieval import retrieve
 from vault.search.spelling import near_spelling
 
@@ -86,13 +91,24 @@ def test_phrases_and_exclusions_mean_the_same_in_and_out_of_the_index(shop, quer
 
 
 @pytest.mark.parametrize(
-    "word", ["connection", "generalizations", "happiness", "using", "university", "stability", "keys", "agreed"]
+    "word",
+    "connection generalizations happiness using university stability keys agreed filesystem keystroke flamingo".split(),  # noqa: SIM905
 )
 def test_a_word_is_found_at_each_letter_that_is_typed(shop, word):
     store(("user", f"about {word} then"))
     for length in range(1, len(word) + 1):
         assert found(f"{word[:length]}*") == [f"about {word} then"]
         assert text_filter(f"{word[:length]}*")(f"about {word} then")
+
+
+def test_each_start_of_a_real_word_leads_to_its_stem():
+    scratch, shortened = Scratch(), 0
+    for word in set(re.findall(r"\b[a-z]{3,}\b", " ".join(topics.values()))):
+        for start in (word[:length] for length in range(2, len(word))):
+            if not scratch.matching({1: word}, any_casing(f"{start}*")):
+                shortened += 1
+                assert scratch.stem(word) in prefixes.possible_stems(start, scratch), (start, word)
+    assert shortened > 500
 
 
 def test_a_start_finds_no_shorter_word(shop):
@@ -106,7 +122,7 @@ def test_a_common_start_finds_the_same_as_a_rare_one(shop, monkeypatch, query, m
     texts = ["pool connection", "second pool", "redis config", "no match", "the poolConnect", "Cönsole"]
     store(*((kind, text) for kind in ("user", "note", "tool") for text in texts))
     by_index = [hit.event.id for hit in search(open_index(), query, Filter())]
-    for name, value in {"MANY_MATCHES": 0, "TESTED_AT_ONCE": 2, "MOST_TESTED": most_tested}.items():
+    for name, value in {"MANY_MATCHES": 0, "FEW_MATCHES": 0, "TESTED_AT_ONCE": 2, "MOST_TESTED": most_tested}.items():
         monkeypatch.setattr(prefixes, name, value)
     assert [hit.event.id for hit in search(open_index(), query, Filter())] == by_index != []
 
