@@ -53,6 +53,7 @@ class _Picker:
 
     def run(self) -> Thread:
         self._draw()
+        self._finder.get_ready()
         for keys in _keys():
             for key in keys:
                 if key in _CANCELS:

@@ -57,6 +57,10 @@ class Finder:
         known = {thread.id for thread in first}
         self._recent = [*first, *(thread for thread in islice(others, TITLES_SEARCHED) if thread.id not in known)]
 
+    def get_ready(self) -> None:
+        """Loads the titles and the search, so that the first key is answered as fast as the others."""
+        self.find("no such title", 1)
+
     def find(self, typed: str, most: int) -> list[tuple[Thread, Event | None]]:
         """Gives the threads whose title, branch, project or agent holds the words, then those whose text does."""
         words = typed.casefold().split()

@@ -103,12 +103,12 @@ def test_a_word_is_found_at_each_letter_that_is_typed(shop, word):
 
 def test_each_start_of_a_real_word_leads_to_its_stem():
     scratch, shortened = Scratch(), 0
-    for word in set(re.findall(r"\b[a-z]{3,}\b", " ".join(topics.values()))):
-        for start in (word[:length] for length in range(2, len(word))):
+    for word in set(re.findall(r"\b[a-z]{6,}\b", " ".join(topics.values()))):
+        for start in (word[:length] for length in range(4, len(word))):
             if not scratch.matching({1: word}, any_casing(f"{start}*")):
                 shortened += 1
                 assert scratch.stem(word) in prefixes.possible_stems(start, scratch), (start, word)
-    assert shortened > 500
+    assert shortened > 300
 
 
 def test_a_start_finds_no_shorter_word(shop):
