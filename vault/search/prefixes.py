@@ -30,7 +30,7 @@ def endings(word: str, texts: Iterable[str], scratch: Scratch) -> list[str]:
 
 def indexed_endings(index: Index, word: str, wanted: Filter, scratch: Scratch) -> list[str]:
     """Gives one such ending for each stem, if a recent event with that stem has a word that starts so."""
-    start, found = _last_part(word), []
+    start, found = _last_part(word), list[str]()
     for stem, example in possible_stems(start, scratch).items():
         keys = islice(index.newest(f'"{example}"', wanted), SAMPLE)
         written = (ending for key in keys for ending in endings(word, index.searched_texts([key]).values(), scratch))
