@@ -115,6 +115,10 @@ def timed(turns: Sequence[Turn]) -> Iterator[tuple[Turn, str]]:
     return ((turn, times.iso(now - (len(turns) - number) / 1000 + 0.0005)) for number, turn in enumerate(turns))
 
 
+def milliseconds(time: str) -> int:
+    return round(times.seconds(time) * 1000)
+
+
 def write_rows(path: str, rows: Iterable[Record]) -> None:
     files.write_atomically(path, _lines(rows), durable=False)
 

@@ -12,7 +12,8 @@ from vault.errors import CvError
 
 _LONGEST_FOLDER_NAME = 200  # Claude adds a hash to a longer one, but finds a session by its id in any folder
 # A transcript does not name its window. Claude compacts at about these sizes in the usual one and the large one.
-_COMPACTED_AT = (165_000, 950_000)
+_COMPACTED_AT, _COMPACTED_AT_LARGE = 165_000, 950_000
+_USUAL_WINDOW = 200_000
 _UNRECORDED = "CLAUDE_CODE_SKIP_PROMPT_HISTORY"
 _USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
@@ -33,9 +34,8 @@ class ClaudeWriter(Writer):
     def create(self, turns: Sequence[Turn], title: str) -> Native:
         id = str(uuid4())
         path = os.path.join(self.agent.stores()[0], dashed(self.folder)[:_LONGEST_FOLDER_NAME], f"{id}.jsonl")
-        write_rows(
-            path, [*self._rows(id, None, turns), {"type": "custom-title", "customTitle": title, "sessionId": id}]
-        )
+        named = {"type": "custom-title", "customTitle": title, "sessionId": id}
+        write_rows(path, [*self._rows(id, None, turns), named])
         return Native(id, path)
 
     def extend(self, session: Native, turns: Sequence[Turn], title: str) -> Native:
@@ -50,7 +50,7 @@ class ClaudeWriter(Writer):
                 return None
             usage = row["message"].get("usage") if row.get("type") == "assistant" else None
             if used := usage and sum(usage.get(name) or 0 for name in _USAGE):
-                return int(_COMPACTED_AT[used > 200_000] - used)
+                return int((_COMPACTED_AT_LARGE if used > _USUAL_WINDOW else _COMPACTED_AT) - used)
         return None
 
     def _rows(self, id: str, parent: str | None, turns: Sequence[Turn]) -> Iterator[Record]:

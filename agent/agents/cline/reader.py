@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from agent.adapter.events import refusal_event, reply_event
-from agent.adapter.json_document import DocumentReader
-from agent.adapter.reader import CARRIED_ID_START, Batch, modified, until
-from agent.adapter.records import MALFORMED, Record, json_object, load_beside, optional, parts_of, string, text_of
+from agent.adapter.reader import CARRIED_ID_START, Batch, Reader, modified, until
+from agent.adapter.records import MALFORMED, Record, json_object, load, load_beside, optional, parts_of, string, text_of
 from agent.adapter.tool_calls import Call
-from agent.adapter.undone_turns import is_stored_as_fork
+from agent.adapter.undone_turns import Undoing, is_stored_as_fork
 from agent.agents.cline.places import MESSAGES
 from vault import files, ids, times
 from vault.events import Event, Session, compaction_event
@@ -20,10 +20,49 @@ _OWN_PROMPTS = ("[TASK RESUMPTION]", "The user approved switching to act mode. C
 _FINISHERS = {"submit_and_exit": "summary", "attempt_completion": "result", "plan_mode_respond": "response"}
 
 
-class SessionReader(DocumentReader):
-    """A fork, an undo and an edited prompt each begin a session with copies of the messages so far."""
+class DocumentReader(Reader):
+    """For one JSON document, which Cline writes anew after each step. What it no longer holds was undone."""
 
     source = "cline"
+
+    def reset(self) -> None:
+        super().reset()
+        self._session: Session | None = None
+        self._undoing = Undoing()
+        self.whole = True  # false once the agent has dropped turns for another reason than an undo
+
+    def describe(self, document: Any) -> Session:
+        raise NotImplementedError
+
+    def events(self, session: Session, document: Any) -> Iterator[Event]:
+        """All that it holds. A damaged message is counted and passed over."""
+        raise NotImplementedError
+
+    def peek(self) -> Session | None:
+        try:
+            return self.describe(load(self.path))
+        except MALFORMED:
+            return None
+        finally:
+            self.reset()
+
+    def read(self) -> Iterator[Batch]:
+        document = load(self.path)
+        self.damaged, self._awaited = 0, {}
+        self.unknown.clear()
+        try:
+            session = self._session = self._session or self.describe(document)
+            events = list(self.events(session, document))
+        except MALFORMED:  # also while it is half written
+            self.damaged += 1
+            return
+        whole = self.whole and not self.damaged
+        self.emit_all(session, self._undoing.news(session, events, modified(self.path), whole=whole))
+        yield from self.take()
+
+
+class SessionReader(DocumentReader):
+    """A fork, an undo and an edited prompt each begin a session with copies of the messages so far."""
 
     def reset(self) -> None:
         super().reset()

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from agent.adapter.events import answer_event, refusal_event, tool_event, with_questions
-from agent.adapter.json_document import DocumentReader
 from agent.adapter.records import MALFORMED, Record, json_object, load_beside, optional, string
-from agent.agents.cline.reader import LIMIT
+from agent.agents.cline.reader import LIMIT, DocumentReader
 from vault import files, ids, times
 from vault.events import Event, Session, command_event, edit_event
 
@@ -19,8 +18,6 @@ _SETBACKS = ("diff_error", "error", "clineignore_error", "resume_task", "user_fe
 
 class TaskReader(DocumentReader):
     """It shows no exit codes. Its many other kinds of row are progress and notices, and no new ones will come."""
-
-    source = "cline"
 
     def describe(self, document: list[Record]) -> Session:
         folder = os.path.dirname(self.path)

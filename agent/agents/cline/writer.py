@@ -10,7 +10,7 @@ from contextlib import suppress
 from agent.adapter.options import plain_words
 from agent.adapter.reader import CARRIED_ID_START
 from agent.adapter.records import Record
-from agent.adapter.writer import Native, Writer, timed
+from agent.adapter.writer import Native, Writer, milliseconds, timed
 from agent.agents.cline.places import MESSAGES
 from vault import files, times
 from vault.brief.turns import Turn
@@ -70,7 +70,7 @@ def _messages(turns: Sequence[Turn]) -> list[Record]:
             "id": CARRIED_ID_START + os.urandom(8).hex(),
             "role": "user" if turn.role == "user" else "assistant",
             "content": [{"type": "text", "text": turn.text}],
-            "ts": round(times.seconds(sent) * 1000),
+            "ts": milliseconds(sent),
         }
         for turn, sent in timed(turns)
     ]

@@ -24,11 +24,10 @@ from agent.adapter.json_lines import HistoryNeededError
 from agent.adapter.prompt_history import squeezed
 from agent.adapter.reader import Typed
 from agent.adapter.records import Record, enclosing_tag, text_of
-from agent.agents.codex import prompts
+from agent.agents.codex import prompts, rollouts
 from vault import ids
 from vault.events import Event, EventData, Session, approved_plan_event
 
-IMPORT_MARKER = "<EXTERNAL SESSION IMPORTED>"
 _COMPACTED = "Compact task completed"
 _IMPORTED_TOOL = re.compile(r"^\[(external_agent_tool_(?:call|result))\b[^\]\n]*\].*?\[/\1\]$", re.DOTALL | re.M)
 _PLAN = re.compile(r"^<proposed_plan>\n(.*?)(?:^</proposed_plan>|\Z)", re.DOTALL | re.M)
@@ -210,7 +209,7 @@ class Messages:
 
 def _from_agent(plain: Event) -> Iterator[Event]:
     """Codex's importer writes another agent's tool calls, and a mark where they end, as replies."""
-    if plain.text == IMPORT_MARKER:
+    if plain.text == rollouts.IMPORT_MARKER:
         return
     calls = [found[0] for found in _IMPORTED_TOOL.finditer(plain.text)] if "[external_" in plain.text else []
     if not calls:

@@ -8,7 +8,7 @@ import tomli_w
 
 from agent.adapter.instructions import Handoff
 from agent.adapter.options import Launch, take_option
-from agent.agents.codex.config import MAIN_FILE, Table, settings
+from agent.agents.codex.config import MAIN_FILE, Table, merged, settings
 from vault import files
 from vault.errors import CvError
 from vault.projects import checkout
@@ -69,8 +69,6 @@ def _with_hooks_moved(text: str, source: Path, target: Path) -> str:
 
 def _edit(own: Path, before: Table, after: Table, saved_at: float) -> None:
     """Of two changes to one setting, that in the file saved last stays."""
-    from agent.agents.codex.toml_merge import merged
-
     status = own.stat() if own.exists() else None
     text = own.read_bytes().decode("utf-8-sig") if status else ""
     files.write_atomically(str(own), merged(text, before, after, overrule=not status or status.st_mtime <= saved_at))

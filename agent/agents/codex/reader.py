@@ -9,9 +9,9 @@ from agent.adapter.events import Misread, tool_event
 from agent.adapter.json_lines import HistoryNeededError, LineReader, open_transcript
 from agent.adapter.reader import CARRIED_ID_START, Batch, Typed, details, modified, until
 from agent.adapter.records import Record, optional, parse_record, string, text_of
-from agent.agents.codex import imports, rollouts
+from agent.agents.codex import rollouts
 from agent.agents.codex.limits import Limits
-from agent.agents.codex.messages import IMPORT_MARKER, Messages
+from agent.agents.codex.messages import Messages
 from agent.agents.codex.tools import Tools
 from vault import ids, times
 from vault.events import Event, Session, command_event, rewind_event
@@ -164,7 +164,7 @@ class CodexReader(LineReader):
         if kind in ("event_msg/task_started", "event_msg/turn_started"):
             self._in_carried_turn = optional(fields.get("turn_id")).startswith(CARRIED_ID_START)
             if turn := optional(fields.get("turn_id")):
-                self._in_import = self._has_original and turn.startswith(imports.TURN_ID_START)
+                self._in_import = self._has_original and turn.startswith(rollouts.IMPORTED_TURN_START)
             if self._in_carried_turn and self._copied is None:  # a rollback counts it
                 self._timeline.append((self._ordinal, "", True))
         elif self._in_carried_turn and kind != "session_meta":
@@ -179,7 +179,7 @@ class CodexReader(LineReader):
                 return self._messages.shown("user", time, text)
             case "event_msg/agent_message" | "item/AgentMessage":
                 text = text_of(fields["message" if "message" in fields else "content"])
-                self._in_import = self._in_import and text.strip() != IMPORT_MARKER
+                self._in_import = self._in_import and text.strip() != rollouts.IMPORT_MARKER
                 return self._messages.shown("agent", time, text)
             case "event_msg/thread_goal_updated":
                 objective = string(fields["goal"]["objective"])
@@ -262,7 +262,7 @@ class CodexReader(LineReader):
             return self._rewind(next(dropped, len(self._timeline)))
         self._adopt(self.own_session(record) or self._session)
         self._first_ordinal = int(meta.get("subagent_history_start_ordinal") or 0)
-        if found := imports.original(self._session.native_id, rollouts.home_of(self.path), self.path):
+        if found := rollouts.original(self._session.native_id, self.path):
             self._session.kind, self._session.parent = "fork", found[0].id
             self._has_original = self._in_import = True
             self.borrowed += [until(found[1], times.FOREVER)] if found[1] else []

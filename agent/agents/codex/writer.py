@@ -73,12 +73,11 @@ class CodexWriter(Writer):
         path = self.agent.stores()[0] + time.strftime(f"/%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S-{id}.jsonl")
         meta = {"id": id, "timestamp": began, "cwd": self.folder, "originator": "cv", "cli_version": "0.0.0"}
         meta |= {"source": "cli", _PROVIDER: self._provider()}
-        _name(self._home(), id, title)  # first, so that a failure leaves no session behind
+        self._name(id, title)  # first, so that a failure leaves no session behind
         write_rows(path, [{"timestamp": began, "type": "session_meta", "payload": meta}, *rows])
         return Native(id, path)
 
     def extend(self, session: Native, turns: Sequence[Turn], title: str) -> Native:
-
         with open_transcript(session.transcript) as file:
             provider = (parse_record(file.readline()) or {})["payload"].get(_PROVIDER)
         if provider not in (None, self._provider()):
@@ -88,7 +87,7 @@ class CodexWriter(Writer):
         thread = _request([*self.program, *overrides], "thread/fork", **asked)["thread"]
         fork = Native(thread["id"], thread["path"])
         append_rows(fork.transcript, _rows(turns, fork.id, next(newest_rows(fork.transcript)).get("ordinal")))
-        _name(self._home(), fork.id, title)
+        self._name(fork.id, title)
         return fork
 
     def room(self, session: Native) -> int | None:
@@ -106,6 +105,10 @@ class CodexWriter(Writer):
             if "delete" in self.ask("--help").decode().split():
                 raise
         files.remove(session.transcript)
+
+    def _name(self, thread: str, title: str) -> None:
+        named = {"id": thread, "thread_name": title, "updated_at": times.now()}
+        append_rows(f"{files.make_folder(self._home())}/session_index.jsonl", [named])
 
     def _home(self) -> str:
         return os.path.dirname(self.agent.stores()[0])
@@ -129,11 +132,6 @@ def _has_input() -> bool:
         return False
     select.select([0], [], [])
     return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
-
-
-def _name(home: str, thread: str, title: str) -> None:
-    named = {"id": thread, "thread_name": title, "updated_at": times.now()}
-    append_rows(f"{files.make_folder(home)}/session_index.jsonl", [named])
 
 
 def _rows(turns: Sequence[Turn], thread: str, last_ordinal: int | None) -> Iterator[Record]:

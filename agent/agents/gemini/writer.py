@@ -54,10 +54,8 @@ class GeminiWriter(Writer):
         store = self.agent.stores()[0]
         known = files.read_json(os.path.join(os.path.dirname(store), "projects.json"), {}).get("projects", {})
         for name in filter(None, [known.get(self.folder), *sorted(files.names_in(store))]):
-            if (
-                os.path.isdir(folder := f"{store}/{name}")
-                and files.read_text(f"{folder}/{_OWNER}").strip() == self.folder
-            ):
+            folder = f"{store}/{name}"
+            if os.path.isdir(folder) and files.read_text(f"{folder}/{_OWNER}").strip() == self.folder:
                 return folder
         if os.path.exists(f"{store}/{digest}"):  # Gemini moves those chats only into a folder that it makes itself
             raise CvError("It keeps this folder's chats as an older release did.")
@@ -73,7 +71,7 @@ class GeminiWriter(Writer):
 def _rows(turns: Sequence[Turn]) -> Iterator[Record]:
     for turn, time in timed(turns):
         # On resume Gemini drops a prompt that starts like a command, as a path does. A word joiner hides that start.
-        prompt = "\u2060" * turn.text.lstrip().startswith(_DROPPED_STARTS) + turn.text
+        prompt = f"\u2060{turn.text}" if turn.text.lstrip().startswith(_DROPPED_STARTS) else turn.text
         kind, content = ("user", [{"text": prompt}]) if turn.role == "user" else ("gemini", turn.text)
         yield {"id": f"{CARRIED_ID_START}{uuid4()}", "timestamp": time, "type": kind, "content": content}
     yield {"$set": {"lastUpdated": times.now()}}

@@ -7,20 +7,23 @@ from collections.abc import Iterator, Sequence
 
 from agent.adapter.options import take_option
 from agent.adapter.reader import CARRIED_FIELD
-from agent.adapter.records import Record, optional, parse_record
-from agent.adapter.writer import Native, Writer, timed
+from agent.adapter.records import Record, json_object, optional, parse_record
+from agent.adapter.writer import Native, Writer, milliseconds, timed
 from agent.agents.opencode.database import FIRST, SECOND, Database, locate, undone_from
 from vault import times
 from vault.brief.turns import Turn
 from vault.errors import CvError
 
+_NO_TOKENS = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
+_UNDO_PENDING = "It has an undo pending, and its next prompt would delete what cv adds."
 _LAST_PROMPT = (
     'SELECT data FROM message WHERE data LIKE \'{"role":"user"%\' AND session_id LIKE ? ORDER BY id DESC LIMIT 1'
 )
 
 
 class OpenCodeWriter(Writer):
-    table = FIRST
+    table, message_table = FIRST, "message"
+    import_command: tuple[str, ...] = ("import",)
     naming_options = ("--session", "-s")
     latest_options = ("--continue", "-c")
     # It ignores --prompt in a resumed session.
@@ -37,15 +40,13 @@ class OpenCodeWriter(Writer):
         return [*self.arguments[:at], f"--session={session.id}", *self.arguments[at:]]
 
     def create(self, turns: Sequence[Turn], title: str) -> Native:
-        id = _id("ses", ~(_milliseconds(times.now()) << 12))  # the newest sorts first
-        prompt = {"agent": "build", "model": self._model()}
-        return self._import(id, title, list(self._messages(id, prompt, turns)))
+        id = _id("ses", ~(milliseconds(times.now()) << 12))  # the newest sorts first
+        return self._add(id, title, {}, turns)
 
     def extend(self, session: Native, turns: Sequence[Turn], title: str) -> Native:
         if any(undone_from(revert) for (revert,) in self._rows("SELECT revert FROM session WHERE id = ?", session.id)):
-            raise CvError("It has an undo pending, and its next prompt would delete what cv adds.")
-        prompt = self._last_prompt(session.id) or {"agent": "build", "model": self._model()}
-        return self._import(session.id, title, list(self._messages(session.id, prompt, turns)))
+            raise CvError(_UNDO_PENDING)
+        return self._add(session.id, title, self._last_prompt(session.id), turns)
 
     def remove(self, session: Native) -> None:
         self.ask("session", "delete", session.id)
@@ -62,7 +63,7 @@ class OpenCodeWriter(Writer):
 
     def _last_prompt(self, session_pattern: str) -> Record:
         rows = self._rows(_LAST_PROMPT, session_pattern)
-        return (parse_record(rows[0][0].encode()) if rows else None) or {}
+        return json_object(rows[0][0]) if rows else {}
 
     def _rows(self, query: str, value: str) -> list[tuple[str]]:
         """From each channel's database, the one that was written last coming first."""
@@ -75,7 +76,7 @@ class OpenCodeWriter(Writer):
     def _messages(self, session: str, prompt: Record, turns: Sequence[Turn]) -> Iterator[Record]:
         agent, model, parent = prompt["agent"], prompt["model"], ""
         for turn, time in timed(turns):
-            created = _milliseconds(time)
+            created = milliseconds(time)
             id = _id("msg", created << 12)
             info: Record = {"id": id, "sessionID": session, "agent": agent}
             if turn.role == "user":
@@ -85,37 +86,37 @@ class OpenCodeWriter(Writer):
                 info |= {"role": "assistant", "time": {"created": created, "completed": created}, "parentID": parent}
                 info |= {"providerID": model["providerID"], "modelID": model["modelID"], "mode": agent}
                 info |= {"path": {"cwd": self.folder, "root": self.folder}, "cost": 0, "finish": "stop"}
-                info["tokens"] = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
+                info["tokens"] = _NO_TOKENS
             part = {"id": _id("prt", created << 12), "sessionID": session, "messageID": id, "type": "text"}
             yield {"info": info, "parts": [part | {"text": turn.text, "metadata": {CARRIED_FIELD: {}}}]}
 
-    def _import(self, id: str, title: str, messages: list[Record]) -> Native:
+    def _add(self, id: str, title: str, last_prompt: Record, turns: Sequence[Turn]) -> Native:
         """Of a session that exists, OpenCode keeps the details and adds the messages."""
+        messages = list(self._messages(id, last_prompt or {"agent": "build", "model": self._model()}, turns))
         began, ended = (message["info"]["time"]["created"] for message in (messages[0], messages[-1]))
         info = {"id": id, "slug": "carried", "title": title, "version": "0.0.0"}
-        self._load(["import"], info | {"time": {"created": began, "updated": ended}}, messages)
-        if not self._rows("SELECT id FROM message WHERE id = ?", messages[-1]["info"]["id"]):
-            raise CvError("Its import left the turns out.")
-        return Native(id, locate(id, self.agent.stores()))
+        return self._import(info | {"time": {"created": began, "updated": ended}}, messages, messages[-1]["info"]["id"])
 
-    def _load(self, command: list[str], info: Record, messages: list[Record]) -> None:
+    def _import(self, info: Record, messages: list[Record], last_id: str) -> Native:
         with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
             json.dump({"info": info, "messages": messages}, file)
             file.flush()
-            self.ask(*command, file.name)
+            self.ask(*self.import_command, file.name)
+        if not self._rows(f"SELECT id FROM {self.message_table} WHERE id = ?", last_id):
+            raise CvError("Its import left the turns out.")
+        return Native(info["id"], locate(info["id"], self.agent.stores()))
 
 
 class OpenCode2Writer(OpenCodeWriter):
     """Its import refuses a session that exists, so turns are added to a copy. No call may start the shared service."""
 
-    table = SECOND
+    table, message_table = SECOND, "session_message"
+    import_command = ("session", "import", "--standalone")
     forks = True
     barring_options = ("--fork", "--server", "--no-standalone")
 
     def create(self, turns: Sequence[Turn], title: str) -> Native:
-        tokens = {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}
-        info = {"projectID": "global", "cost": 0, "tokens": tokens, "title": title}
-        return self._import_new(info, [], turns)
+        return self._import_new({"projectID": "global", "cost": 0, "tokens": _NO_TOKENS, "title": title}, [], turns)
 
     def extend(self, session: Native, turns: Sequence[Turn], title: str) -> Native:
         exported = parse_record(self.ask("session", "export", "--standalone", session.id)) or {}
@@ -123,39 +124,28 @@ class OpenCode2Writer(OpenCodeWriter):
         if not (isinstance(info, dict) and isinstance(messages, list)):
             raise CvError("Its export is in a format that cv does not know.")
         if info.get("revert"):
-            raise CvError("It has an undo pending, and its next prompt would delete what cv adds.")
+            raise CvError(_UNDO_PENDING)
         return self._import_new(info, messages, turns)
 
     def remove(self, session: Native) -> None:
         self.ask("session", "delete", "--standalone", session.id)
 
     def _import_new(self, info: Record, earlier: list[Record], turns: Sequence[Turn]) -> Native:
-        now, messages = _milliseconds(times.now()), list(earlier)
+        now, messages = milliseconds(times.now()), list(earlier)
         for turn, time in timed(turns):
-            created = _milliseconds(time)
+            created = milliseconds(time)
             if turn.role == "user":
                 messages.append({"type": "user", "time": {"created": created}, "text": turn.text})
             else:  # it goes on with the session's model, or the user's own, whatever a reply names
-                reply: Record = {
-                    "type": "assistant",
-                    "agent": "build",
-                    "model": {"id": "carried", "providerID": "carried"},
-                }
-                reply |= {"time": {"created": created, "completed": created}, "finish": "stop"}
+                reply: Record = {"type": "assistant", "time": {"created": created, "completed": created}}
+                reply |= {"agent": "build", "model": {"id": "carried", "providerID": "carried"}, "finish": "stop"}
                 messages.append(reply | {"content": [{"type": "text", "text": turn.text}]})
         for number, message in enumerate(messages):
             message["id"] = _id("msg", (now << 12) - len(messages) + number)
             message["metadata"] = (message.get("metadata") or {}) | {CARRIED_FIELD: True}
         id = _id("ses", ~(now << 12))
         info = info | {"id": id, "time": {"created": now, "updated": now}, "location": {"directory": self.folder}}
-        self._load(["session", "import", "--standalone"], info, messages)
-        if not self._rows("SELECT id FROM session_message WHERE id = ?", messages[-1]["id"]):
-            raise CvError("Its import left the turns out.")
-        return Native(id, locate(id, self.agent.stores()))
-
-
-def _milliseconds(time: str) -> int:
-    return round(times.seconds(time) * 1000)
+        return self._import(info, messages, messages[-1]["id"])
 
 
 def _id(kind: str, order: int) -> str:

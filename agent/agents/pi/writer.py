@@ -7,12 +7,14 @@ from collections.abc import Iterator, Sequence
 
 from agent.adapter.reader import CARRIED_FIELD
 from agent.adapter.records import Record, optional
-from agent.adapter.writer import Native, Writer, append_rows, newest_rows, timed, write_rows
+from agent.adapter.writer import Native, Writer, append_rows, milliseconds, newest_rows, timed, write_rows
 from agent.agents.pi import places
-from vault import times
 from vault.brief.turns import Turn
 
 _NO_TOKENS = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)
+_NO_USAGE = _NO_TOKENS | {"totalTokens": 0, "cost": _NO_TOKENS | {"total": 0}}
+# With no model named, Pi takes the user's own.
+_REPLY: Record = {"role": "assistant", "api": "", "provider": "", "model": "", "usage": _NO_USAGE, "stopReason": "stop"}
 
 
 class PiWriter(Writer):
@@ -43,20 +45,8 @@ class PiWriter(Writer):
 
 def _entries(turns: Sequence[Turn], parent: str | None) -> Iterator[Record]:
     for turn, time in timed(turns):
-        message: Record = {"content": [{"type": "text", "text": turn.text}]}
-        message["timestamp"] = round(times.seconds(time) * 1000)
-        if turn.role == "user":
-            message["role"] = "user"
-        else:  # with no model named, Pi takes the user's own
-            usage = _NO_TOKENS | {"totalTokens": 0, "cost": _NO_TOKENS | {"total": 0}}
-            message |= {
-                "role": "assistant",
-                "api": "",
-                "provider": "",
-                "model": "",
-                "usage": usage,
-                "stopReason": "stop",
-            }
+        message: Record = {"content": [{"type": "text", "text": turn.text}], "timestamp": milliseconds(time)}
+        message |= {"role": "user"} if turn.role == "user" else _REPLY
         entry = {"type": "message", **_linked(parent, time), "message": message, CARRIED_FIELD: True}
         yield entry
         parent = entry["id"]

@@ -18,14 +18,9 @@ class QwenWriter(Writer):
     def create(self, turns: Sequence[Turn], title: str) -> Native:
         id = str(uuid4())
         path = os.path.join(self.agent.stores()[0], dashed(self.folder), "chats", f"{id}.jsonl")
-        *_, last = rows = list(self._rows(id, None, turns))
-        named = {name: last[name] for name in ("sessionId", "timestamp", "cwd", "version")} | {
-            "uuid": str(uuid4()),
-            "parentUuid": last["uuid"],
-            "type": "system",
-            "subtype": "custom_title",
-            "systemPayload": {"customTitle": title, "titleSource": "manual"},
-        }
+        rows = list(self._rows(id, None, turns))
+        named = self._row("system", id, rows[-1]["uuid"], rows[-1]["timestamp"])
+        named |= {"subtype": "custom_title", "systemPayload": {"customTitle": title, "titleSource": "manual"}}
         write_rows(path, [*rows, named])
         return Native(id, path)
 
@@ -37,15 +32,10 @@ class QwenWriter(Writer):
     def _rows(self, id: str, parent: str | None, turns: Sequence[Turn]) -> Iterator[Record]:
         for turn, time in timed(turns):
             kind, role = ("user", "user") if turn.role == "user" else ("assistant", "model")
-            yield {
-                "uuid": (key := str(uuid4())),
-                "parentUuid": parent,
-                "sessionId": id,
-                "timestamp": time,
-                "type": kind,
-                "cwd": self.folder,
-                "version": "0.0.0",
-                CARRIED_FIELD: True,
-                "message": {"role": role, "parts": [{"text": turn.text}]},
-            }
-            parent = key
+            row = self._row(kind, id, parent, time)
+            yield row | {CARRIED_FIELD: True, "message": {"role": role, "parts": [{"text": turn.text}]}}
+            parent = row["uuid"]
+
+    def _row(self, kind: str, id: str, parent: str | None, time: str) -> Record:
+        place = {"uuid": str(uuid4()), "parentUuid": parent, "sessionId": id, "timestamp": time}
+        return place | {"type": kind, "cwd": self.folder, "version": "0.0.0"}
