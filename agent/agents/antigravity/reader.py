@@ -74,9 +74,10 @@ class AntigravityReader(LineReader):
         first = next((step for step in steps if step["type"] == "USER_INPUT"), steps[0])
         cwd = _folder_of(store, parent or native_id, _typed(optional(first.get("content"))), first["created_at"])
         used = (optional(call.arguments.get("cwd")) for step in steps for call in self._asked(step))
+        cwd = cwd or next((folder for folder in used if folder.startswith("/")), "")
         notes = optional(first.get("content")).rpartition("<USER_SETTINGS_CHANGE>")[2][:500]
         model = re.search(r"`Model Selection` from .*? to (.+?)\.(?:\s|$)", notes)
-        cwd, began = cwd or next((folder for folder in used if folder.startswith("/")), ""), steps[0]["created_at"]
+        began = steps[0]["created_at"]
         return self.new_session(native_id, works_for=parent, cwd=cwd, model=model[1] if model else "", started_at=began)
 
     def _events(self, session: Session, steps: list[tuple[int, Record]]) -> Iterator[Event]:

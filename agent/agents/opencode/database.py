@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any
 
 from agent.adapter.reader import UnreadableError
-from agent.adapter.records import Record, json_object, optional
-from vault import files, times
+from agent.adapter.records import json_object, optional
+from vault import files
 
 # Each version's table of sessions. After an upgrade the first stays, and its sessions are copied into the second.
 FIRST, SECOND = "session", "session_v2"
@@ -89,13 +89,6 @@ def state_of(updated: object, revert: object) -> tuple[float, str]:
 def undone_from(revert: object) -> str:
     """The first message that `/undo` has hidden. The next prompt deletes them, and `/redo` shows them again."""
     return optional(json_object(revert).get("messageID")) if revert else ""
-
-
-def ended_at(record: Record, default: str) -> str:
-    """When a message or one of its parts ended, if it tells."""
-    moments = record.get("time") or {}
-    end = moments.get("end") or moments.get("completed")
-    return times.iso(end / 1000) if end else default
 
 
 class Database:

@@ -10,14 +10,15 @@ from agent.adapter.reader import CARRIED_FIELD, Batch, Reader, modified, until
 from agent.adapter.records import MALFORMED, Record, json_object, optional, parse_record, string, text_of
 from agent.adapter.tool_calls import Call
 from agent.adapter.undone_turns import Undoing, is_stored_as_fork
-from agent.agents.opencode import second
-from agent.agents.opencode.database import FIRST, SECOND, Database, ended_at, state, state_of, undone_from
+from agent.agents.opencode.database import FIRST, SECOND, Database, state, state_of, undone_from
 from vault import ids, paths, times
-from vault.events import Event, Session
+from vault.events import Event, Session, compaction_event
 from vault.projects import checkout
 from vault.store import session_file
 
 _OTHER_PARTS = {"agent", "file", "patch", "reasoning", "retry", "snapshot", "step-finish", "step-start"}
+_OTHER_ROWS = {"agent-switched", "idle", "location-switched", "model-switched", "skill", "synthetic", "system"}
+_DELEGATED = "You are a subagent spawned by another session.\n"
 
 
 class OpenCodeReader(Reader):
@@ -161,8 +162,8 @@ class OpenCodeReader(Reader):
                 awaited = len(self._awaited)
                 try:
                     message = _record(database.rows("SELECT data FROM session_message WHERE id = ?", key)[0][0])
-                    found = list(self._as_typed(second.events(self, session, key, string(kind), message)))
-                    done = second.is_finished(kind, message)
+                    found = list(self._as_typed(self._new_message(session, key, string(kind), message)))
+                    done = _is_finished(kind, message)
                 except MALFORMED:
                     found, done = [], True
                     self.damaged += 1
@@ -185,7 +186,7 @@ class OpenCodeReader(Reader):
                 by_user = typed_command  # the message before announces a command that the user typed
                 typed_command = any("was executed by the user" in data[:99] for _, data in parts)
                 time = times.iso(created / 1000)
-                found = list(self._as_typed(self._message(session, key, time, message, parts, by_user)))
+                found = list(self._as_typed(self._old_message(session, key, time, message, parts, by_user)))
                 done = "completed" in message["time"] if message["role"] == "assistant" else number < len(rows)
             except MALFORMED:
                 found, done = [], True
@@ -195,7 +196,7 @@ class OpenCodeReader(Reader):
             events += found
         return events
 
-    def _message(
+    def _old_message(
         self, session: Session, key: str, time: str, message: Record, parts: list[Any], by_user: bool
     ) -> Iterator[Event]:
         id, model, words = ids.stable_id(self.source, key), optional(message.get("modelID")), []
@@ -218,11 +219,11 @@ class OpenCodeReader(Reader):
                 if message["role"] == "user":
                     words.append(text)
                 elif "end" in (part.get("time") or {}) or "completed" in message["time"]:
-                    yield reply_event(part_id, ended_at(part, time), text, model)
+                    yield reply_event(part_id, _ended_at(part, time), text, model)
             elif kind == "tool" and part["state"]["status"] in ("completed", "error"):
-                yield from _call(part_id, part, by_user).events(ended_at(part["state"], time))
+                yield from _old_call(part_id, part, by_user).events(_ended_at(part["state"], time))
             elif kind == "tool" and part["state"]["status"] == "running":
-                self.await_result(session, _call(part_id, part, by_user).unfinished(time))
+                self.await_result(session, _old_call(part_id, part, by_user).unfinished(time))
             elif kind == "compaction":
                 self._compaction = part_id, time
             elif kind != "tool" and kind not in _OTHER_PARTS:
@@ -231,8 +232,57 @@ class OpenCodeReader(Reader):
             yield Event(id, "delegation" if session.kind == "subagent" else "user", time, "\n".join(words))
         if (error := (message.get("error") or {}).get("data") or {}).get("statusCode") == 429:
             wait = str((error.get("responseHeaders") or {}).get("retry-after"))
-            time = ended_at(message, time)
+            time = _ended_at(message, time)
             yield refusal_event(id, time, times.iso(times.seconds(time) + int(wait)) if wait.isdecimal() else None)
+
+    def _new_message(self, session: Session, key: str, kind: str, message: Record) -> Iterator[Event]:
+        """In version 2, a message is one row with all its parts."""
+        id, time = ids.stable_id(self.source, key), times.iso(message["time"]["created"] / 1000)
+        if CARRIED_FIELD in (message.get("metadata") or ()):
+            return
+        if kind == "user":
+            delegated = session.kind == "subagent"
+            if text := string(message["text"]).removeprefix(_DELEGATED if delegated else "").strip():
+                yield Event(id, "delegation" if delegated else "user", time, text)
+        elif kind == "assistant":
+            yield from self._new_reply(session, id, time, message)
+        elif kind == "shell":
+            call = Call(id, "shell", {"command": string(message["command"])})
+            call.result, call.exit_code = optional((message.get("output") or {}).get("output")), message.get("exit")
+            call.by, call.interrupted = "user", message.get("status") == "killed"
+            if _is_finished(kind, message):
+                yield from call.events(_ended_at(message, time))
+            else:
+                self.await_result(session, call.unfinished(time))
+        elif kind == "compaction":
+            if message.get("status") == "completed":
+                yield compaction_event(id, time, optional(message.get("summary")))
+        elif kind not in _OTHER_ROWS:
+            yield from self.unknown_events(id, time, kind, message)
+
+    def _new_reply(self, session: Session, id: str, time: str, message: Record) -> Iterator[Event]:
+        model, parts = optional((message.get("model") or {}).get("id")), message["content"]
+        session.model = session.model or model
+        for number, part in enumerate(parts):
+            kind, part_id = string(part["type"]), ids.stable_id(id, number)
+            if kind == "text":
+                whole = number + 1 < len(parts) or "completed" in message["time"]
+                if whole and (text := string(part["text"]).strip()):
+                    yield reply_event(part_id, time, text, model)
+            elif kind == "tool" and part["state"]["status"] in ("completed", "error"):
+                time = _ended_at(part, time)
+                yield from _new_call(part_id, part).events(time)
+            elif kind == "tool" and part["state"]["status"] == "running":
+                self.await_result(session, _new_call(part_id, part).unfinished(time))
+            elif kind not in ("tool", "reasoning"):
+                yield from self.unknown_events(part_id, time, kind, part)
+        error = message.get("error") or {}
+        if error.get("status") == 429 or error.get("type") == "provider.quota":
+            time, wait = (
+                _ended_at(message, time),
+                (message.get("retryAfterMs") or error.get("retryAfterMs") or 0) // 1000,
+            )
+            yield refusal_event(id, time, times.iso(times.seconds(time) + wait) if wait else None)
 
 
 def _commands_for(folder: str) -> list[templates.Template]:
@@ -247,10 +297,35 @@ def _record(data: str) -> Record:
     return record
 
 
-def _call(id: str, part: Record, by_user: bool) -> Call:
+def _old_call(id: str, part: Record, by_user: bool) -> Call:
     state = part["state"]
     call, details = Call(id, part["tool"], state.get("input")), state.get("metadata") or {}
     call.result, call.diff = optional(state.get("output") or state.get("error")), optional(details.get("diff"))
     call.failed, call.interrupted = state["status"] == "error", bool(details.get("interrupted"))
     call.exit_code, call.by = details.get("exit"), "user" if by_user else "agent"
     return call
+
+
+def _new_call(id: str, part: Record) -> Call:
+    state = part["state"]
+    details, error = state.get("metadata") or {}, state.get("error") or {}
+    call = Call(id, part["name"], state.get("input"))
+    call.result = text_of(state.get("content")) or optional(error.get("message"))
+    call.failed, call.interrupted = state["status"] == "error", error.get("type") == "aborted"
+    call.exit_code = details.get("exit")
+    changed = details.get("files")
+    call.diff = optional(changed[0].get("patch") if changed and isinstance(changed[0], dict) else details.get("diff"))
+    return call
+
+
+def _is_finished(kind: str, message: Record) -> bool:
+    if kind == "compaction":
+        return message.get("status") != "running"
+    return kind not in ("assistant", "shell") or "completed" in message["time"]
+
+
+def _ended_at(record: Record, default: str) -> str:
+    """When a message or one of its parts ended, if it tells."""
+    moments = record.get("time") or {}
+    end = moments.get("end") or moments.get("completed")
+    return times.iso(end / 1000) if end else default
