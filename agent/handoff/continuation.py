@@ -23,6 +23,7 @@ from agent.run.outcome import Outcome, Tell, Terms
 from agent.transcripts import written
 from agent.transcripts.written import Written
 from vault import ids, times
+from vault.brief import scope
 from vault.brief.prepare import Brief, prepare, save
 from vault.errors import CvError, explain
 from vault.events import ENTRY_TYPES, Session
@@ -151,7 +152,7 @@ def _news(writer: Writer, session: Native, brief: Brief, budget: int, *, named: 
     id, room = ids.stable_id(writer.agent.name, session.id), writer.room(session)
     told = written.find(id)
     with closing(open_index([brief.project])) as index:
-        known = _known_to(index, id, told, brief.session, brief.sessions)
+        known = _known_to(index, id, told, brief.session, brief)
         if not (known or named):
             raise CvError("It ran beside another session of this thread, and lacks those turns.")
         fitting = budget if room is None else min(budget, max(room, LEAST_ROOM))
@@ -165,20 +166,30 @@ def _news(writer: Writer, session: Native, brief: Brief, budget: int, *, named: 
     return news
 
 
-def _known_to(index: Index, id: str, told: Written | None, latest: Session, thread: list[Session]) -> Session | None:
+def _known_to(index: Index, id: str, told: Written | None, latest: Session, brief: Brief) -> Session | None:
     """That session, with `ended_at` as the time up to which it knows the thread. None if there is no such time."""
-    known = next((copy(each) for each in thread if each.id == id), None)
-    knows_latest = latest.id in (id, *(told.sessions if told else ()))
-    if not known and not knows_latest:
+    counts = told.sessions if told else {}
+    stored = next((each for each in brief.sessions if each.id == id), None)
+    if not stored and latest.id not in counts:
         return None
-    known = known or Session(id, "")  # it was written, and never typed into
+    known = copy(stored) if stored else Session(id, "")  # else it was written, and never typed into
     told_until = max(known.started_at, told.until if told else "")
-    others = [each.id for each in thread if each.id != id]
-    missed = index.has_messages(others, told_until, known.ended_at)
-    if missed or (latest.ended_at <= told_until and not knows_latest):  # as with a chat that was linked later
+    others = [each for each in brief.sessions if each.id != id]
+    if index.has_messages([each.id for each in others], told_until, known.ended_at):
         return None
+    # A slow clock, a sync or a chat that was linked later brings turns that are dated before it was told.
+    untold = {each.id for each in others if _has_more_until(index, each, counts.get(each.id, 0), told_until)}
+    if untold and stored:  # it may have got the sessions that it came from as a brief, or as a fork's history
+        untold -= {each.id for each in scope.lineage(index, brief.project, stored, 1)[0] if each.id not in counts}
     known.ended_at = max(known.ended_at, told_until)
-    return known
+    return None if untold else known
+
+
+def _has_more_until(index: Index, session: Session, count: int, until: str) -> bool:
+    """Whether more than `count` of its events are dated up to that time."""
+    if session.event_count <= count:
+        return False
+    return len(index.last_places(session, (0, session.event_count), count + 1, until=until)) > count
 
 
 def _go_back(writer: Writer, session: Native, news: Brief, tell: Tell) -> Prepared:
@@ -222,12 +233,12 @@ def _extended(writer: Writer, session: Native, news: Brief) -> Prepared:
 
 def _register(agent: str, session: Native, brief: Brief, *, created: bool) -> Written:
     id = ids.stable_id(agent, session.id)
-    projects, sessions = {brief.project.id}, {each.id for each in brief.sessions} - {id}
+    projects, sessions = {brief.project.id}, {each.id: each.event_count for each in brief.sessions if each.id != id}
     if earlier := written.find(id):
-        projects, sessions = projects.union(earlier.projects), sessions.union(earlier.sessions)
+        projects, sessions = projects.union(earlier.projects), earlier.sessions | sessions
     until = max([times.now(), *(each.ended_at for each in brief.sessions)])
     origin = brief.session.id if brief.session and brief.session.id != id else ""
-    record = Written(agent, *session, created, sorted(projects), sorted(sessions), until, origin)
+    record = Written(agent, *session, created, sorted(projects), sessions, until, origin)
     with suppress(OSError):  # a full or read-only data folder must not keep the agent from starting
         record.save()
     return record

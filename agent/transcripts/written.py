@@ -16,7 +16,7 @@ class Written(NamedTuple):
     transcript: str
     created: bool  # by cv; else it is the agent's own, and cv added to it
     projects: list[str]  # those that the turns came from
-    sessions: list[str]  # likewise
+    sessions: dict[str, int]  # likewise, each with how many events it had then
     until: str  # it was told of what happened up to this time
     origin: str  # the session that it continues, until that link is in the vault
 

@@ -6,14 +6,16 @@ import time
 
 import pytest
 
-from tests.support import CV, store, wait_for
-from vault import ids
+from tests.support import CV, START, store, wait_for
+from vault import ids, times
+from vault.events import Event
 from vault.projects import registry
 from vault.store import links
 
 pytestmark = pytest.mark.slow
 
 FIRST, MEANWHILE, LATER = "Fix the cart total.", "Round the refunds too.", "And the tax."
+BACKDATED = "Typed where the clock is slow."
 SHOW = "announce(); history()"
 AS_INSTRUCTIONS = "print(open(options['--append-system-prompt-file']).read())"
 
@@ -40,8 +42,8 @@ def own(first, switch, shop):
     return native_id
 
 
-def carry_on(shop, origin, prompt):
-    session, _ = store(("user", prompt), name=prompt, start=time.time())
+def carry_on(shop, origin, prompt, start=None):
+    session, _ = store(("user", prompt), name=prompt, start=start or time.time())
     links.add_link(registry.find(str(shop)), origin, session.id, links.HANDED_OFF)
 
 
@@ -57,6 +59,35 @@ def test_going_back_without_typing_adds_each_turn_once(own, switch, shop):
     resumed = switch()
     assert resumed["id"] == own
     assert [resumed["sent"].count(text) for text in (FIRST, "My own words.", MEANWHILE, LATER)] == [1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("place", ["a new session", "a known session"])
+def test_a_turn_that_is_dated_before_the_last_hand_off_is_not_left_out(own, switch, shop, place):
+    switch()
+    origin = ids.stable_id(MEANWHILE)
+    if place == "a new session":
+        carry_on(shop, origin, BACKDATED, START)
+        origin = ids.stable_id(BACKDATED)
+    else:
+        store(Event(ids.stable_id(BACKDATED), "user", times.iso(START), BACKDATED), name=MEANWHILE)
+    carry_on(shop, origin, LATER)
+    new = switch()
+    assert [new["sent"].count(text) for text in (FIRST, MEANWHILE, BACKDATED, LATER)] == [1, 1, 1, 1]
+    assert "lacks those turns" in new["notices"]
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_session_that_cv_never_wrote_to_knows_only_those_it_came_from(first, switch, cv, shop, is_known):
+    native_id = json.loads(cv("run", "claude", f"{SHOW}; say('My own words.')").stdout)["id"]
+    origin = ids.stable_id("claude", native_id)
+    if is_known:
+        links.add_link(registry.find(str(shop)), first.id, origin, links.HANDED_OFF)
+    else:
+        links.add_link(registry.find(str(shop)), origin, first.id, links.HANDED_OFF)
+        origin = first.id
+    carry_on(shop, origin, LATER)
+    resumed = switch(flags=["--session", ids.stable_id(LATER)])
+    assert (resumed["id"] == native_id, FIRST in resumed["sent"]) == (is_known, not is_known)
 
 
 def test_a_rule_logged_since_reaches_a_session_that_lacks_nothing_else(first, switch, cv):
