@@ -47,4 +47,4 @@ def _own_sessions() -> IsOwn:
 def _agent_of(command: list[str]) -> Agent | None:
     """An agent that is a script shows as its interpreter, then any flags, then its own name."""
     starts = (command[place:] for place in range(min(len(command), 4)))
-    return next((found[0] for words in starts if (found := command_line.recognise(words))), None)
+    return next(filter(None, map(command_line.agent_of, starts)), None)

@@ -30,6 +30,11 @@ def recognise(command: list[str]) -> tuple[Agent, list[str], list[str]] | None:
     return None
 
 
+def agent_of(command: list[str]) -> Agent | None:
+    """The agent alone, as `recognise` finds it."""
+    return recognised[0] if (recognised := recognise(command)) else None
+
+
 def assignments(program: list[str]) -> dict[str, str]:
     """What `env NAME=VALUE agent` sets."""
     pairs = (word.partition("=")[::2] for word in program[1:] if "=" in word)

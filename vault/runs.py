@@ -62,6 +62,10 @@ class Run:
         """In seconds, however the clock was set."""
         return abs(time.time() - self.started) if (age := uptime.since(self.uptime)) is None else age
 
+    def earliest_start(self) -> float:
+        """When it began, by the clock as it was then or, if that has been set back, as it is now."""
+        return min(self.started, time.time() - self.age())
+
     def note_own_pid(self) -> None:
         """In the process that is about to become the agent, and until then holds the locks: no kill comes between.
 

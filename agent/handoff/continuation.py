@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from copy import copy
 from typing import NamedTuple
 
-from agent import agents, command_line
+from agent import command_line
 from agent.adapter.base import Agent
 from agent.adapter.options import Launch
 from agent.adapter.records import MALFORMED
@@ -44,7 +44,6 @@ class Prepared(NamedTuple):
     """A session that is ready to be resumed."""
 
     session: Native
-    command: list[str]
     undo: Callable[[], None]
 
 
@@ -55,28 +54,28 @@ def hand_over(
 
     `budget` is that of the brief, in tokens. With `afresh`, it goes back only to a session that the command names.
     """
-    briefing, writer, tell = briefing_of(brief), _writer_for(command), terms.tell
+    briefing, tell = _briefing_of(brief), terms.tell
+    agent, writer = command_line.agent_of(command), _writer_for(command)
 
     def fall_back() -> Outcome:
-        handed: wrapper.Briefing | None = briefing
-        if (recognised := command_line.recognise(command)) and recognised[0].brief_is_pasted:
-            if not paste:
-                tell(briefing.undelivered(recognised[0], "You have to paste it."))
-            handed = paste(briefing, recognised[0]) if paste else None
-        return wrapper.run_program(command, terms, handed)
+        if not (agent and agent.brief_is_pasted):
+            return wrapper.run_program(command, terms, briefing)
+        if not paste:
+            tell(briefing.undelivered(agent, "You have to paste it."))
+        return wrapper.run_program(command, terms, paste(briefing, agent) if paste else None)
 
-    if not writer or not brief.turns:
+    if not (agent and writer and brief.turns):
         return fall_back()
-    agent = agents.load(writer.agent.name)
     instead = "a brief to paste" if agent.brief_is_pasted else "a brief as instructions"
     try:
-        prepared = write_session(writer, brief, budget, tell, afresh=afresh)
+        prepared = _write_session(agent, writer, brief, budget, tell, afresh=afresh)
     except _OBSTACLES as error:
         tell(f"{agent.title} gets {instead}, and not the conversation as a session. {_cause(error)}")
         return fall_back()
 
     began, untouched = time.monotonic(), _stamp(agent, prepared.session)
-    outcome = wrapper.run_program(prepared.command, terms._replace(lasting=True), resumed=prepared.session.id)
+    resuming = [*writer.program, *writer.resuming(prepared.session)]
+    outcome = wrapper.run_program(resuming, terms._replace(lasting=True), resumed=prepared.session.id)
     failed_at_once = (
         0 < outcome.status < 126 and not outcome.was_stopped and time.monotonic() - began < _REFUSAL_SECONDS
     )
@@ -99,7 +98,7 @@ def brief_of(index: Index, session: Session) -> Brief | None:
     return brief
 
 
-def briefing_of(brief: Brief) -> wrapper.Briefing:
+def _briefing_of(brief: Brief) -> wrapper.Briefing:
     """The brief as instructions, with a copy in the vault to which the user can point the agent."""
     try:
         path = save(brief)
@@ -108,16 +107,15 @@ def briefing_of(brief: Brief) -> wrapper.Briefing:
     return wrapper.Briefing(brief.text, brief.session.id if brief.session else "", path)
 
 
-def write_session(writer: Writer, brief: Brief, budget: int, tell: Tell, *, afresh: bool = False) -> Prepared:
+def _write_session(agent: Agent, writer: Writer, brief: Brief, budget: int, tell: Tell, *, afresh: bool) -> Prepared:
     """Put the conversation where the agent can resume it. Raises if only the fall-back is left."""
-    agent = agents.load(writer.agent.name)
     if choice := writer.take_choice():
         named = native_sessions.find(agent, choice, writer.folder)
-        return _go_back(writer, named, _news(writer, named, brief, budget, named=True), tell)
+        return _go_back(agent, writer, named, _news(writer, named, brief, budget, named=True), tell)
     if not (afresh or brief.is_edited) and (own := _own_session(writer, brief)):
         try:
             earlier = native_sessions.find(agent, own.native_id, writer.folder)
-            return _go_back(writer, earlier, _news(writer, earlier, brief, budget, named=False), tell)
+            return _go_back(agent, writer, earlier, _news(writer, earlier, brief, budget, named=False), tell)
         except _OBSTACLES as error:
             tell(f"{agent.title} gets a new session, and not its own session {own.id}. {_cause(error)}")
     return _created(writer, writer.create(brief.turns, brief.title), brief)
@@ -192,8 +190,7 @@ def _has_more_until(index: Index, session: Session, count: int, until: str) -> b
     return len(index.last_places(session, (0, session.event_count), count + 1, until=until)) > count
 
 
-def _go_back(writer: Writer, session: Native, news: Brief, tell: Tell) -> Prepared:
-    agent, id = agents.load(writer.agent.name), ids.stable_id(writer.agent.name, session.id)
+def _go_back(agent: Agent, writer: Writer, session: Native, news: Brief, tell: Tell) -> Prepared:
     if writer.forks and (news.turns or native_sessions.is_open(agent, session, writer.folder)):
         prepared = _created(writer, writer.extend(session, news.turns, news.title), news)
     elif not writer.forks and native_sessions.is_open(agent, session, writer.folder):
@@ -201,9 +198,9 @@ def _go_back(writer: Writer, session: Native, news: Brief, tell: Tell) -> Prepar
     elif news.turns:
         prepared = _extended(writer, session, news)
     else:
-        prepared = Prepared(session, [*writer.program, *writer.resuming(session)], lambda: None)
+        prepared = Prepared(session, lambda: None)
     added = "with what happened since" if news.turns else "which lacks nothing"
-    tell(f"{agent.title} goes back to its session {id}, {added}.")
+    tell(f"{agent.title} goes back to its session {ids.stable_id(agent.name, session.id)}, {added}.")
     return prepared
 
 
@@ -214,7 +211,7 @@ def _created(writer: Writer, session: Native, brief: Brief) -> Prepared:
         writer.remove(session)
         record.drop()
 
-    return Prepared(session, [*writer.program, *writer.resuming(session)], undo)
+    return Prepared(session, undo)
 
 
 def _extended(writer: Writer, session: Native, news: Brief) -> Prepared:
@@ -228,7 +225,7 @@ def _extended(writer: Writer, session: Native, news: Brief) -> Prepared:
             os.truncate(session.transcript, size)
             (earlier.save if earlier else record.drop)()
 
-    return Prepared(session, [*writer.program, *writer.resuming(session)], undo)
+    return Prepared(session, undo)
 
 
 def _register(agent: str, session: Native, brief: Brief, *, created: bool) -> Written:

@@ -36,9 +36,9 @@ class Limit(NamedTuple):
 
     @property
     def ends(self) -> float:
-        return (
-            times.seconds(self.resets_at) if self.resets_at else times.seconds(self.event.time) + ASSUMED_WINDOW_SECONDS
-        )
+        if self.resets_at:
+            return times.seconds(self.resets_at)
+        return times.seconds(self.event.time) + ASSUMED_WINDOW_SECONDS
 
     def headline(self) -> str:
         percent = self.event.data.get("used_percent")
@@ -87,12 +87,7 @@ def way_on(index: Index, stopped: str, session_id: str, usable: list[str] | None
     out = exhausted(index)
     if other := successor(index, stopped, out, usable if set(usable) - {stopped} else list(agents.LIKELIEST)):
         return f"cv switch --session {session_id} {other}"
-    return all_out(list(out.values()), stopped, session_id)
-
-
-def all_out(out: list[Limit], stopped: str, session_id: str) -> str:
-    """Says which agent is back first, and how to go on in it then."""
-    first = min(out, key=lambda limit: limit.ends)
+    first = min(out.values(), key=lambda limit: limit.ends)
     command = (
         f"cv continue {session_id}" if first.agent == stopped else f"cv switch --session {session_id} {first.agent}"
     )

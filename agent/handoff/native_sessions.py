@@ -48,7 +48,7 @@ def is_open(agent: Agent, session: Native, folder: str) -> bool:
                 return True
             if held:
                 shown |= {process.pid, process.ppid()}  # the parent may be its launcher
-            elif _starts(agent, process.cmdline()) and checkout.find(process.cwd()).root == root:
+            elif command_line.agent_of(process.cmdline()) is agent and checkout.find(process.cwd()).root == root:
                 silent.append({process.pid, process.ppid()})
     return any(shown.isdisjoint(family) for family in silent)
 
@@ -63,8 +63,3 @@ def _probe(agent: Agent, native_id: str) -> runs.Run:
     run = runs.Run(agent.name)
     run.stores, run.native_ids = agent.stores(), [native_id]
     return run
-
-
-def _starts(agent: Agent, command: list[str]) -> bool:
-    recognised = command_line.recognise(command)
-    return bool(recognised and recognised[0] is agent)

@@ -78,7 +78,7 @@ def missing_code(thread: Thread, folder: str) -> list[str]:
         elif not notices and clone.git("rev-list", "--max-count=1", f"HEAD..{commit}"):
             notices = [f"Its commit {commit[:7]} is in this clone, but not in what is checked out."]
     if there and there.uncommitted:
-        listed = ", ".join(there.uncommitted[:_LISTED_FILES]) + ", …" * bool(there.uncommitted[_LISTED_FILES:])
+        listed = ", ".join(there.uncommitted[:_LISTED_FILES]) + (", …" if there.uncommitted[_LISTED_FILES:] else "")
         left = count(len(there.uncommitted), "file")
         notices.append(f"{machine} had {left} left uncommitted at the sync of {times.clock(there.time)}: {listed}")
     elif not there:

@@ -47,8 +47,7 @@ class Succession(NamedTuple):
         return outcome.status
 
     def _next(self, index: Index, stopped: Agent, limit: AtLimit, *, may_start: bool) -> tuple[Agent, Brief] | None:
-        session = index.session_called(limit.session)
-        if not session:
+        if not (session := index.session_called(limit.session)):
             raise CvError("It is not in the vault.")
         out, neighbour = limits.exhausted(index), _neighbour(session)
         planned = next((name for name in self.waiting if name not in out and self._fits(name)), "")
@@ -61,7 +60,11 @@ class Succession(NamedTuple):
             if not (may_start and self.ask and self.ask(f"Continue in {limits.title_of(name)}?")):
                 return None
         self.waiting[:] = [each for each in self.waiting if each != name]
-        return _prepared(index, session, name)
+        if os.path.isdir(session.cwd):  # the agent may have been told to work elsewhere
+            resumption.enter(session.cwd)
+        if not (brief := continuation.brief_of(index, session)):
+            raise CvError("It holds nothing to go on from.")
+        return agents.load(name), brief
 
     def _tell_way_on(self, index: Index, stopped: Agent, limit: AtLimit, offered: str, neighbour: str) -> None:
         """How to go on by hand, and why no agent starts unasked."""
@@ -82,14 +85,6 @@ class Succession(NamedTuple):
         arguments = agent.prompted(CARRY_ON, one_shot=self.is_one_shot) if limit.is_cut_off else []
         restriction = agent.read_only_arguments() if self.is_read_only else []
         return [agent.program(), *arguments, *restriction]
-
-
-def _prepared(index: Index, session: Session, name: str) -> tuple[Agent, Brief]:
-    if os.path.isdir(session.cwd):  # the agent may have been told to work elsewhere
-        resumption.enter(session.cwd)
-    if not (brief := continuation.brief_of(index, session)):
-        raise CvError("It holds nothing to go on from.")
-    return agents.load(name), brief
 
 
 def _neighbour(session: Session) -> str:

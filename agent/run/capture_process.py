@@ -15,7 +15,6 @@ from vault import runs
 
 ENDED = b"ended"  # the wrapper's last words; a pipe that closes without them means that it was killed
 STATUS_MARK = b"\xff\0exit\0"  # ends the copy that the watcher gets, before the exit status
-UNDELIVERED = "undelivered"  # stands among the notices for one that only the wrapper can word
 
 
 class Watcher:
@@ -52,13 +51,11 @@ class Watcher:
             written = reply.read()
         if os.waitpid(self._pid, 0)[1]:
             return None
-        notices, limit = json.loads(written)
-        return Report(notices, limit and AtLimit(*limit))
+        notices, limit, lacked_brief = json.loads(written)
+        return Report(notices, limit and AtLimit(*limit), lacked_brief)
 
 
 def save_quietly(run: runs.Run) -> None:
     """The record is only for others to read: capture goes on without it."""
-    try:
+    with suppress(OSError):
         run.save()
-    except OSError:
-        return

@@ -6,6 +6,7 @@ The agent waits for it, so only folders that have changed since the last run are
 import marshal
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from agent.adapter.base import Agent
@@ -20,7 +21,7 @@ _MOST_STAMPED = 2000
 class Inventory:
     def __init__(self, agent: Agent, run: runs.Run) -> None:
         self._agent, self._run = agent, run
-        self._listing, stamps = _parse(run.inventory or _read(run.file(runs.INVENTORY)))
+        self._listing, stamps = marshal.loads(run.inventory) if run.inventory else _read(run.file(runs.INVENTORY))
         self._snapshot = Snapshot(stamps)
 
     def new(self, *, thorough: bool) -> set[str]:
@@ -41,14 +42,12 @@ class Inventory:
 def take(agent: Agent, run: runs.Run) -> None:
     """Before the agent starts. Without one, the run has only the sessions that it is seen to hold."""
     cache = paths.INVENTORIES(agent.name)
-    try:
-        listing = _list(agent, run, earlier := _parse(_read(cache))[0])
+    with suppress(Exception):  # nothing may keep the agent from starting
+        listing = _list(agent, run, earlier := _read(cache)[0])
         likeliest = islice(_paths(listing), _MOST_STAMPED if run.resumes else 0)
         run.inventory = marshal.dumps((listing, Snapshot.of(agent.states(likeliest)).stamps))
         if listing != earlier:
             files.write_atomically(cache, run.inventory, durable=False)
-    except Exception:  # nothing may keep the agent from starting
-        return
 
 
 def _list(agent: Agent, run: runs.Run, earlier: Listing) -> Listing:
@@ -71,17 +70,10 @@ def _paths(listing: Listing) -> Iterator[str]:
         yield from (folder + name for name in listing[folder][1].split("\0") if name)
 
 
-def _read(path: str) -> bytes:
+def _read(path: str) -> tuple[Listing, dict[str, str]]:
     try:
         with open(path, "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
-
-
-def _parse(content: bytes) -> tuple[Listing, dict[str, str]]:
-    try:
-        listing, stamps = marshal.loads(content)
-    except (EOFError, ValueError, TypeError):
+            listing, stamps = marshal.loads(file.read())
+    except (OSError, EOFError, ValueError, TypeError):
         return {}, {}
     return listing, stamps

@@ -4,7 +4,6 @@ A session is the run's if its agent holds or announces it, or if nothing else ca
 """
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -43,25 +42,23 @@ class Matcher:
         self.watch(pid)
 
     def watch(self, pid: int) -> None:
-        try:
-            process = [pid, platform.process_start(pid)]
-        except psutil.Error:
-            return
-        self._run.processes = list(({known[0]: known for known in self._run.processes} | {pid: process}).values())
+        with suppress(psutil.Error):
+            starts = {known: start for known, start in self._run.processes} | {pid: platform.process_start(pid)}
+            self._run.processes = [[known, start] for known, start in starts.items()]
 
     def observe(self) -> None:
         """Note the sessions that the agent holds now."""
         held = [native_id for holder in self._holders for native_id in self._held_by(holder)]
         if not held:
             # The agent may be a launcher's child. What lies deeper than it are its own commands.
-            generation = list(self._processes(self._run.living_pids()))
+            generation = list(_processes(self._run.living_pids()))
             while generation and not (holders := list(filter(self._held_by, generation))):
                 generation = [child for process in generation for child in _children(process)]
             self._holders = holders if generation else []
             for holder in self._holders:
                 self.watch(holder.pid)
                 held += self._held_by(holder)
-        self._run.native_ids = list(dict.fromkeys(self._run.native_ids + held))
+        self._note(held)
 
     def search(self, *, just_ended: bool) -> None:
         """Find all that can be found, whatever it costs."""
@@ -71,7 +68,8 @@ class Matcher:
         if (just_ended or not self._run.is_running()) and (unshown := self.look_around(over=True)):
             new = self._inventory.new(thorough=True)
             if len(unshown) > 1:  # a wrapped neighbour may have come and gone, and has stored its own
-                unshown = {path: each for path, each in unshown.items() if not (path in new and _is_stored(each))}
+                stored = {path for path in new.intersection(unshown) if session_file.locate(unshown[path])}
+                unshown = {path: session for path, session in unshown.items() if path not in stored}
             conversations = {session.native_id for session in unshown.values() if session.kind != "subagent"}
             if len(conversations) == 1 and self._is_only_writer(new.intersection(unshown)):
                 self._add(list(unshown))
@@ -83,7 +81,7 @@ class Matcher:
     def locate(self) -> None:
         """Add the transcripts of the sessions noted so far."""
         run = self._run
-        run.native_ids += [native_id for native_id in announcements.sessions(run) if native_id not in run.native_ids]
+        self._note(announcements.sessions(run))
         if run.native_ids:
             if run.native_ids != self._searched:
                 self._searched, self._folders = list(run.native_ids), {}
@@ -112,9 +110,8 @@ class Matcher:
     def _candidates(self, taken: set[str], over: bool) -> Iterator[tuple[str, Session]]:
         run = self._run
         written = set() if run.native_ids else self._inventory.new(thorough=over)
-        began = min(run.started, time.time() - run.age()) - _SLACK_SECONDS  # by the clock of then and of now
         if run.resumes:
-            written.update(self._inventory.changed(began))
+            written.update(self._inventory.changed(run.earliest_start() - _SLACK_SECONDS))
         for path in sorted(written - taken):
             try:
                 session = self._agent.reader(path).peek()
@@ -125,20 +122,17 @@ class Matcher:
 
     def _note_sessions_left(self) -> None:
         """An agent may have died before anyone looked. A pid that another process has now tells nothing."""
-        run = self._run
-        for pid in (int(pid) for pid, _ in run.processes):
+        for pid in (int(pid) for pid, _ in self._run.processes):
             with suppress(psutil.Error, OSError):
                 if not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
-                    run.native_ids += [
-                        left for left in self._agent.sessions_left(pid, run) if left not in run.native_ids
-                    ]
+                    self._note(self._agent.sessions_left(pid, self._run))
 
     def _note_strangers(self) -> None:
         """Both what they hold and that they were there are remembered, as they may end before the run does."""
-        run, own = self._run, list(self._processes(self._run.living_pids()))
+        run, own = self._run, list(_processes(self._run.living_pids()))
         ours = {pid for pid, _ in run.processes}  # also if it has ended, and waits to be reaped
         started_by_ours = {child.pid for process in own for child in _children(process, recursive=True)}
-        for process in self._processes([pid for pid in psutil.pids() if pid not in ours]):
+        for process in _processes([pid for pid in psutil.pids() if pid not in ours]):
             if held := self._held_by(process):
                 run.foreign = sorted({*run.foreign, *held})
             elif process.pid not in started_by_ours and self._is_agent_here(process):
@@ -149,9 +143,7 @@ class Matcher:
         try:
             words = process.cmdline()
             words = words[1:] if words and os.path.basename(words[0]) in _SHELLS else words
-            recognised = command_line.recognise(words)
-            is_ours = recognised is not None and recognised[0].name == self._agent.name
-            return is_ours and checkout.find(process.cwd()).root == self._run.root
+            return command_line.agent_of(words) is self._agent and checkout.find(process.cwd()).root == self._run.root
         except (psutil.Error, OSError):
             return False
 
@@ -170,6 +162,9 @@ class Matcher:
         before, self._folders[folder] = self._folders.get(folder), version
         return before != version
 
+    def _note(self, native_ids: list[str]) -> None:
+        self._run.native_ids += [each for each in dict.fromkeys(native_ids) if each not in self._run.native_ids]
+
     def _add(self, transcripts: list[str]) -> None:
         self._run.transcripts = list(dict.fromkeys(self._run.transcripts + transcripts))
 
@@ -179,17 +174,11 @@ class Matcher:
         except (psutil.Error, OSError):
             return []
 
-    @staticmethod
-    def _processes(pids: list[int]) -> Iterator[psutil.Process]:
-        for pid in pids:
-            try:
-                yield psutil.Process(pid)
-            except psutil.Error:
-                continue
 
-
-def _is_stored(session: Session) -> bool:
-    return bool(session_file.locate(session))
+def _processes(pids: list[int]) -> Iterator[psutil.Process]:
+    for pid in pids:
+        with suppress(psutil.Error):
+            yield psutil.Process(pid)
 
 
 def _names_any(text: str, native_ids: set[str]) -> bool:

@@ -29,6 +29,7 @@ class Report(NamedTuple):
 
     notices: list[str]
     limit: AtLimit | None = None
+    lacked_brief: bool = False  # the hook that was to give the agent its brief never ran
 
 
 class Outcome(NamedTuple):

@@ -40,7 +40,7 @@ class Inheritance:
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
         return is_told_to_end
 
-    def spawn(self, argv: list[str], variables: dict[str, str], prepare: Callable[[], object] = bool) -> int:
+    def spawn(self, argv: list[str], variables: dict[str, str], prepare: Callable[[], object]) -> int:
         """Start the program and return its pid. `prepare` runs in the new process."""
 
         def start() -> int:

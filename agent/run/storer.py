@@ -1,11 +1,9 @@
 """Storing a run's transcripts, and telling the user how that went."""
 
-import time
 from contextlib import suppress
 
 from agent.adapter import instructions
 from agent.adapter.base import Agent
-from agent.run.capture_process import UNDELIVERED
 from agent.run.matcher import Matcher
 from agent.run.outcome import AtLimit, Report
 from agent.transcripts import drift
@@ -48,20 +46,15 @@ class Storer:
         undelivered = instructions.receipts(self._run) == ""
         self.close()
         notices = self.problems() + (self.offer(matcher) or self._outcome()) + self._drift()
-        return Report([UNDELIVERED, *notices] if undelivered else notices, self.limit())
+        return Report(notices, self.limit(), undelivered)
 
     def limit(self) -> AtLimit | None:
         """The usage limit that the run's latest conversation met in this run, unless the agent has answered since."""
         run = self._run
         for reader in self._follower.readers():
             progress = self._follower.progress(reader.path)
-            if (
-                not (limit := progress.limit)
-                or not limit.data["reached"]
-                or not progress.sessions.keys() & run.sessions[-1:]
-            ):
-                continue
-            if times.seconds(limit.time) >= min(run.started, time.time() - run.age()):
+            limit, is_latest = progress.limit, progress.sessions.keys() & run.sessions[-1:]
+            if is_latest and limit and limit.data["reached"] and times.seconds(limit.time) >= run.earliest_start():
                 resets_at = times.iso_or(limit.data.get("resets_at"), "")
                 return AtLimit(run.sessions[-1], resets_at, is_cut_off=not reader.outlasts_limit)
         return None
@@ -130,31 +123,29 @@ class Storer:
         sessions = self._follower.progress(*transcripts).sessions.values()
         return [session for session in sessions if session.path and session.kind != "subagent"]
 
-    def _recipient(self) -> Session | None:
-        """The session that got the brief."""
-        receipts = instructions.receipts(self._run)
-        ours = (session for session in self._conversations() if session.id in self._run.sessions)
-        return next((session for session in ours if receipts is None or session.native_id in receipts), None)
-
     def _link(self) -> None:
+        """Join the session that got the brief to the one that the brief described."""
         run = self._run
-        if run.briefed and (recipient := self._recipient()):
-            if recipient.id != run.briefed:
-                links.add_link(registry.project_of(recipient), run.briefed, recipient.id, links.HANDED_OFF)
-            run.briefed = ""
+        if not run.briefed:
+            return
+        receipts = instructions.receipts(run)
+        for session in self._conversations():
+            if session.id in run.sessions and (receipts is None or session.native_id in receipts):
+                if session.id != run.briefed:
+                    links.add_link(registry.project_of(session), run.briefed, session.id, links.HANDED_OFF)
+                run.briefed = ""
+                return
 
     def _drift(self) -> list[str]:
         if self._run.failure or exclusions.paused_since():  # not all was read
             return []
-        began = times.iso(min(self._run.started, time.time() - self._run.age()))
-        signs = drift.signs(self._agent, self._follower.readers(), began)
+        signs = drift.signs(self._agent, self._follower.readers(), times.iso(self._run.earliest_start()))
         return [" ".join([*signs, drift.ADVICE])] if signs else []
 
     def _outcome(self) -> list[str]:
-        run, notices = self._run, []
-        if not run.failure:
-            if exclusions.paused_since():
-                notices.append("Capture is paused, so what was said meanwhile was not stored. `cv resume` ends that.")
-            elif not run.sessions:
-                notices.append(f"Nothing was captured: {self._agent.title} recorded no conversation in this run.")
-        return notices
+        if self._run.failure:
+            return []
+        if exclusions.paused_since():
+            return ["Capture is paused, so what was said meanwhile was not stored. `cv resume` ends that."]
+        nothing = f"Nothing was captured: {self._agent.title} recorded no conversation in this run."
+        return [] if self._run.sessions else [nothing]

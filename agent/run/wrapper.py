@@ -3,13 +3,13 @@
 import os
 import termios
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent import command_line
 from agent.adapter.base import Agent
 from agent.adapter.options import Launch, has_option
 from agent.run import inventory, process
-from agent.run.capture_process import ENDED, UNDELIVERED, Watcher
+from agent.run.capture_process import ENDED, Watcher
 from agent.run.outcome import Outcome, Report, Tell, Terms
 from vault import paths, platform, runs
 from vault.errors import CvError, explain
@@ -29,13 +29,12 @@ _RESET = "".join(f"\x1b[?{mode}l" for mode in _MODES) + _PLAIN_KEYS + _FIRST_SCR
 _RESET += _WHOLE_SCREEN_SCROLLS + _PLAIN_TEXT_AND_CURSOR + "\r\n\x1b[J"
 
 
-class Briefing:
+class Briefing(NamedTuple):
     """A brief to hand over: its text, the session that it describes, and where the user has a copy."""
 
-    def __init__(self, text: str, session: str, path: str) -> None:
-        self.text = text
-        self.session = session
-        self.path = path
+    text: str
+    session: str
+    path: str
 
     def undelivered(self, agent: Agent, cause: str) -> str:
         copy = f"It is in {self.path}" if self.path else "`cv prepare` prints it."
@@ -63,7 +62,10 @@ def run_program(command: list[str], terms: Terms, briefing: Briefing | None = No
     from agent.run.relay import run_relayed
 
     _tell_if_paused(tell)
-    return Outcome(run_relayed(command, run, _register(run)[0], inheritance, tell))
+    locks = {}
+    with suppress(OSError):  # the program starts all the same
+        locks = run.register()
+    return Outcome(run_relayed(command, run, locks, inheritance, tell))
 
 
 def adjust(agent: Agent, launch: Launch, run: Run) -> None:
@@ -90,21 +92,25 @@ def _run_agent(
     _tell_if_paused(tell)
     run.briefed, run.terminal = briefing.session if briefing else "", marks.this_terminal()
     inventory.take(agent, run)
-    locks, obstacle = _register(run)
-    obstacle = obstacle or _prepare(agent, launch, run)
+    locks, obstacle = {}, ""
+    try:
+        locks = run.register()
+        agent.prepare(launch, run)
+    except (CvError, OSError) as error:  # the agent starts all the same
+        obstacle = explain(error)
     undelivered, if_unreceipted = _hand_off(agent, launch, run, briefing, obstacle) if briefing else ("", "")
     if undelivered:
         tell(undelivered)
 
-    screen, screen_device = _Screen() if terms.ends_at_limit and not is_one_shot else None, _terminal_device()
+    modes = termios.tcgetattr(0) if terms.ends_at_limit and not is_one_shot and os.isatty(0) and os.isatty(1) else None
+    screen = _terminal_device()
     pid = inheritance.spawn([*launch.program, *launch.arguments], launch.environment, run.note_own_pid)
     inheritance.release()
 
     def watch(inbox: int) -> Report:
-        from agent.run.agent_capture import follow
-        from agent.run.limit_watch import LimitWatch
+        from agent.run.agent_capture import LimitWatch, follow
 
-        limit_watch = LimitWatch(agent, run, screen_device, ends_agent=terms.ends_at_limit, is_one_shot=is_one_shot)
+        limit_watch = LimitWatch(agent, run, screen, ends_agent=terms.ends_at_limit, is_one_shot=is_one_shot)
         return follow(agent, run, pid, inbox, limit_watch)
 
     watcher = Watcher(watch, locks)
@@ -113,23 +119,15 @@ def _run_agent(
     report = watcher.finish(ENDED) or _conclude_alone(agent, run)
     if runs.WRAPPER in locks:  # this process may outlive the run by hours
         os.close(locks[runs.WRAPPER])
-    if screen and report.limit and report.limit.was_ended:
-        screen.restore()
+    if modes and report.limit and report.limit.was_ended:
+        _restore_terminal(modes)
+    if report.lacked_brief and if_unreceipted:
+        tell(if_unreceipted)
     for notice in report.notices:
-        if notice := if_unreceipted if notice == UNDELIVERED else notice:
-            tell(notice)
+        tell(notice)
     if undelivered and os.isatty(2):  # the agent's screen may have hidden it
         tell(undelivered)
     return Outcome(status, report.limit, inheritance.give_back() or child.was_told_to_end)
-
-
-def _prepare(agent: Agent, launch: Launch, run: Run) -> str:
-    """Why it failed, if it did."""
-    try:
-        agent.prepare(launch, run)
-    except (CvError, OSError) as error:
-        return explain(error)
-    return ""
 
 
 def _hand_off(agent: Agent, launch: Launch, run: Run, briefing: Briefing, obstacle: str) -> tuple[str, str]:
@@ -163,34 +161,17 @@ def _conclude_alone(agent: Agent, run: Run) -> Report:
         return Report([f"Capture failed: {explain(error)} `cv import --agents` stores what was missed."])
 
 
-def _register(run: Run) -> tuple[dict[str, int], str]:
-    """Its locks, or why it has none."""
-    try:
-        return run.register(), ""
-    except OSError as error:
-        return {}, explain(error)
-
-
 def _tell_if_paused(tell: Tell) -> None:
-    try:
+    with suppress(OSError, CvError):  # capture meets the same fault, and reports it
         if exclusions.paused_since():
             tell("Capture is paused, so nothing is stored until you type `cv resume`.")
-    except (OSError, CvError):  # capture meets the same fault, and reports it
-        return
 
 
-class _Screen:
-    """The user's terminal as it was before an agent started, for one that is ended before it can put it back."""
-
-    def __init__(self) -> None:
-        self._modes: list[Any] | None = termios.tcgetattr(0) if os.isatty(0) and os.isatty(1) else None
-
-    def restore(self) -> None:
-        """Keys and reports that were meant for the agent are dropped, so that they do not reach the next program."""
-        if self._modes:
-            with suppress(OSError, termios.error):
-                os.write(1, _RESET.encode())
-                termios.tcsetattr(0, termios.TCSAFLUSH, self._modes)
+def _restore_terminal(modes: list[Any]) -> None:
+    """After an agent that was ended before it could. Keys that were meant for it must not reach the next program."""
+    with suppress(OSError, termios.error):
+        os.write(1, _RESET.encode())
+        termios.tcsetattr(0, termios.TCSAFLUSH, modes)
 
 
 def _terminal_device() -> str:

@@ -12,7 +12,7 @@ from functools import partial
 from agent import agents
 from agent.adapter.base import Agent
 from agent.adapter.reader import Reader, UnreadableError, file_of
-from agent.transcripts import bookmarks, catalogue, cursors, history, ledger, pause_snapshot
+from agent.transcripts import bookmarks, catalogue, history, ledger, pause_snapshot
 from agent.transcripts.follower import Follower
 from vault import paths, platform, times
 from vault.errors import CvError, UsageError, explain
@@ -154,7 +154,7 @@ def _chosen_agents(sources: Sequence[str]) -> list[Agent]:
 
 def _waiting(chosen: list[Agent], since: str, project: Project | None, report: ImportReport) -> dict[Transcript, float]:
     """The transcripts that must be read, each with when it changed. Those known to be stored are only counted."""
-    known, belongs = cursors.Cursors(), history.belonging(project)
+    known, belongs = catalogue.Stored(), history.belonging(project)
     is_excluded, waiting = excluded.checker(), {}
     for agent in chosen:
         for path in sorted(agent.all_transcripts()):

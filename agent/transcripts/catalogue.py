@@ -1,4 +1,4 @@
-"""Finding one project's transcripts without looking at those of every other.
+"""Finding one project's transcripts without looking at those of every other, and knowing which are stored.
 
 The ledger keeps a listing of each folder in the agents' stores, with its files grouped by where their agent worked. A
 listing holds until the folder's stamp changes. The files themselves are looked at each time, since one that is resumed
@@ -7,14 +7,17 @@ grows and leaves its folder's stamp as it was.
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cache, cached_property
 
 from agent.adapter.base import Agent
 from agent.transcripts import ledger
-from vault import files
+from vault import files, paths
 from vault.errors import CvError
 from vault.events import Session
+from vault.projects.registry import Project
+from vault.store import session_file
 
 # When a transcript changed, its path and its stamp, and whether it is known to have been stored as it is.
 Found = tuple[float, str, str, bool]
@@ -42,6 +45,49 @@ def working_folder(session: Session | None) -> str | None:
 def outdated(transcript: str) -> ledger.Facts:
     """Has its folder listed anew, to take in what the ledger has learnt of many transcripts there."""
     return {(ledger.LISTING, os.path.dirname(transcript)): None}
+
+
+def as_stored(transcript: str, stamp: str, session_files: list[str]) -> ledger.Facts:
+    """What the ledger is to keep of one that is all stored. `stamp` is the transcript's from before it was read."""
+    try:
+        sizes = {session_file.usual_name(path): os.path.getsize(path) for path in session_files}
+    except OSError:
+        return {}
+    return {(ledger.STORED, transcript): (stamp, sizes)}
+
+
+class Stored:
+    """The transcripts that are wholly in the vault. Any other is read again, and the events' ids prevent doubles.
+
+    They are looked up all at once, since an import asks about thousands.
+    """
+
+    def __init__(self, transcripts: Collection[str] | None = None, likeliest: Project | None = None) -> None:
+        """Of these transcripts, or of all. The other vaults are listed only for a file that the `likeliest` lacks."""
+        kind = ledger.STORED
+        self._stored = ledger.all_of(kind) if transcripts is None else ledger.some_of(kind, transcripts)
+        self._likeliest = likeliest and likeliest.file(paths.SESSIONS)
+
+    @cached_property
+    def vault_files(self) -> dict[str, str]:
+        return session_file.vault_files()
+
+    def was_stored(self, transcript: str, stamp: str) -> bool:
+        return transcript in self._stored and self._stored[transcript][0] == stamp
+
+    def stored_files(self, transcript: str, stamp: str) -> list[str] | None:
+        """The transcript's session files, if it is as it was when stored and none of them has shrunk or gone."""
+        if self.was_stored(transcript, stamp):
+            with suppress(OSError, KeyError):
+                sizes = {self._path_of(name): size for name, size in self._stored[transcript][1].items()}
+                if all(os.path.getsize(path) >= size for path, size in sizes.items()):
+                    return list(sizes)
+        return None
+
+    def _path_of(self, name: str) -> str:
+        if self._likeliest and os.access(path := f"{self._likeliest}/{name}", os.F_OK):
+            return path
+        return self.vault_files[name]
 
 
 class Catalogue:
@@ -92,9 +138,9 @@ def _grouped(agent: Agent, folder: str, earlier: dict[str, Group | None]) -> dic
         if group and (kept := {name: stamp for name, stamp in group[0].items() if stamp and name in new}):
             groups[cwd] = kept, []
             new -= kept.keys()
-    paths = {f"{folder}/{name}": name for name in new}
-    cwds, stored = ledger.some_of(ledger.FOLDER, paths), ledger.some_of(ledger.STORED, paths)
-    for path, name in paths.items():
+    names = {f"{folder}/{name}": name for name in new}
+    cwds, stored = ledger.some_of(ledger.FOLDER, names), ledger.some_of(ledger.STORED, names)
+    for path, name in names.items():
         groups.setdefault(cwds.get(path, ""), ({}, []))[0][name] = stored[path][0] if path in stored else ""
     for name in filter(is_folder.get, is_folder):
         # A folder that is named as a transcript holds that session's sub-agents.

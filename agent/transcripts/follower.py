@@ -7,7 +7,7 @@ from functools import cache
 
 from agent.adapter.base import Agent
 from agent.adapter.reader import Batch, Reader
-from agent.transcripts import bookmarks, catalogue, cursors, earlier_secrets, ledger, pause_snapshot, written
+from agent.transcripts import bookmarks, catalogue, earlier_secrets, ledger, pause_snapshot, written
 from agent.transcripts.corrections import Corrector
 from vault import times
 from vault.events import Event, Session
@@ -132,7 +132,7 @@ class Follower:
             bookmarks.save(reader, sessions, screened=bool(self._screen))
         # The next import must read on, or report the same records again.
         if not (self._screen or progress.unfinished or progress.unknown or progress.damaged):
-            self._keep(cursors.as_stored(reader.path, stamp, [session.path for session in sessions if session.path]))
+            self._keep(catalogue.as_stored(reader.path, stamp, [session.path for session in sessions if session.path]))
 
     def _former_project(self, session: Session, began: str) -> Project | None:
         """A session belongs to the folder that it ran in, though another may have taken that path since."""

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from agent import agents
 from agent.adapter.base import Agent
-from agent.transcripts import catalogue, cursors, ledger
+from agent.transcripts import catalogue, ledger
 from vault import runs, times
 from vault.errors import CvError
 from vault.events import Event, Session
@@ -29,13 +29,12 @@ MOST_OFFERED = 5
 MOST_VERIFIED = 50
 
 
-class Uncaptured:
-    def __init__(self, agent: Agent, transcript: str, session: Session, modified: str) -> None:
-        self.agent = agent
-        self.transcript = transcript
-        self.session = session
-        self.modified = modified  # the time of its latest event
-        self.related: list[str] = []  # its other transcripts, and those of its sub-agents
+class Uncaptured(NamedTuple):
+    agent: Agent
+    transcript: str
+    session: Session
+    modified: str  # the time of its latest event
+    related: list[str]  # its other transcripts, and those of its sub-agents
 
 
 def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") -> list[Uncaptured]:
@@ -49,7 +48,7 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
     changed = [found for found in _changed_since(newer_than, belongs) if found[1] not in wrapped]
     if not (candidates := _in_folders(changed, belongs)):
         return []
-    known = cursors.Cursors([transcript for _, transcript, _ in candidates], project)
+    known = catalogue.Stored([transcript for _, transcript, _ in candidates], project)
     found: dict[str, Uncaptured] = {}
     related: dict[str, list[str]] = {}
     tenancies, is_excluded = cache(registry.tenancies), excluded.checker()
@@ -72,16 +71,15 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
                 found[session.id] = new
         except (OSError, CvError):  # `cv import --agents` tells why
             continue
-    for session_id, each in found.items():
-        each.related = related.get(session_id, [])
-    return sorted(found.values(), key=lambda each: each.modified, reverse=True)
+    offered = [each._replace(related=related.get(session_id, [])) for session_id, each in found.items()]
+    return sorted(offered, key=lambda each: each.modified, reverse=True)
 
 
 def count_unimported() -> dict[str, int]:
     """How many sessions the vault lacks altogether, by the agent's title."""
     from vault.store import exclusions
 
-    known, forgotten = cursors.Cursors(), exclusions.forgotten_ids()
+    known, forgotten = catalogue.Stored(), exclusions.forgotten_ids()
     is_excluded = excluded.checker()
     waiting: Counter[str] = Counter()
     for agent in agents.all_agents():
@@ -164,9 +162,9 @@ def _described(agent: Agent, reader: Reader, session_id: str, newer_than: str) -
         if session.id == session_id:
             prompt = prompt or next((event.text for event in events if event.type == "user"), "")
             if (latest := max((event.time for event in events), default="")) > newer_than:
-                found = Uncaptured(agent, reader.path, session, latest)
+                found = Uncaptured(agent, reader.path, session, latest, [])
     if complete and reader.end is None:
-        ledger.put(cursors.as_stored(reader.path, stamp, sorted(stored - {""})) | catalogue.outdated(reader.path))
+        ledger.put(catalogue.as_stored(reader.path, stamp, sorted(stored - {""})) | catalogue.outdated(reader.path))
     if found:
         found.session.title = clean_title(found.session.title or prompt)
     return found
