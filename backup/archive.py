@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
@@ -20,8 +20,7 @@ from vault.errors import CvError
 _SAFE_NAME = re.compile(rf"{re.escape(sources.CONFIG)}|{sources.VAULTS}(/(?!\.\.?(/|\Z))[^/\0]+)+")
 
 
-@dataclass
-class Manifest:
+class Manifest(NamedTuple):
     host: str
     files: dict[str, Entry]
     folders: list[str]

@@ -1,12 +1,10 @@
 """Storing what changed since the last snapshot, and noticing what the vault has lost."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from backup import sources
 from backup.packer import Extent, Packer
@@ -28,7 +26,7 @@ class Seen(NamedTuple):
     body: str
 
     @classmethod
-    def parse(cls, text: str) -> Seen:
+    def parse(cls, text: str) -> Self:
         size, head, body = text.rpartition("|")[2].split()
         return cls(int(size), head, body)
 

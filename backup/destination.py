@@ -9,7 +9,7 @@ import re
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from hashlib import sha256
 from typing import IO
@@ -54,16 +54,15 @@ class Destination(ABC):
     @abstractmethod
     def delete(self, names: Iterable[str]) -> None: ...
 
-    @abstractmethod
     def nearby(self, names: Iterable[str]) -> AbstractContextManager[Destination]:
         """A place from which these files are quick to read."""
+        return nullcontext(self)
 
-    @abstractmethod
     def outbox(self) -> AbstractContextManager[Destination]:
         """A place to which files are quick to write. They arrive here by `collect`."""
+        return nullcontext(self)
 
-    @abstractmethod
-    def collect(self, outbox: Destination, names: list[str]) -> None:
+    def collect(self, outbox: Destination, names: list[str]) -> None:  # noqa: B027 (a folder is its own outbox)
         """Returns once these files are here, and have been read back. A crash may leave part of one."""
 
 
@@ -91,16 +90,11 @@ class Folder(Destination):
 
     def sizes(self, folder: str) -> dict[str, int]:
         found: dict[str, int] = {}
-        for name in files.names_in(f"{self.address}/{folder}"):
-            path = f"{self.address}/{folder}/{name}"
-            try:
-                found |= (
-                    self.sizes(f"{folder}/{name}")
-                    if os.path.isdir(path)
-                    else {f"{folder}/{name}": os.path.getsize(path)}
-                )
-            except FileNotFoundError:  # another machine is pruning
-                continue
+        for entry in files.names_in(f"{self.address}/{folder}"):
+            name = f"{folder}/{entry}"
+            path = f"{self.address}/{name}"
+            with suppress(FileNotFoundError):  # another machine is pruning
+                found |= self.sizes(name) if os.path.isdir(path) else {name: os.path.getsize(path)}
         return found
 
     def read(self, name: str) -> bytes | None:
@@ -116,7 +110,9 @@ class Folder(Destination):
         # One level at a time, so that a disk pulled out meanwhile is an error and not a new local folder.
         for part in name.split("/")[:-1]:
             if not os.path.isdir(path := f"{path}/{part}"):
-                _make_one_folder(path)
+                with suppress(FileExistsError):
+                    os.mkdir(path, 0o700)
+                    files.sync_folder(os.path.dirname(path), to_the_medium=True)
         os.stat(path)
         try:
             files.write_streamed(f"{self.address}/{name}", partial(_write_through, content), durable=False)
@@ -132,17 +128,6 @@ class Folder(Destination):
             files.remove(path)
         for folder in set(map(os.path.dirname, doomed)):
             files.sync_folder(folder, to_the_medium=True)
-
-    @contextmanager
-    def nearby(self, names: Iterable[str]) -> Iterator[Destination]:
-        yield self
-
-    @contextmanager
-    def outbox(self) -> Iterator[Destination]:
-        yield self
-
-    def collect(self, outbox: Destination, names: list[str]) -> None:
-        """They are here already."""
 
 
 class Remote(Destination):
@@ -245,14 +230,6 @@ def _awaits_mount(path: str) -> bool:
         point and f"{path}/".startswith(f"{point}/") and not os.path.ismount(os.path.realpath(point))
         for point in points
     )
-
-
-def _make_one_folder(path: str) -> None:
-    try:
-        os.mkdir(path, 0o700)
-    except FileExistsError:
-        return
-    files.sync_folder(os.path.dirname(path), to_the_medium=True)
 
 
 def _write_through(content: bytes, file: IO[bytes]) -> None:

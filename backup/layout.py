@@ -36,6 +36,17 @@ class Snapshot(NamedTuple):
         return {pack_name(self.machine, pack) for pack in self.packs}
 
 
+def last_copies(snapshots: list[Snapshot]) -> list[Snapshot]:
+    """Those that may hold something that the machine's next snapshot lacks, though nobody forgot it."""
+    named = {id for snapshot in snapshots for id in snapshot.last_copies}
+    return [snapshot for snapshot in snapshots if snapshot.id in named]
+
+
+def has_packs(sizes: dict[str, int], machine: str, packs: dict[str, tuple[int, str]]) -> bool:
+    """Whether a listing of the destination has each of these packs, at its size."""
+    return all(sizes.get(pack_name(machine, pack)) == size for pack, (size, _) in packs.items())
+
+
 def machine_folder(machine: str) -> str:
     return f"{MACHINES}/{machine}"
 

@@ -68,19 +68,19 @@ def _make(target: state.BackupTarget) -> BackupOutcome:
     place, public_key = destination.parse(target.destination), bytes.fromhex(target.public_key)
     # Before any file is read, so that a forget during the run shows.
     machine, era, began = ids.machine_id(), forget_requests.era(), times.now()
-    layout.require_marker(place, sealed_file.key_id(public_key))
+    layout.require_marker(place, key_id := sealed_file.key_id(public_key))
     present = place.sizes(layout.machine_folder(machine))
     snapshots, last = layout.snapshot_names(present), _catalogue(target, machine)
     if layout.index_name(machine) not in present:
         layout.write_index(place, machine, snapshots)
     try:
-        damage = audit.check(place, machine, sealed_file.key_id(public_key), present, last)
+        damage = audit.check(place, machine, key_id, present, last)
         notices = [f"The backup was damaged: {damage[0]} {state.AFTER_DAMAGE}"] if damage else []
     except (CvError, OSError) as error:  # a new snapshot matters more
         notices = [f"The stored snapshots were not checked: {explain(error)}"]
 
     damaged = state.load("status").get("damaged")
-    sound = bool(last) and not damaged and last["era"] == era and _packs_are_present(last, machine, present)
+    sound = bool(last) and not damaged and last["era"] == era and layout.has_packs(present, machine, last["packs"])
     current = sound and snapshots[-1:] == [last["snapshot"]] and present[last["snapshot"]] == last["size"]
     aged = sound and abs(times.seconds(began) - times.seconds(last["base"])) > BASE_SECONDS
     # An old base gives way to a full snapshot, but only once there is something new to back up.
@@ -90,11 +90,7 @@ def _make(target: state.BackupTarget) -> BackupOutcome:
         changes.store()
         packer.finish()
 
-    catalogue: dict[str, Any] = last | {
-        "files": changes.entries,
-        "seen": changes.seen,
-        "folders": changes.empty_folders,
-    }
+    catalogue = dict(last, files=changes.entries, seen=changes.seen, folders=changes.empty_folders)
     created = bool(changes.changed or changes.removed) or not (current and reuse)
     if created:
         known = last.get("packs", {}) | packer.written
@@ -125,10 +121,6 @@ def _make(target: state.BackupTarget) -> BackupOutcome:
     changed = changes.changed + len(changes.removed)
     snapshot = layout.snapshot_id(catalogue["snapshot"])
     return BackupOutcome(snapshot, created, not reuse, len(changes.entries), changed, written, notices)
-
-
-def _packs_are_present(last: dict[str, Any], machine: str, present: dict[str, int]) -> bool:
-    return all(present.get(layout.pack_name(machine, pack)) == size for pack, (size, _) in last["packs"].items())
 
 
 def _is_unchanged(last: dict[str, Any]) -> bool:

@@ -1,12 +1,11 @@
 """Gathering bytes into packs, which other threads compress, encrypt, write and read back."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from hashlib import sha256
+from typing import Self
 
 from backup import layout, sealed_file
 from backup.destination import Destination
@@ -28,12 +27,12 @@ class Packer:
         self._public_key = public_key
         self._begun: list[str] = []
         self._sent = 0  # how many of those have left the outbox
-        self._pool: ThreadPoolExecutor | None = None
+        self._pool = ThreadPoolExecutor(THREADS)  # which starts none until a pack is full
         self._pending: deque[Future[None]] = deque()
         self._spare: list[memoryview] = []  # reused: fresh buffers cost page faults, and fragment the heap
         self._begin()
 
-    def __enter__(self) -> Packer:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
@@ -59,11 +58,11 @@ class Packer:
         if self._filled:
             self._store(self._pack, self._buffer, self._filled)
         self._send()
-        self._stop()
+        self._pool.shutdown()
 
     def abandon(self) -> None:
         """Take back what a failed run wrote, which may be what filled the destination."""
-        self._stop()
+        self._pool.shutdown(cancel_futures=True)
         self._destination.delete(self._begun)
 
     def _begin(self) -> None:
@@ -71,8 +70,6 @@ class Packer:
         self._buffer = self._spare.pop() if self._spare else memoryview(bytearray(PACK_BYTES))
 
     def _hand_over(self) -> None:
-        if not self._pool:
-            self._pool = ThreadPoolExecutor(THREADS)
         while len(self._pending) >= THREADS:  # bounds the memory
             self._pending.popleft().result()
         if len(self._begun) - self._sent >= PACKS_IN_OUTBOX:
@@ -93,7 +90,3 @@ class Packer:
         self._spare.clear()  # makes room for rclone
         self._destination.collect(self._outbox, self._begun[self._sent :])
         self._sent = len(self._begun)
-
-    def _stop(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)

@@ -1,12 +1,15 @@
 """Dropping this machine's old snapshots, then the packs that no snapshot needs. It needs no private key."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from backup import archive, forget_requests, layout, new_snapshot, retention, sealed_file, state
+from backup import archive, forget_requests, layout, new_snapshot, sealed_file, state
 from backup.archive import Archive
+from backup.layout import Snapshot
 from vault import files, ids, times
 from vault.errors import CvError
+from vault.settings import insist_on, settings
 
 
 @dataclass
@@ -37,10 +40,10 @@ def prune(*, forgotten: bool = False, drop: Sequence[str] = (), dry_run: bool = 
             f"Snapshot {id} is damaged, and the packs that it may need are kept until `cv backup prune --drop {id}`."
             for id in map(layout.snapshot_id, sorted(damaged))
         ]
-        keep = retention.kept(whole) - chosen
+        keep = retained(whole) - chosen
         if forgotten and (era := forget_requests.era()):
             older = {snapshot.name for snapshot in whole[:-1] if snapshot.era != era}
-            precious = [snapshot for snapshot in retention.last_copies(whole) if snapshot.name in older & keep]
+            precious = [snapshot for snapshot in layout.last_copies(whole) if snapshot.name in older & keep]
             keep -= older - {snapshot.name for snapshot in precious}
             notices += [
                 f"Snapshot {snapshot.id} may hold forgotten text, but also the last copy of data that the vault lost. "
@@ -53,8 +56,12 @@ def prune(*, forgotten: bool = False, drop: Sequence[str] = (), dry_run: bool = 
                 for other in sorted(set(map(layout.machine_of, found.names)) - {machine})
             ]
         needed = {pack for snapshot in whole if snapshot.name in keep for pack in snapshot.pack_names()}
-        _require_newest_whole(found, whole[-1:], dropping=len(keep | damaged) < len(names))
         dropped = [name for name in names if name not in keep | damaged]
+        is_newest_damaged = whole and (
+            state.load("status").get("damaged") or not layout.has_packs(found.sizes, machine, whole[-1].packs)
+        )
+        if dropped and is_newest_damaged:
+            raise CvError("The backup is damaged, so nothing was dropped. Run `cv backup now` first.")
         spare = [] if damaged else _spare_files(found, machine, needed)
         if not dry_run:
             _delete(found, machine, dropped, sorted(keep | damaged), spare)
@@ -63,11 +70,20 @@ def prune(*, forgotten: bool = False, drop: Sequence[str] = (), dry_run: bool = 
     return Pruned(list(map(layout.snapshot_id, dropped)), len(keep | damaged), freed, notices)
 
 
-def _require_newest_whole(found: Archive, newest: list[layout.Snapshot], *, dropping: bool) -> None:
-    for snapshot in newest if dropping else ():
-        sizes = {layout.pack_name(snapshot.machine, pack): size for pack, (size, _) in snapshot.packs.items()}
-        if state.load("status").get("damaged") or any(found.sizes.get(name) != size for name, size in sizes.items()):
-            raise CvError("The backup is damaged, so nothing was dropped. Run `cv backup now` first.")
+def retained(snapshots: list[Snapshot]) -> set[str]:
+    """The names of those that the settings keep, given one machine's snapshots oldest first.
+
+    Periods count only if they have a snapshot, so a long absence or a wrong clock ages nothing out.
+    """
+    insist_on("backup", "No snapshot was pruned.")
+    rules = settings().backup
+    keep = [*snapshots[-rules.keep_last :], *layout.last_copies(snapshots)]
+    for period, count in (("%Y-%m-%d", rules.keep_daily), ("%G-%V", rules.keep_weekly), ("%Y-%m", rules.keep_monthly)):
+        newest: dict[str, Snapshot] = {}
+        for snapshot in reversed(snapshots):
+            newest.setdefault(time.strftime(period, time.localtime(times.seconds(snapshot.time))), snapshot)
+        keep += list(newest.values())[:count]
+    return {snapshot.name for snapshot in keep}
 
 
 def _spare_files(found: Archive, machine: str, needed: set[str]) -> list[str]:

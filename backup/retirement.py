@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from backup import layout, retention, routine, sealed_file, state
+from backup import layout, routine, sealed_file, state
 from backup.archive import Archive
 from backup.restore import restoration
 from vault import ids, machines
@@ -35,7 +35,7 @@ def retire(found: Archive, key: X25519PrivateKey, machine: str) -> Retired:
     stored = [name for name in found.sizes if layout.machine_of(name) == machine]
     snapshots = list(found.snapshots(layout.snapshot_names(stored), sealed_file.key_id_of(key)))
     result = Retired([snapshot.id for snapshot in snapshots], sum(found.sizes[name] for name in stored))
-    for snapshot in [*snapshots[-1:], *retention.last_copies(snapshots)]:
+    for snapshot in [*snapshots[-1:], *layout.last_copies(snapshots)]:
         restored = restoration.restore(found, key, snapshot=snapshot.id)
         result.files_restored += restored.files
         result.notices += restored.notices

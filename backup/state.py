@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from vault import files, paths
-from vault.errors import CvError, DamagedFileError
+from vault.errors import CvError
 
 AFTER_DAMAGE = "The newest snapshot is whole; `cv backup verify` names any that are not. Check the disk or remote."
 
@@ -37,12 +37,7 @@ def lock(patience: float | None = None) -> files.Lock:
 
 
 def load(name: str) -> dict[str, Any]:
-    """A damaged record counts as a lost one."""
-    try:
-        record: dict[str, Any] = files.read_json(paths.BACKUP_STATE(f"{name}.json"), {})
-    except DamagedFileError:
-        return {}
-    return record
+    return files.read_expendable(paths.BACKUP_STATE(f"{name}.json"))
 
 
 def save(name: str, record: dict[str, Any]) -> None:

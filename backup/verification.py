@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from backup import audit, layout, retention, sealed_file, state
+from backup import audit, layout, sealed_file, state
 from backup.archive import Archive, is_own
 from backup.restore import unpacker
 from backup.sealed_file import DamageError
@@ -38,7 +38,7 @@ def listing(archive: Archive) -> list[Listed]:
     archive.require_backup()
     key_id = next(iter(archive.key_ids()), "")
     snapshots = list(archive.snapshots(archive.expected(key_id), key_id))
-    precious, machine = retention.last_copies(snapshots), ids.machine_id()
+    precious, machine = layout.last_copies(snapshots), ids.machine_id()
     return [
         Listed(
             snapshot.id,

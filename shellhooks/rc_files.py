@@ -3,9 +3,9 @@
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from shellhooks import loaders
 from vault import files, paths, platform
@@ -15,8 +15,7 @@ MARK = b" # contextvault"
 BASH_LOGIN_FILES = (".bash_profile", ".bash_login", ".profile")
 
 
-@dataclass(frozen=True)
-class RcFile:
+class RcFile(NamedTuple):
     shell: str
     path: Path
 
@@ -57,7 +56,7 @@ def found() -> list[RcFile]:
 
 def marked() -> list[RcFile]:
     """Wherever the line is, even if ZDOTDIR or the login shell has changed since it was added."""
-    recorded = [RcFile(entry["shell"], Path(path)) for path, entry in _record().items()]
+    recorded = [RcFile(entry["shell"], Path(path)) for path, entry in files.read_json(paths.RC_FILES(), {}).items()]
     usual = [RcFile(shell, path) for shell in loaders.SHELLS for path in _start_up_files(shell)]
     return [rc for rc in dict.fromkeys([*recorded, *usual]) if rc.is_marked()]
 
@@ -146,15 +145,8 @@ def _zsh_folder() -> Path:
     """`.zshenv` often sets ZDOTDIR without exporting it, so zsh is asked."""
     folder = os.environ.get("ZDOTDIR", "")
     if shutil.which("zsh"):
-        try:
+        with suppress(OSError, subprocess.TimeoutExpired):
             asked = ["zsh", "-c", r"printf '\0%s' $ZDOTDIR"]
             said = subprocess.run(asked, stdin=subprocess.DEVNULL, capture_output=True, timeout=10).stdout
             folder = os.fsdecode(said.partition(b"\0")[2]) or folder
-        except (OSError, subprocess.TimeoutExpired):
-            pass
     return Path(folder or Path.home()).absolute()
-
-
-def _record() -> dict[str, Any]:
-    """For each file that setup changed: its shell, and what had to be created for it."""
-    return dict(files.read_json(paths.RC_FILES(), {}))

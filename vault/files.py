@@ -140,6 +140,15 @@ def read_json(path: str, default: Any) -> Any:
     return value
 
 
+def read_expendable(path: str) -> dict[str, Any]:
+    """A JSON object that cv can do without, so that a damaged one counts as a missing one."""
+    try:
+        record: dict[str, Any] = read_json(path, {})
+    except DamagedFileError:
+        return {}
+    return record
+
+
 def write_json(path: str, value: object, *, durable: bool = True) -> None:
     write_atomically(path, json.dumps(value, indent=2) + "\n", durable=durable)
 

@@ -21,6 +21,7 @@ _MOST_STAMPED = 2000
 class Inventory:
     def __init__(self, agent: Agent, run: runs.Run) -> None:
         self._agent, self._run = agent, run
+        self._listing: Listing
         self._listing, stamps = marshal.loads(run.inventory) if run.inventory else _read(run.file(runs.INVENTORY))
         self._snapshot = Snapshot(stamps)
 

@@ -43,8 +43,9 @@ class Matcher:
 
     def watch(self, pid: int) -> None:
         with suppress(psutil.Error):
-            starts = {known: start for known, start in self._run.processes} | {pid: platform.process_start(pid)}
-            self._run.processes = [[known, start] for known, start in starts.items()]
+            by_pid = {known[0]: known for known in self._run.processes}
+            by_pid[pid] = [pid, platform.process_start(pid)]
+            self._run.processes = list(by_pid.values())
 
     def observe(self) -> None:
         """Note the sessions that the agent holds now."""

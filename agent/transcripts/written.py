@@ -34,8 +34,8 @@ class Written(NamedTuple):
 
 def find(session_id: str) -> Written | None:
     try:
-        return Written(**files.read_json(_path(session_id), {}))
-    except (TypeError, DamagedFileError):  # TypeError if there is none
+        return Written(**files.read_expendable(_path(session_id)))
+    except TypeError:  # there is none
         return None
 
 

@@ -35,7 +35,7 @@ def screen(part: Staged, forgotten: set[str], newest: Newest, *, settled: bool) 
         if (
             name == sources.CONFIG
             or is_list(name)
-            or (settled and time == part.snapshot.time and not sources.is_session(name))
+            or (settled and time == part.origin.time and not sources.is_session(name))
         ):
             continue
         if name.split("/")[2:3] == ["exports"]:
@@ -53,7 +53,7 @@ def screen(part: Staged, forgotten: set[str], newest: Newest, *, settled: bool) 
     for vault in set(files.names_in(part.path(sources.VAULTS))) - kept:
         shutil.rmtree(part.path(f"{sources.VAULTS}/{vault}"))
     return [
-        f"{path} of snapshot {part.snapshot.id} may hold forgotten text, so "
+        f"{path} of snapshot {part.origin.id} may hold forgotten text, so "
         + ("a masked copy came in its place." if f"{sources.VAULTS}/{path}" in part.times else "it was left out.")
         for one in screens.values()
         for path in one.withheld
@@ -65,4 +65,4 @@ def _other_copies(name: str, newest: Newest) -> Iterator[tuple[str, set[str], by
     if os.path.isfile(paths.data(name)):
         yield times.now(), exclusions.forgotten_ids(), Path(paths.data(name)).read_bytes()
     for part, content in newest(name):
-        yield part.snapshot.time, part.forgotten, content
+        yield part.origin.time, part.forgotten, content

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple
 
 from backup import sources
 from vault import files, ids, paths
@@ -27,22 +27,19 @@ def is_list(name: str) -> bool:
     return paths.is_copy_of(name, FORGOTTEN) or paths.is_copy_of(name, PAUSES)
 
 
-class Source(Protocol):
-    """A snapshot, or what a sync brings."""
+class Origin(NamedTuple):
+    """A snapshot or, by default, a sync, whose files are as new as can be, whatever the two clocks say."""
 
-    @property
-    def id(self) -> str: ...
-    @property
-    def machine(self) -> str: ...
-    @property
-    def time(self) -> str: ...
+    machine: str
+    id: str = "of a sync"
+    time: str = "9999-01-01T00:00:00.000Z"
 
 
 class Staged:
-    """A snapshot, unpacked into a private folder. Every sync waits for this module, so it is no dataclass."""
+    """Files that wait in a private folder to be merged. Every sync waits for this module, so it is no dataclass."""
 
-    def __init__(self, snapshot: Source, folder: str, homes: dict[str, Project] | None = None) -> None:
-        self.snapshot = snapshot
+    def __init__(self, origin: Origin, folder: str, homes: dict[str, Project] | None = None) -> None:
+        self.origin = origin
         self.folder = folder
         self.homes = homes or {}  # the project here for each vault, where that is settled
         self.times: dict[str, str] = {}  # each file, and when the snapshot that it came from was made
@@ -88,7 +85,7 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str], standin
                 if not (added := [name for name in names if name in part.times]):
                     continue
                 if vault not in part.homes:
-                    record = _record(part.path(f"{sources.VAULTS}/{vault}"))
+                    record = files.read_expendable(part.path(f"{sources.VAULTS}/{vault}/{PROJECT_FILE}"))
                     part.homes[vault] = registry.counterpart(vault, record, apart)
                 if news:
                     _mask_alike(part, vault, added, news)
@@ -121,7 +118,7 @@ def _place_vault(
     part: Staged, vault: str, names: list[str], forgotten: set[str], notices: list[str], standing: Order
 ) -> int:
     folder = part.path(f"{sources.VAULTS}/{vault}")
-    record, project = _record(folder), part.homes[vault]
+    record, project = files.read_expendable(os.path.join(folder, PROJECT_FILE)), part.homes[vault]
     moved = merge_moved(folder, project)
     names = [name for name in names if sources.is_session(name) or os.path.lexists(part.path(name))]
     if not os.path.lexists(project.path) and _clashes_with_nothing(names, record):
@@ -138,7 +135,7 @@ def _place_vault(
             for name in names
             if os.path.exists(part.path(name))
         )
-        is_ours = part.snapshot.machine == ids.machine_id()
+        is_ours = part.origin.machine == ids.machine_id()
         changed += vault_merge.merge_vault(folder, Project(project.id), "later" if is_ours else standing)
     if project.id != vault:  # a repository's git folder may still hold the old id
         project.update(merged=[vault])
@@ -154,14 +151,6 @@ def _set_aside_if_damaged(path: str, read: Callable[[str], object]) -> bool:
         os.replace(path, f"{path}.damaged")
         return True
     return False
-
-
-def _record(folder: str) -> dict[str, object]:
-    try:
-        record: dict[str, object] = files.read_json(os.path.join(folder, PROJECT_FILE), {})
-    except DamagedFileError:
-        return {}
-    return record
 
 
 def _clashes_with_nothing(names: list[str], record: dict[str, object]) -> bool:
@@ -218,7 +207,7 @@ def _ended_pauses(part: Staged, notices: list[str]) -> list[dict[str, str]]:
     here = {pause["from"] for pause in exclusions.pauses()}
     if any("to" not in pause and pause["from"] not in here for pause in pauses) and not exclusions.paused_since():
         notices.append("Capture was paused when the snapshot was made. It is not paused here; `cv pause` pauses it.")
-    return [pause | {"to": pause.get("to", part.snapshot.time)} for pause in pauses]
+    return [pause | {"to": pause.get("to", part.origin.time)} for pause in pauses]
 
 
 def _place_config(source: str, notices: list[str]) -> bool:

@@ -2,22 +2,22 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import archive as archives
-from backup import layout, retention, sealed_file, sources, state
+from backup import layout, sealed_file, sources, state
 from backup.archive import Archive, Manifest
 from backup.layout import Snapshot
 from backup.restore import forgotten, live_merge, unpacker
-from backup.restore.live_merge import FORGOTTEN, Staged, is_list
+from backup.restore.live_merge import FORGOTTEN, Origin, Staged, is_list
 from backup.scratch import is_scratch, scratch_folder
 from backup.sealed_file import DamageError
 from vault import files, machines, paths, platform
-from vault.errors import CvError, DamagedFileError
+from vault.errors import CvError
 from vault.projects import registry
 from vault.store import exclusions
 from vault.wording import count
@@ -57,11 +57,9 @@ def restore(
     progress: unpacker.Progress = unpacker.silent,
 ) -> Restored:
     """Restore each machine's newest snapshot, or the one named. Damage is reported, and the rest still restored."""
-    with ExitStack() as stack:
-        if to is not None:
-            to = _empty_folder(to)
-        stack.enter_context(state.lock())  # so that no snapshot is made of half a restore
-        run = _Run(archive, key, stack.enter_context(scratch_folder(to or "")), progress)
+    to = "" if to is None else _empty_folder(to)
+    with state.lock(), scratch_folder(to) as scratch:  # the lock, so that no snapshot is made of half a restore
+        run = _Run(archive, key, scratch, progress)
         staged = run.stage_all(snapshot, project)
         alone = len(set(map(layout.machine_of, archive.names))) == 1
         for part in staged:
@@ -92,17 +90,17 @@ class _Run:
 
     def stage_all(self, reference: str | None, project: str | None) -> list[Staged]:
         """Newest first."""
-        chosen = None if reference in (None, "latest") else archives.find(self._names, reference or "")
+        chosen = None if reference is None or reference == "latest" else archives.find(self._names, reference)
         staged = []
         for machine in dict.fromkeys(map(layout.machine_of, self._names)):
             history = [name for name in reversed(self._names) if layout.machine_of(name) == machine]
             if chosen and chosen != history[0]:  # what was forgotten since, or elsewhere, stays forgotten
                 self._stage(history, f"{machine}-newest", project=None, only_lists=True)
-            if chosen in history:
-                self._open(chosen or "")
-                history = history[history.index(chosen or "") :]
-            elif chosen:
-                continue
+            if chosen:
+                if chosen not in history:
+                    continue
+                self._open(chosen)  # no earlier one stands in for a snapshot that was named and cannot be read
+                history = history[history.index(chosen) :]
             if part := self._stage(history, machine, project):
                 staged.append(part)
             if not chosen:
@@ -112,7 +110,7 @@ class _Run:
             raise CvError(f"Nothing could be restored from {self._archive.place.address}. {cause}")
         if project and not any(part.vaults() for part in staged) and not self._archive.problems:
             raise CvError(f"The backup has no project '{project}'. It has: {', '.join(sorted(self._projects))}.")
-        return sorted(staged, key=lambda part: part.snapshot.time, reverse=True)
+        return sorted(staged, key=lambda part: part.origin.time, reverse=True)
 
     def newest_copies(self, name: str) -> Iterator[tuple[Staged, bytes]]:
         """The file as each machine last had it. A session may have moved to another vault since."""
@@ -146,7 +144,8 @@ class _Run:
                 self._archive.report(error)
                 continue
             if not part:
-                part = Staged(snapshot, files.make_folder(os.path.join(self._scratch, label)))
+                origin = Origin(snapshot.machine, snapshot.id, snapshot.time)
+                part = Staged(origin, files.make_folder(os.path.join(self._scratch, label)))
                 self._newest.setdefault(snapshot.machine, (part, snapshot, manifest))
                 lists = {file for file in manifest.files if paths.is_copy_of(file, FORGOTTEN)}
                 wanted = lists if only_lists else self._begin(part, snapshot, manifest, project)
@@ -154,7 +153,7 @@ class _Run:
             broken = unpacker.extract(self._archive, snapshot, entries, self._key, part.folder, self._flushing)
             whole = entries.keys() - broken
             part.times |= dict.fromkeys(whole, snapshot.time)
-            if snapshot is not part.snapshot:
+            if snapshot.id != part.origin.id:
                 self.result.older += sorted(whole)
             if not (wanted := wanted - whole):
                 break
@@ -182,17 +181,11 @@ class _Run:
         folder = f"{part.folder}-projects"
         unpacker.extract(self._archive, snapshot, entries, self._key, folder)
         wanted = {project.casefold()}
-        try:
-            local = registry.named(project)
-            wanted |= set(local.all_ids)
-        except CvError:
-            pass
+        with suppress(CvError):  # it need not be on this machine
+            wanted.update(registry.named(project).all_ids)
         prefixes = []
         for vault, record in records.items():
-            try:
-                name = str(files.read_json(os.path.join(folder, record), {}).get("name") or vault)
-            except DamagedFileError:
-                name = vault
+            name = str(files.read_expendable(os.path.join(folder, record)).get("name") or vault)
             self._projects.add(name)
             if wanted & {vault, name.casefold()}:
                 prefixes.append(f"{sources.VAULTS}/{vault}/")
@@ -200,7 +193,7 @@ class _Run:
 
     def _mention_last_copies(self, names: list[str]) -> None:
         whole = list(self._archive.snapshots(names, sealed_file.key_id_of(self._key)))
-        if precious := [snapshot.id for snapshot in retention.last_copies(whole)]:
+        if precious := [snapshot.id for snapshot in layout.last_copies(whole)]:
             self.result.notices.append(
                 f"Data that the vault later lost may be in snapshot {', '.join(precious)}. "
                 f"To bring that back too, restore again with --snapshot {precious[-1]}."
@@ -216,6 +209,6 @@ def _empty_folder(path: str) -> str:
 
 def _move_out(staged: list[Staged], folder: str) -> None:
     for part in staged:
-        home = files.make_folder(os.path.join(folder, part.snapshot.machine)) if staged[1:] else folder
+        home = files.make_folder(os.path.join(folder, part.origin.machine)) if staged[1:] else folder
         for name in os.listdir(part.folder):
             os.rename(part.path(name), os.path.join(home, name))

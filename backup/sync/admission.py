@@ -8,6 +8,7 @@ from backup import sources
 from backup.restore.live_merge import Staged
 from backup.sync import inventory
 from backup.sync.peers import Limit
+from backup.sync.wire import LARGEST_FILE
 from vault import files, paths
 from vault.errors import CvError
 from vault.memory import entry, store
@@ -19,6 +20,10 @@ MOST_VAULTS, MOST_FILES = 10_000, 1_000_000
 # Of a project's record, only these travel. The rest would point cv at folders of this machine.
 IDENTITY = ("remotes", "root_commits", "trees", "folders")
 _MOST_VALUES, _LONGEST_VALUE, _LONGEST_NAME = 1000, 1000, 100
+
+
+def too_large(name: str) -> str:
+    return f"{name} is larger than {LARGEST_FILE // 10**6} MB, and was left out."
 
 
 def record_of(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -57,7 +62,7 @@ def stage_records(part: Staged, records: Mapping[str, Mapping[str, Any]], limit:
             del record["name"]
         name = f"{sources.VAULTS}/{vault}/{PROJECT_FILE}"
         files.write_json(part.path(name), {"format": registry.FORMAT_VERSION, **record}, durable=False)
-        part.times[name] = part.snapshot.time
+        part.times[name] = part.origin.time
 
 
 def turn_away(part: Staged, limit: Limit) -> list[str]:

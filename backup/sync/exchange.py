@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from backup import forget_requests, sources
-from backup.restore.live_merge import Staged
+from backup.restore.live_merge import Origin, Staged
 from backup.scratch import scratch_folder
 from backup.sync import admission, inventory, worktrees
 from backup.sync.inventory import Inventory, Version
@@ -39,14 +39,6 @@ class Receipt(NamedTuple):
     erased: int = 0  # files that lost something which the giver had forgotten
     again: bool = False  # the merge may have made something that the giver lacks
     notices: tuple[str, ...] = ()
-
-
-class Origin(NamedTuple):
-    """Stands where a restore has a snapshot. The files are as new as can be, whatever the two clocks say."""
-
-    machine: str
-    id: str = "of a sync"
-    time: str = "9999-01-01T00:00:00.000Z"
 
 
 class _Wanted(NamedTuple):
@@ -147,12 +139,10 @@ class End:
             if arrived or news:
                 admission.stage_records(part, records, self.limit)
                 receipt = merge(part, news, self.limit)
-                touched = {homes[each.vault].id for each in arrived}
-                self._inventories = (
-                    {}
-                    if news or receipt.erased
-                    else {id: known for id, known in self._inventories.items() if id not in touched}
-                )
+                if news or receipt.erased:
+                    self._inventories.clear()
+                for each in arrived:
+                    self._inventories.pop(homes[each.vault].id, None)
         now = self.survey()
         unlike = [each for each in arrived if now.get(homes[each.vault].id, {}).get(each.name) != each.theirs]
         merged |= {f"{each.vault}/{each.name}": each.theirs[1] for each in unlike}
@@ -186,7 +176,7 @@ class End:
             if ours == theirs or merged.get(f"{vault}/{name}") == theirs[1]:
                 continue
             if theirs[0] > LARGEST_FILE:
-                notices.append(f"{vault}/{name} is larger than {LARGEST_FILE // 10**6} MB, and was left out.")
+                notices.append(admission.too_large(f"{vault}/{name}"))
             elif not paths.is_session_file(name):
                 wanted.append(_Wanted(vault, name, theirs, (0, 0)))
             elif ours[0] <= theirs[0] or not _begins_with(home, name, theirs):
@@ -227,8 +217,7 @@ class End:
                 return False
             content = beginning[:at] + hints + beginning[at + len(hints) :] + content
         # A session may have grown since it was listed. What is past that waits, so that the disk is known to suffice.
-        if len(content) > wanted.theirs[0]:
-            content = content[: wanted.theirs[0]]
+        content = content[: wanted.theirs[0]]
         if inventory.version(content) != wanted.theirs:
             return False
         name = f"{sources.VAULTS}/{wanted.vault}/{wanted.name}"
@@ -238,7 +227,7 @@ class End:
         os.utime(path, ns=(modified := min(header["modified"], time.time_ns()), modified))
         if inventory.is_as_it_travels(wanted.name, content):
             self._written[inventory.identity(wanted.name, os.stat(path))] = wanted.theirs
-        part.times[name] = part.snapshot.time
+        part.times[name] = part.origin.time
         return True
 
 

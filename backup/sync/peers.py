@@ -43,7 +43,7 @@ class Limit(NamedTuple):
 
     def in_words(self) -> str:
         names = ["every project"] if self.projects is None else [Project(id).name for id in self.projects]
-        return ", ".join(names + ["the personal vault"] * self.personal) or "nothing"
+        return ", ".join([*names, "the personal vault"] if self.personal else names) or "nothing"
 
 
 class Peer(NamedTuple):

@@ -8,15 +8,16 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import layout, sealed_file, sources
 from backup.archive import Archive
+from backup.changes import size_of
 from backup.restore import unpacker
-from backup.restore.live_merge import FORGOTTEN, Staged
+from backup.restore.live_merge import FORGOTTEN, Origin, Staged
 from backup.scratch import scratch_folder
 from backup.sync import admission, inventory, peers
 from backup.sync.exchange import Merge, Receipt
 from backup.sync.peers import Limit
 from backup.sync.wire import LARGEST_FILE
 from vault import caches, files, ids, machines, paths
-from vault.errors import CvError, DamagedFileError
+from vault.errors import CvError
 from vault.projects.registry import PROJECT_FILE
 from vault.store import exclusions
 
@@ -41,8 +42,7 @@ def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge
             f"Snapshot {snapshot.id} has more than {admission.MOST_FILES:,} files, which a sync does not take."
         )
     memory = paths.SYNC_MERGED(f"{snapshot.machine}.backup")
-    recalled: tuple[list[str], dict[str, str]] = caches.recall(memory, limit) or ([], {})
-    heard, merged = recalled
+    heard, merged = caches.recall(memory, limit) or ([], dict[str, str]())
     versions = {file: ids.stable_id(json.dumps(entry)) for file, entry in manifest.files.items()}
     inner = {file: file.split("/", 2)[1:] for file in manifest.files if file.count("/") > 1}
 
@@ -55,12 +55,13 @@ def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge
                     f"Snapshot {snapshot.id} is damaged, and nothing was taken from it. {archive.problems[-1]}"
                 )
 
-        small = {file for file, (_, extents) in manifest.files.items() if sum(e[2] for e in extents) <= LARGEST_FILE}
+        small = {file for file, entry in manifest.files.items() if size_of(entry) <= LARGEST_FILE}
         described = [file for file in inner if inner[file][1] == PROJECT_FILE or paths.is_copy_of(file, FORGOTTEN)]
         extract([file for file in described if file in small], aside := os.path.join(scratch, "records"))
         vaults = dict.fromkeys(vault for vault, _ in inner.values())
-        records = {vault: _record(os.path.join(aside, sources.VAULTS, vault, PROJECT_FILE)) for vault in vaults}
-        part = Staged(snapshot, os.path.join(scratch, "files"), homes=admission.homes(records, limit))
+        records = {vault: files.read_expendable(f"{aside}/{sources.VAULTS}/{vault}/{PROJECT_FILE}") for vault in vaults}
+        origin = Origin(snapshot.machine, snapshot.id, snapshot.time)
+        part = Staged(origin, os.path.join(scratch, "files"), admission.homes(records, limit))
         part.forgotten = exclusions.read_forgotten(os.path.join(aside, FORGOTTEN))
         merged = merged if part.forgotten == set(heard) else {}
         wanted = [
@@ -68,11 +69,7 @@ def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge
             for file, (vault, within) in inner.items()
             if vault in part.homes and inventory.travels(within) and merged.get(file) != versions[file]
         ]
-        notices = [
-            f"{file} is larger than {LARGEST_FILE // 10**6} MB, and was left out."
-            for file in wanted
-            if file not in small
-        ]
+        notices = [admission.too_large(file) for file in wanted if file not in small]
         extract(wanted := [file for file in wanted if file in small], part.folder)
         part.times = dict.fromkeys(wanted, snapshot.time)
         for file in wanted:
@@ -88,12 +85,4 @@ def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge
 
 def _taken() -> dict[str, Any]:
     """By machine, the last snapshot that was taken, and the limit under which."""
-    return _record(paths.SYNC_TAKEN())
-
-
-def _record(path: str) -> dict[str, Any]:
-    try:
-        record: dict[str, Any] = files.read_json(path, {})
-    except DamagedFileError:
-        return {}
-    return record
+    return files.read_expendable(paths.SYNC_TAKEN())

@@ -20,15 +20,11 @@ _FIND_AND_SERVE = (
     'cv=$("${SHELL:-sh}" -lc "command -v cv" </dev/null 2>/dev/null | tail -n 1); '
     f'[ -x "$cv" ] && exec "$cv" {_SERVE}; exit 127'
 )
-# What the user has set up for logging in by hand would get in the way of a pipe.
-_OPTIONS: tuple[str, ...] = (
-    "ClearAllForwardings=yes",
-    "RemoteCommand=none",
-    "PermitLocalCommand=no",
-    "ServerAliveInterval=30",
+_OPTIONS = (
+    # What the user has set up for logging in by hand would get in the way of a pipe.
+    *("ClearAllForwardings=yes", "RemoteCommand=none", "PermitLocalCommand=no", "ServerAliveInterval=30"),
+    "ControlMaster=no",  # it may use a connection that is open, but is ended too soon to be one that others use
 )
-# It may use a connection that is open, but is ended too soon to be one that others use.
-_OPTIONS += ("ControlMaster=no",)
 _UNATTENDED = ("BatchMode=yes", "ConnectTimeout=30")
 _NOT_FOUND, _WRONG_USAGE, _SSH_FAILED = (126, 127), 2, 255
 _PARTING_SECONDS = 5

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from backup import forget_requests, retention, routine
+from backup import forget_requests, routine
 from backup.layout import Snapshot
-from backup.pruning import prune
+from backup.pruning import prune, retained
 from backup.routine import back_up
 from tests.backup.helpers import noise, put, tree
 from tests.support import store
@@ -30,7 +30,7 @@ def churn(count=3):
 def test_two_years_of_hourly_snapshots_thin_out():
     end = times.seconds("2027-06-16T12:00:00Z")
     moments = [times.iso(end - hours * 3600) for hours in reversed(range(2 * 365 * 24))]
-    kept = sorted(retention.kept([Snapshot(moment, "m", "k", moment, [], "", {}) for moment in moments]))
+    kept = sorted(retained([Snapshot(moment, "m", "k", moment, [], "", {}) for moment in moments]))
     assert kept[-24:] == moments[-24:]
     months = ["07-31", "08-31", "09-30", "10-31", "11-30", "12-31", "01-31", "02-28", "03-31", "04-30"]
     assert [moment[5:10] for moment in kept[:-24]] == [

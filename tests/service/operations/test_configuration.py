@@ -5,7 +5,7 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from backup import retention
+from backup import pruning
 from service.operations import config_changes, configuration
 from tests.support import CV, REPOSITORY
 from vault import files, paths
@@ -133,7 +133,7 @@ def test_no_default_deletes_or_sends_in_the_place_of_a_mistake(monkeypatch, text
     config(text)
     monkeypatch.setattr("vault.keyring_store.get", lambda *_: "a-made-up-key")
     refused = []
-    for name, act in (("prune", lambda: retention.kept([])), ("send", lambda: OpenAI("", "").server)):
+    for name, act in (("prune", lambda: pruning.retained([])), ("send", lambda: OpenAI("", "").server)):
         try:
             act()
         except CvError:
