@@ -15,7 +15,9 @@ def scratch_folder(parent: str = "") -> Iterator[str]:
     """Also clears away those that killed processes left."""
     parent = parent or paths.BACKUP_SCRATCH()
     for name in filter(is_scratch, files.names_in(parent)):
-        if not _is_running(int(_owner(name))):
+        import psutil  # which is slow to load, and seldom needed
+
+        if not psutil.pid_exists(int(_owner(name))):
             shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
     folder = files.make_folder(os.path.join(parent, f"{_PREFIX}{os.getpid()}-{os.urandom(4).hex()}"))
     try:
@@ -26,12 +28,6 @@ def scratch_folder(parent: str = "") -> Iterator[str]:
 
 def is_scratch(name: str) -> bool:
     return name.startswith(_PREFIX) and _owner(name).isdecimal()
-
-
-def _is_running(pid: int) -> bool:
-    import psutil  # which is slow to load, and seldom needed
-
-    return psutil.pid_exists(pid)
 
 
 def _owner(name: str) -> str:

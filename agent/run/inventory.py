@@ -73,8 +73,7 @@ def _paths(listing: Listing) -> Iterator[str]:
 
 def _read(path: str) -> tuple[Listing, dict[str, str]]:
     try:
-        with open(path, "rb") as file:
-            listing, stamps = marshal.loads(file.read())
+        listing, stamps = marshal.loads(files.read_bytes(path))
     except (OSError, EOFError, ValueError, TypeError):
         return {}, {}
     return listing, stamps

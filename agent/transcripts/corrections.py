@@ -120,7 +120,7 @@ class Corrector:
         self, session: Session, applies: Callable[[list[Event]], bool], keeping: Set[str] = frozenset()
     ) -> None:
         """Records that were stored as unknown, and are understood now."""
-        if not (path := session_file.locate(session)) or not _mentions_unknown(path):
+        if not (path := session_file.locate(session)) or b'"type":"unknown"' not in files.read_bytes(path):
             return
         with _editing(session) as copy:
             if copy and applies(copy.events):
@@ -187,8 +187,3 @@ def _as_read(copy: copies.SessionCopy, misreads: list[Misread]) -> set[str]:
 def _title(events: list[Event]) -> str:
     first = next((event for event in events if event.type in MESSAGE_TYPES), events[0])
     return clean_title(plan_title(first.text)) if first.data.get("approved_plan") else copies.title_from(events)
-
-
-def _mentions_unknown(path: str) -> bool:
-    with open(path, "rb") as file:
-        return b'"type":"unknown"' in file.read()

@@ -58,10 +58,9 @@ def _described(path: str) -> Session:
 
 def _handed_to(session_id: str, project: Project) -> list[str]:
     try:
-        found = links.read_links(project)
-    except (OSError, CvError):  # a damaged list of links must not stop capture
+        return [link["from"] for link in links.hand_offs(project) if link["to"] == session_id]
+    except OSError:  # links that cannot be read must not stop capture
         return []
-    return [link["from"] for link in found if (link["to"], link["relationship"]) == (session_id, links.HANDED_OFF)]
 
 
 def _has_marks(path: str) -> bool:

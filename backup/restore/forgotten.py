@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 
 from backup import sources
 from backup.restore.live_merge import Staged, is_list
@@ -41,7 +40,7 @@ def screen(part: Staged, forgotten: set[str], newest: Newest, *, settled: bool) 
         if name.split("/")[2:3] == ["exports"]:
             part.discard(name)
             continue
-        content = Path(part.path(name)).read_bytes()
+        content = files.read_bytes(part.path(name))
         passed = screens[time].passed(name.partition("/")[2], content)
         if passed is None:
             part.discard(name)
@@ -63,6 +62,6 @@ def screen(part: Staged, forgotten: set[str], newest: Newest, *, settled: bool) 
 def _other_copies(name: str, newest: Newest) -> Iterator[tuple[str, set[str], bytes]]:
     """This machine's first. Each with its time and the forgotten list that went with it."""
     if os.path.isfile(paths.data(name)):
-        yield times.now(), exclusions.forgotten_ids(), Path(paths.data(name)).read_bytes()
+        yield times.now(), exclusions.forgotten_ids(), files.read_bytes(paths.data(name))
     for part, content in newest(name):
         yield part.origin.time, part.forgotten, content

@@ -103,15 +103,13 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str], standin
 
 def _mask_alike(part: Staged, vault: str, names: list[str], news: set[str]) -> None:
     """Where another machine has since masked text in memory or links, merging would keep the line both ways."""
-    from pathlib import Path
-
     from vault.edit.forget.returning_files import with_masked_lines
 
     for name in names:
-        local = Path(part.homes[vault].file(name.split("/", 2)[2]))
-        if f"file:{ids.stable_id(name.partition('/')[2])}" in news and local.is_file():
-            masked = with_masked_lines(local.read_bytes(), Path(part.path(name)).read_bytes())
-            folders.write_through_links(str(local), masked)
+        local = part.homes[vault].file(name.split("/", 2)[2])
+        if f"file:{ids.stable_id(name.partition('/')[2])}" in news and os.path.isfile(local):
+            masked = with_masked_lines(files.read_bytes(local), files.read_bytes(part.path(name)))
+            folders.write_through_links(local, masked)
 
 
 def _place_vault(
@@ -187,9 +185,7 @@ def _place_whole(source: str, target: str, name: str) -> bool:
 
 
 def _comparable(path: str) -> bytes:
-    with open(path, "rb") as file:
-        content = session_file.committed(file.read())
-    front_matter, line, events = content.partition(b"\n---\n")
+    front_matter, line, events = session_file.committed(files.read_bytes(path)).partition(b"\n---\n")
     return _HINT_LINES.sub(b"", front_matter) + line + events
 
 
@@ -227,6 +223,5 @@ def _place_config(source: str, notices: list[str]) -> bool:
     if reason:
         target = paths.RESTORED_CONFIG()
         notices.append(f"{reason} The backup's are in {target}.")
-    with open(source, "rb") as file:
-        files.write_atomically(target, file.read())
+    files.write_atomically(target, files.read_bytes(source))
     return not reason

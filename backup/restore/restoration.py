@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
@@ -121,7 +120,7 @@ class _Run:
                 files.remove(os.path.join(folder, found))
                 entries = {found: manifest.files[found]}
                 if not unpacker.extract(self._archive, snapshot, entries, self._key, folder):
-                    yield part, Path(folder, found).read_bytes()
+                    yield part, files.read_bytes(os.path.join(folder, found))
 
     def _flushing(self, packs: Iterable[object], unit: str, total: int) -> Iterator[object]:
         """The thread that only waits has the disk write meanwhile, so that little is left for the end."""

@@ -85,9 +85,8 @@ def turn_away(part: Staged, limit: Limit) -> list[str]:
             elif store.is_entry_file(inner):
                 if os.path.getsize(path) > store.LARGEST_FILE:
                     raise CvError("an entry takes at most 1 MB")
-                with open(path, "rb") as file:
-                    if entry.parse(file.read(), path, Project("")).id in entries:
-                        part.discard(name)
+                if entry.parse(files.read_bytes(path), path, Project("")).id in entries:
+                    part.discard(name)
             elif held and paths.is_session_file(inner) and not _admit_session(path, held):
                 part.discard(name)
         except CvError:
@@ -98,8 +97,7 @@ def turn_away(part: Staged, limit: Limit) -> list[str]:
 
 def _admit_session(path: str, held: set[str]) -> bool:
     """False if it is one of the sessions `held` outside. Else it loses whatever would rename or join their threads."""
-    with open(path, "rb") as file:
-        content, status = file.read(), os.fstat(file.fileno())
+    content, status = files.read_bytes(path), os.stat(path)
     # A file that ends its front matter in another way is parsed whole.
     stated = session_file.parse(b"".join(content.partition(b"\n---\n")[:2]), path, 0)[0]
     if not held.isdisjoint((os.path.basename(path).casefold(), _file_name(stated.id))):

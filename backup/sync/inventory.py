@@ -45,8 +45,7 @@ def is_plain_name(name: str) -> bool:
 
 def read(project: Project, name: str) -> bytes:
     """As it travels: without an unfinished append, and without the block of `memory.md` that each machine generates."""
-    with open(project.file(name), "rb") as file:
-        content = file.read()
+    content = files.read_bytes(project.file(name))
     if name == MEMORY_FILE:
         return "".join(around_block(content.decode(errors="surrogateescape"))).encode(errors="surrogateescape")
     return session_file.committed(content)

@@ -73,9 +73,8 @@ def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge
         extract(wanted := [file for file in wanted if file in small], part.folder)
         part.times = dict.fromkeys(wanted, snapshot.time)
         for file in wanted:
-            with open(part.path(file), "rb") as unpacked:
-                if inventory.stays_here(unpacked.read(inventory.HEAD_BYTES)):
-                    part.discard(file)
+            if inventory.stays_here(files.read_bytes(part.path(file), inventory.HEAD_BYTES)):
+                part.discard(file)
         admission.stage_records(part, records, limit)
         receipt = merge(part, part.forgotten - exclusions.forgotten_ids() - set(heard), limit)
     caches.keep(memory, limit, (sorted(part.forgotten), versions))
