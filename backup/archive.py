@@ -9,11 +9,9 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import destination, layout, sealed_file, sources, state
-from backup.changes import Entry
 from backup.destination import Destination
-from backup.layout import Snapshot
+from backup.layout import Entry, Snapshot
 from backup.sealed_file import DamageError
-from vault import ids
 from vault.errors import CvError
 
 # Nothing that could lead out of the folder restored to.
@@ -100,6 +98,10 @@ class Archive:
             raise DamageError(snapshot.name, "needs a pack that it does not list")
         return manifest
 
+    def open(self, name: str, key: X25519PrivateKey) -> tuple[Snapshot, Manifest]:
+        snapshot = self.snapshot(name, sealed_file.key_id_of(key))
+        return snapshot, self.manifest(snapshot, key)
+
     def report(self, problem: DamageError) -> None:
         if problem.name not in self.damaged:
             self.damaged.add(problem.name)
@@ -125,12 +127,6 @@ def find(names: list[str], reference: str) -> str:
         cause = "Several snapshots start with" if found else "There is no snapshot"
         raise CvError(f"{cause} '{reference}'. `cv backup list` lists them.")
     return found[0]
-
-
-def is_own(archive: Archive, name: str) -> bool:
-    """Whether this machine wrote the file, at the destination that it still uses."""
-    target = state.target()
-    return bool(target and target.destination == archive.place.address) and layout.machine_of(name) == ids.machine_id()
 
 
 def _check_numbers(entries: Iterable[Entry]) -> None:

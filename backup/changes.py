@@ -7,15 +7,14 @@ from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from backup import sources
-from backup.packer import Extent, Packer
+from backup.layout import Entry, Extent, size_of
+from backup.packer import Packer
 from vault import paths
 from vault.errors import CvError
 
 HEAD_BYTES = 4096  # stored anew after each append, since a session's hints lie in it
 _SCANS = 5
 _CLOCK_TICK_NS = 50_000_000
-
-Entry = tuple[int, list[Extent]]  # time of modification in nanoseconds, and where the bytes are
 
 
 class Seen(NamedTuple):
@@ -127,10 +126,6 @@ class Changes:
             size += len(piece)
         grew = before is not None and same_body and size >= old_size
         return Seen(size, head_digest, body.hexdigest()[:20]), extents, grew
-
-
-def size_of(entry: Entry) -> int:
-    return sum(length for _, _, length in entry[1])
 
 
 def _between(extents: list[Extent], start: int, stop: int) -> list[Extent]:

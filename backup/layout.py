@@ -16,6 +16,9 @@ MARKER = "contextvault-backup.json"
 MACHINES = "machines"
 _SNAPSHOT = re.compile(r"machines/[\w-]+/snapshots/\d{8}-[0-9a-f]{16}")
 
+Extent = tuple[str, int, int]  # pack, offset in its plain bytes, length
+Entry = tuple[int, list[Extent]]  # time of modification in nanoseconds, and where the bytes are
+
 
 class Snapshot(NamedTuple):
     """The clear header of a snapshot file."""
@@ -34,6 +37,10 @@ class Snapshot(NamedTuple):
 
     def pack_names(self) -> set[str]:
         return {pack_name(self.machine, pack) for pack in self.packs}
+
+
+def size_of(entry: Entry) -> int:
+    return sum(length for _, _, length in entry[1])
 
 
 def last_copies(snapshots: list[Snapshot]) -> list[Snapshot]:

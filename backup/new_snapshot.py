@@ -90,7 +90,7 @@ def _make(target: state.BackupTarget) -> BackupOutcome:
         changes.store()
         packer.finish()
 
-    catalogue = dict(last, files=changes.entries, seen=changes.seen, folders=changes.empty_folders)
+    catalogue: dict[str, Any] = dict(last, files=changes.entries, seen=changes.seen, folders=changes.empty_folders)
     created = bool(changes.changed or changes.removed) or not (current and reuse)
     if created:
         known = last.get("packs", {}) | packer.written

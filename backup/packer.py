@@ -9,13 +9,12 @@ from typing import Self
 
 from backup import layout, sealed_file
 from backup.destination import Destination
+from backup.layout import Extent
 from vault.errors import CvError
 
 PACK_BYTES = 4 * 1024 * 1024
 THREADS = 3  # two keep the cores busy while one waits for the write
 PACKS_IN_OUTBOX = 64  # bounds the local disk space that a backup to a remote takes
-
-Extent = tuple[str, int, int]  # pack, offset in its plain bytes, length
 
 
 class Packer:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import audit, layout, sealed_file, state
-from backup.archive import Archive, is_own
+from backup.archive import Archive
 from backup.restore import unpacker
 from backup.sealed_file import DamageError
 from vault import ids, machines
@@ -69,10 +69,11 @@ def verify(archive: Archive, key: X25519PrivateKey, progress: unpacker.Progress 
     packs = {(snapshot.machine, pack): (snapshot, pack) for snapshot in readable for pack in snapshot.packs}
     unpacker.visit_packs(archive, list(packs.values()), key, lambda _, plain: plain.seek(0, os.SEEK_END), progress)
     good = [snapshot.name for snapshot in readable if not snapshot.pack_names() & archive.damaged]
-    own = [name for name in names if is_own(archive, name)]
-    if own and (own[-1] not in good or layout.index_name(layout.machine_of(own[-1])) in archive.damaged):
-        state.note(damaged=True)
-    if own:
+    target, machine = state.target(), ids.machine_id()
+    own = [name for name in names if layout.machine_of(name) == machine]
+    if own and target and target.destination == archive.place.address:  # this machine still backs up there
+        if own[-1] not in good or layout.index_name(machine) in archive.damaged:
+            state.note(damaged=True)
         with suppress(OSError):  # verifying works where nothing can be written
             audit.note_verified(archive.sizes.keys() - archive.damaged)
     damaged = [layout.snapshot_id(name) for name in names if name not in good]

@@ -98,7 +98,7 @@ class _Run:
             if chosen:
                 if chosen not in history:
                     continue
-                self._open(chosen)  # no earlier one stands in for a snapshot that was named and cannot be read
+                self._archive.open(chosen, self._key)  # raises: no earlier one stands in for one that was named
                 history = history[history.index(chosen) :]
             if part := self._stage(history, machine, project):
                 staged.append(part)
@@ -129,16 +129,12 @@ class _Run:
             if number % _PACKS_BETWEEN_FLUSHES == 0:
                 platform.sync_disk(self._scratch)
 
-    def _open(self, name: str) -> tuple[Snapshot, Manifest]:
-        snapshot = self._archive.snapshot(name, sealed_file.key_id_of(self._key))
-        return snapshot, self._archive.manifest(snapshot, self._key)
-
     def _stage(self, history: list[str], label: str, project: str | None, only_lists: bool = False) -> Staged | None:
         """Unpack the first readable snapshot of `history`. Later ones in it stand in for its damaged files."""
         part, wanted = None, set[str]()
         for name in history:
             try:
-                snapshot, manifest = self._open(name)
+                snapshot, manifest = self._archive.open(name, self._key)
             except DamageError as error:
                 self._archive.report(error)
                 continue

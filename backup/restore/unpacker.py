@@ -12,8 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import layout, sealed_file
 from backup.archive import Archive
-from backup.changes import Entry
-from backup.layout import Snapshot
+from backup.layout import Entry, Snapshot
 from backup.sealed_file import DamageError
 from vault import files
 from vault.errors import explain

@@ -6,9 +6,8 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from backup import layout, sealed_file, sources
+from backup import layout, sources
 from backup.archive import Archive
-from backup.changes import size_of
 from backup.restore import unpacker
 from backup.restore.live_merge import FORGOTTEN, Origin, Staged
 from backup.scratch import scratch_folder
@@ -34,8 +33,8 @@ def waiting(archive: Archive, limit: Limit) -> list[str]:
 
 def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge: Merge) -> Receipt:
     """Unpacks only the files that have changed since the last snapshot that was taken from that machine."""
-    snapshot = archive.snapshot(name, sealed_file.key_id_of(key))
-    manifest, limit = archive.manifest(snapshot, key), peers.limit_for(snapshot.machine, limit)
+    snapshot, manifest = archive.open(name, key)
+    limit = peers.limit_for(snapshot.machine, limit)
     machines.learn(snapshot.machine, manifest.host)
     if len(manifest.files) > admission.MOST_FILES:
         raise CvError(
@@ -55,7 +54,7 @@ def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge
                     f"Snapshot {snapshot.id} is damaged, and nothing was taken from it. {archive.problems[-1]}"
                 )
 
-        small = {file for file, entry in manifest.files.items() if size_of(entry) <= LARGEST_FILE}
+        small = {file for file, entry in manifest.files.items() if layout.size_of(entry) <= LARGEST_FILE}
         described = [file for file in inner if inner[file][1] == PROJECT_FILE or paths.is_copy_of(file, FORGOTTEN)]
         extract([file for file in described if file in small], aside := os.path.join(scratch, "records"))
         vaults = dict.fromkeys(vault for vault, _ in inner.values())
