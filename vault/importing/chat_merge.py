@@ -1,4 +1,4 @@
-"""What a copy of a conversation adds to the one in the vault.
+"""What a record of a conversation, such as an export, adds to the one in the vault.
 
 Two copies may start, stop or branch at different places. A new message takes the first free id for its position.
 """
@@ -7,7 +7,7 @@ from itertools import accumulate, count
 
 from vault import ids
 from vault.events import Event, rewind_event
-from vault.importing.alignment import completes, current_messages, is_partial, matched_messages, without_brief
+from vault.importing.alignment import completes, current_messages, is_partial, match_record, without_brief
 from vault.redaction import MARK_START
 from vault.store import exclusions
 from vault.store.sanitizer import learn_secrets
@@ -19,7 +19,7 @@ def additions(session_id: str, incoming: list[Event], stored: list[Event], forgo
     if all(event.id for event in incoming):
         taken = {event.id for event in stored}
         return [event for event in incoming if event.id not in taken]
-    matches = matched_messages(incoming, stored)
+    matches = match_record(incoming, stored)
     new = _unmatched(session_id, incoming, stored, matches, forgotten)
     return _behind_pages(session_id, incoming, matches, list(new.values()))
 
@@ -33,7 +33,7 @@ def branch_additions(
     """
     _learn_secrets(session_id, branch, stored)
     current = current_messages(stored)
-    matches = matched_messages(branch, current, timed=True)
+    matches = match_record(branch, current, timed=True)
     new = _unmatched(session_id, branch, stored, matches, forgotten)
     allowed = {event.id for event in exclusions.allowed(session_id, new.values())} if new and stored else None
     new = {position: event for position, event in new.items() if allowed is None or event.id in allowed}
@@ -98,9 +98,7 @@ def _is_newer(turn: list[Event], left: list[Event], stored: list[Event]) -> bool
     if turn[-1].time != left[-1].time:
         return turn[-1].time > left[-1].time
     # With no times to go by, a turn is taken only once, so that importing again adds nothing.
-    return (
-        len(turn) >= len(left) and not completes(left[0].text, turn[0].text) and not matched_messages(turn[:1], stored)
-    )
+    return len(turn) >= len(left) and not completes(left[0].text, turn[0].text) and not match_record(turn[:1], stored)
 
 
 def _unmatched(

@@ -1,12 +1,11 @@
 """What a page of a chat adds to the one in the vault."""
 
 import os
-from difflib import Match
 from itertools import pairwise
 
 from vault import files, ids, paths, times
 from vault.events import FORGOTTEN_MARK, Event, Session
-from vault.importing.alignment import current_messages, grew, is_partial, mask_alike, page_marks, shared_runs
+from vault.importing.alignment import Pairs, current_messages, grew, is_partial, match_page, page_marks
 from vault.store import exclusions, session_file
 from vault.store.sanitizer import clean_together, thread_secrets
 
@@ -17,9 +16,8 @@ def additions(session: Session, shown: list[Event]) -> list[Event]:
     stored = session_file.read(path)[1] if path else []
     known = current_messages(stored)
     shown = clean_together(shown, "", 0, thread_secrets(session.id))
-    mask_alike(known, shown)
-    runs = shared_runs(known, shown)
-    earlier, later = _beyond(known, shown, runs) if runs else ([], shown)
+    pairs = match_page(known, shown)
+    earlier, later = (_earlier(known, shown, pairs), _later(known, shown, pairs)) if pairs else ([], shown)
 
     # Ids go by position, as an import's do, so that a message that was forgotten meets its own id again.
     # Those found before the first reading count down from -1.
@@ -37,32 +35,37 @@ def additions(session: Session, shown: list[Event]) -> list[Event]:
         event.id = ids.stable_id(session.id, position)
         event.time = times.iso(times.seconds(known[0].time) - 0.002)
     # What is missing between two readings may be just what is to stay out.
-    between = _between(session, known, shown, runs) if barred.isdisjoint(positions) else []
+    between = _between(session, known, shown, pairs) if barred.isdisjoint(positions) else []
     return [event for event in earlier + between + later if event.id not in barred]
 
 
-def _between(session: Session, known: list[Event], shown: list[Event], runs: list[Match]) -> list[Event]:
+def _earlier(known: list[Event], shown: list[Event], pairs: Pairs) -> list[Event]:
+    """The shown messages that come before all those known. A record has its start already."""
+    first_known, first_shown = pairs[0]
+    return shown[:first_shown] if first_known == 0 and is_partial(known) else []
+
+
+def _between(session: Session, known: list[Event], shown: list[Event], pairs: Pairs) -> list[Event]:
     """What lay between two earlier readings of the page."""
     found = []
-    for newer, older in pairwise(runs):
-        before, after = known[~older.a], known[~older.a + 1]
-        if older.a == newer.a + newer.size and is_partial([before, after]) and before.time < after.time:
-            for number, event in enumerate(shown[-older.b : -(newer.b + newer.size)]):
+    for (known_at, shown_at), (next_known, next_shown) in pairwise(pairs):
+        before, after = known[known_at], known[next_known]
+        if next_known == known_at + 1 and is_partial([before, after]) and before.time < after.time:
+            for number, event in enumerate(shown[shown_at + 1 : next_shown]):
                 event.id, event.time = ids.stable_id(session.id, before.id, after.id, number), before.time
                 found.append(event)
     return found
 
 
-def _beyond(known: list[Event], shown: list[Event], runs: list[Match]) -> tuple[list[Event], list[Event]]:
-    """The shown messages that come before all those known, and after them."""
-    (known_after, shown_after, _), oldest = runs[0], runs[-1]
-    earlier = shown[: len(shown) - oldest.b - oldest.size] if oldest.a + oldest.size == len(known) else []
-    later = shown[len(shown) - shown_after :]
-    if not known_after and grew(shown[~shown_after], known[-1]):
-        later.insert(0, shown[~shown_after])
-        later[0].data["ends"] = [known[-1].id]
-    is_regenerated = known_after == 1 and bool(page_marks(known[-2:]) & page_marks([shown[~shown_after]]))
-    for rival in known[len(known) - known_after :]:
+def _later(known: list[Event], shown: list[Event], pairs: Pairs) -> list[Event]:
+    """The shown messages that come after all those known, or that complete or replace the last answer."""
+    known_at, shown_at = pairs[-1]
+    last_shared, later, rivals = shown[shown_at], shown[shown_at + 1 :], known[known_at + 1 :]
+    if not rivals and grew(last_shared, known[-1]):
+        last_shared.data["ends"] = [known[-1].id]
+        return [last_shared, *later]
+    is_regenerated = len(rivals) == 1 and bool(page_marks(known[-2:]) & page_marks([last_shared]))
+    for rival in rivals:
         if not later or later[0].type != rival.type:
             break
         if grew(later[0], rival) or (is_regenerated and rival.type == "agent" and is_partial([rival])):
@@ -70,7 +73,7 @@ def _beyond(known: list[Event], shown: list[Event], runs: list[Match]) -> tuple[
         if is_partial([rival]) and FORGOTTEN_MARK not in rival.text:
             break  # two pages word a message alike, so this is another turn
         later.pop(0)
-    return earlier if is_partial(known) else [], later
+    return later
 
 
 def _masked_after(known: list[Event], event_id: str) -> int:

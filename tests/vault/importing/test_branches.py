@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from tests.support import files_holding
 from tests.vault.importing.exports import at, bring, chatgpt, current, saved
-from vault.importing import chat_merge, messages
+from vault.events import Event
+from vault.importing import alignment, chat_merge, messages
 from vault.importing.formats.chatgpt import conversation
 from vault.importing.import_run import Import
 from vault.importing.messages import Message
@@ -63,6 +64,18 @@ def test_an_export_supplies_the_start_that_a_page_lacked(cv):
     assert sorted(current(cv)) == sorted(turns)
     brief = cv("prepare").stdout.partition("## Conversation")[2]
     assert brief.index("Which roof suits") < brief.index("And the gutter")
+
+
+def test_a_record_finds_its_messages_in_any_order_and_a_page_finds_them_by_their_neighbours():
+    def spoken(*texts):
+        return [Event(text, "agent" if n % 2 else "user", at(0), text) for n, text in enumerate(texts)]
+
+    stored, record = spoken("three", "four", "one", "two"), spoken("one", "two", "three", "four")
+    assert [event.text for event in alignment.match_record(record, stored).values()] == ["one", "two", "three", "four"]
+    assert alignment.match_page(spoken("go on", "one", "go on", "two"), spoken("go on", "two", "go on", "three")) == [
+        (2, 0),
+        (3, 1),
+    ]
 
 
 def test_a_chat_that_was_handed_a_brief_is_not_added_again(cv):
