@@ -78,7 +78,7 @@ class _Relay:
             for line in from_client:
                 message = _parsed(line)
                 if question := self._question(message):
-                    answer = _kept(question)
+                    answer = caches.recall(paths.MCP_HANDSHAKES(question), _stamp())
                     self._awaited[repr(message["id"])] = question, answer
                     if answer:
                         self._tell(_line({"id": message["id"], "result": answer}))
@@ -91,7 +91,7 @@ class _Relay:
                 is_answer = "id" in message and "method" not in message
                 question, given = self._awaited.pop(repr(message["id"]), ("", None)) if is_answer else ("", None)
                 if question and message.get("result") not in (None, given):
-                    _keep(question, message["result"])
+                    caches.keep(paths.MCP_HANDSHAKES(question), _stamp(), message["result"])
                 if not given:
                     self._tell(line)
 
@@ -110,14 +110,6 @@ class _Relay:
     def _tell(self, line: bytes) -> None:
         with self._writing:
             _send(self._to_client, line)
-
-
-def _kept(question: str) -> object:
-    return caches.recall(paths.MCP_HANDSHAKES(question), _stamp())
-
-
-def _keep(question: str, answer: object) -> None:
-    caches.keep(paths.MCP_HANDSHAKES(question), _stamp(), answer)
 
 
 def _stamp() -> int:

@@ -39,10 +39,7 @@ def with_member(text: str, table: str, name: str, value: object) -> str:
 
 def without_member(text: str, table: str, name: str) -> str:
     """The member must exist. An emptied table goes too, unless it is all the file has: Copilot CLI needs it."""
-    outer = _member(text, _strict(text).index("{"), table)
-    inner = outer and _member(text, outer.value_start, name)
-    assert outer
-    assert inner
+    outer, inner = _table_and_member(text, table, name)
     others = text[outer.value_start + 1 : inner.start] + text[inner.end : outer.end - 1]
     removed = inner if others.strip(", \t\r\n") or len(loads(text)) == 1 else outer
     plain = _blanked(_COMMENT, text)
@@ -53,16 +50,15 @@ def without_member(text: str, table: str, name: str) -> str:
         before = text[:comma] + text[comma + 1 : removed.start]
     if not before.rstrip().endswith(("{", ",")) or "//" in before.rstrip().rpartition("\n")[2]:
         return before.rstrip(" \t") + after.removeprefix("\r").removeprefix("\n")  # a comment keeps its line's end
-    return before.rstrip() + (
-        after.lstrip() if after.lstrip().startswith("}") and before.rstrip()[-1] == "{" else after
-    )
+    is_emptied = before.rstrip().endswith("{") and after.lstrip().startswith("}")
+    return before.rstrip() + (after.lstrip() if is_emptied else after)
 
 
 def with_items(text: str, table: str, name: str, items: list[str]) -> str:
     """At the start of the list `name`, which is made if it is missing or empty."""
     if not loads(text).get(table, {}).get(name):
         return with_member(text, table, name, items)
-    start = _inner(text, table, name).value_start + 1
+    start = _table_and_member(text, table, name)[1].value_start + 1
     indent = re.split(r"\S", text[start:], maxsplit=1)[0]
     return text[:start] + "".join(f"{indent}{json.dumps(item)}," for item in items) + text[start:]
 
@@ -73,7 +69,7 @@ def without_items(text: str, table: str, name: str, items: list[str]) -> str:
         return without_member(text, table, name)
     for item in map(re.escape, map(json.dumps, items)):
         while True:
-            inner = _inner(text, table, name)
+            _, inner = _table_and_member(text, table, name)
             pattern = re.compile(rf"{item}(?P<after>\s*+,)|(?P<before>,)\s*+{item}(?=\s*+\])")
             if not (found := pattern.search(_blanked(_COMMENT, text), inner.value_start, inner.end)):
                 break
@@ -88,11 +84,12 @@ def without_items(text: str, table: str, name: str, items: list[str]) -> str:
     return text
 
 
-def _inner(text: str, table: str, name: str) -> _Member:
+def _table_and_member(text: str, table: str, name: str) -> tuple[_Member, _Member]:
     outer = _member(text, _strict(text).index("{"), table)
     inner = outer and _member(text, outer.value_start, name)
+    assert outer
     assert inner
-    return inner
+    return outer, inner
 
 
 def _inserted(text: str, brace: int, key: str, value: object, indent: str) -> str:

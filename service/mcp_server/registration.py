@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomlkit
 
@@ -30,6 +30,7 @@ toolName = {json.dumps(READING_TOOLS)}
 decision = "allow"
 priority = 0
 """
+Value = TypeVar("Value")
 
 
 class Host:
@@ -55,44 +56,34 @@ class Host:
 
     def register(self) -> None:
         """What the user added to an earlier entry, such as a time limit, stays."""
-        entry, (program, *arguments) = self._entry(), self.command()
+        entry, command = self._entry(), self.command()
         if entry and not self.registered():
             raise CvError(f"{self.file} has another server called '{NAME}'. Rename that one, then try again.")
-        launch = (
-            {"command": [program, *arguments]} if self.settings.one_list else {"command": program, "args": arguments}
-        )
-        if self.file.suffix != ".toml":
-            return _write_settings(
-                self.file,
-                jsonc.with_member(_read_settings(self.file), self.table, NAME, self.settings.fields | entry | launch),
-            )
-        document = tomlkit.parse(_read_settings(self.file))
-        servers = document.setdefault(self.table, tomlkit.table(is_super_table=True))
-        if entry:
-            servers[NAME].update(launch)
+        launch = {"command": command} if self.settings.one_list else {"command": command[0], "args": command[1:]}
+        text = _read_settings(self.file)
+        if self.file.suffix == ".toml":
+            document = tomlkit.parse(text)
+            servers = document.setdefault(self.table, tomlkit.table(is_super_table=True))
+            if entry:
+                servers[NAME].update(launch)
+            else:
+                servers[NAME] = launch
+            text = document.as_string()
         else:
-            servers[NAME] = launch
-        return _write_settings(self.file, document.as_string())
+            text = jsonc.with_member(text, self.table, NAME, self.settings.fields | entry | launch)
+        _write_settings(self.file, text)
 
     def unregister(self) -> None:
+        text = _read_settings(self.file)
         if self.file.suffix != ".toml":
-            return _write_settings(self.file, jsonc.without_member(_read_settings(self.file), self.table, NAME))
-        document: Any = tomlkit.parse(_read_settings(self.file))
+            return _write_settings(self.file, jsonc.without_member(text, self.table, NAME))
+        document: Any = tomlkit.parse(text)
         del document[self.table][NAME]
         text = document.as_string()
         return _write_settings(self.file, text.removesuffix("\n") if text.endswith("\n\n") else text)
 
     def _entry(self) -> dict[str, Any]:
-        try:
-            text = _read_settings(self.file)
-            servers = (tomlkit.parse(text).unwrap() if self.file.suffix == ".toml" else jsonc.loads(text)).get(
-                self.table, {}
-            )
-            if not isinstance(servers, dict) or not isinstance(servers.get(NAME, {}), dict):
-                raise ValueError(f"{self.table} is not a table of servers")
-        except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
-            raise CvError(f"{self.file} cannot be read ({error}). Mend it, then try again.") from None
-        return dict(servers.get(NAME, {}))
+        return _setting(self.file, self.table, NAME, dict, f"{self.table} is not a table of servers")
 
 
 class Permissions:
@@ -124,12 +115,7 @@ class Permissions:
         return _write_settings(self.file, jsonc.without_items(_read_settings(self.file), _TABLE, _LIST, _RULES))
 
     def _present(self) -> list[str]:
-        try:
-            table = jsonc.loads(_read_settings(self.file)).get(_TABLE, {})
-            if not isinstance(table, dict) or not isinstance(allowed := table.get(_LIST, []), list):
-                raise ValueError(f"{_TABLE}.{_LIST} is not a list")
-        except (ValueError, RecursionError) as error:
-            raise CvError(f"{self.file} cannot be read ({error}). Mend it, then try again.") from None
+        allowed = _setting(self.file, _TABLE, _LIST, list, f"{_TABLE}.{_LIST} is not a list")
         return [rule for rule in _RULES if rule in allowed]
 
 
@@ -140,6 +126,18 @@ def permissions() -> list[Permissions]:
 
 def hosts() -> list[Host]:
     return [Host(agent, settings) for agent in agents.all_agents() if (settings := agent.mcp_settings())]
+
+
+def _setting(file: Path, table: str, name: str, kind: type[Value], complaint: str) -> Value:
+    """The value in a table of a TOML or JSON file, which is empty if it is not there."""
+    try:
+        text = _read_settings(file)
+        found = (tomlkit.parse(text).unwrap() if file.suffix == ".toml" else jsonc.loads(text)).get(table, {})
+        if not isinstance(found, dict) or not isinstance(value := found.get(name, kind()), kind):
+            raise ValueError(complaint)
+    except (ValueError, RecursionError, tomlkit.exceptions.TOMLKitError) as error:
+        raise CvError(f"{file} cannot be read ({error}). Mend it, then try again.") from None
+    return value
 
 
 def _read_settings(file: Path) -> str:

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from service.mcp_server import read_tools, write_tools
+from service.mcp_server import tools
 from service.operations.catchup import catch_up
 from service.operations.grants import Access, Client, NotGrantedError
 from vault import __version__
@@ -52,15 +52,14 @@ def build(client: Client) -> MCPServer:
 
     def answer(context: Context, action: Callable[..., str], *arguments: Any) -> str:
         introduction = context.session.client_params
+        program = introduction.client_info.name if introduction else ""
         try:
             with one_at_a_time:
                 for notice in catch_up():  # these may name any project, so they go to the log
                     print(f"cv: {notice}", file=sys.stderr)
-                return action(
-                    replace(client, program=introduction.client_info.name if introduction else ""), *arguments
-                )
+                return action(replace(client, program=program), *arguments)
         except Exception as error:
-            mend = " `request_access` asks the user for it." * isinstance(error, NotGrantedError)
+            mend = " `request_access` asks the user for it." if isinstance(error, NotGrantedError) else ""
             raise ToolError(clip(for_a_client(error), 1000) + mend) from None
 
     @tool(READS)
@@ -75,7 +74,7 @@ def build(client: Client) -> MCPServer:
         """Find what was said, decided, run or edited in this project's earlier sessions, and in its memory.
         Give a few keywords or a question; "phrases" and -excluded words work. Returns excerpts with [id]s for `open`.
         project="*" searches all that you may read."""
-        return answer(context, read_tools.search, query, project, types, since, page)
+        return answer(context, tools.search, query, project, types, since, page)
 
     @tool(READS)
     def brief(
@@ -87,12 +86,12 @@ def build(client: Client) -> MCPServer:
     ) -> str:
         """Get the earlier conversation in its own words, with where it stands and the user's logged rules. Use it to
         continue earlier work. With a query, it gathers the evidence on that subject instead."""
-        return answer(context, read_tools.brief, query, thread, project, budget)
+        return answer(context, tools.brief, query, thread, project, budget)
 
     @tool(READS)
     def threads(context: Context, project: Project = "", page: Page = 1) -> str:
         """List recent pieces of work, with where each stopped. Use it when `brief` gave other work than was meant."""
-        return answer(context, read_tools.threads, project, page)
+        return answer(context, tools.threads, project, page)
 
     @tool(READS, "open")
     def open_citation(
@@ -103,7 +102,7 @@ def build(client: Client) -> MCPServer:
     ) -> str:
         """Read the whole of an [id] from a brief or a search, with the events around it, or so many `turns` from it
         on. A session's id gives an outline of that session."""
-        return answer(context, read_tools.open_citation, id, turns, page)
+        return answer(context, tools.open_citation, id, turns, page)
 
     @tool(READS)
     def why(
@@ -116,7 +115,7 @@ def build(client: Client) -> MCPServer:
     ) -> str:
         """Show the conversations that wrote a file, some lines or a commit: the request, the reasoning and what was
         tried first. Use it before changing code whose purpose is unclear."""
-        return answer(context, read_tools.why, subject, project, page)
+        return answer(context, tools.why, subject, project, page)
 
     @tool(ADDS)
     def log(
@@ -129,7 +128,7 @@ def build(client: Client) -> MCPServer:
         """Record something that later sessions should know, in a sentence or two with the reason. It is marked as an
         agent's. `done` closes a task or problem; only entries that an agent logged can be closed or replaced.
         A `preference` of the user's is a suggestion until they accept it."""
-        return answer(context, write_tools.log, type, text, ends, project)
+        return answer(context, tools.log, type, text, ends, project)
 
     @tool(ADDS)
     def request_access(
@@ -137,6 +136,6 @@ def build(client: Client) -> MCPServer:
     ) -> str:
         """Ask the user for access beyond the current project: another project's name or path, "personal memory"
         (their preferences and style), or "personal" (also their chats). Ask only when the task needs it."""
-        return answer(context, write_tools.request_access, project, access, reason)
+        return answer(context, tools.request_access, project, access, reason)
 
     return server

@@ -1,12 +1,17 @@
-"""The look-ups that a client can make. Each opens an index of only the projects that it may read."""
+"""What each tool does. A look-up opens an index of only the projects that its client may read.
 
+All that a client can add is entries, which are always an agent's, and requests for access.
+"""
+
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
 from service.mcp_server import replies
-from service.operations import briefs, grants, memory, references
-from service.operations.grants import PERSONAL_MEMORY, READ, Client
+from service.operations import briefs, endings, entries, grants, memory, references
+from service.operations.grants import PERSONAL_MEMORY, READ, Access, Client
+from service.system import notifications
 from vault import ids, times
 from vault.brief import layout
 from vault.brief.prepare import BYTES_PER_TOKEN, SMALLEST_BUDGET
@@ -34,6 +39,7 @@ EXCERPT_LENGTH, EXCERPT_BYTES = 320, 480
 NEIGHBOURS = 2
 MOST_STORIES = 10
 NOTHING_CAPTURED = "Nothing has been captured in this project yet."
+DONE, PREFERENCE = "done", "preference"
 
 
 def search(client: Client, text: str, project: str, types: Sequence[str], since: str, page: int) -> str:
@@ -55,7 +61,7 @@ def search(client: Client, text: str, project: str, types: Sequence[str], since:
         [replies.heading(hit.event), replies.quoted_briefly(hit.excerpt(EXCERPT_LENGTH), EXCERPT_BYTES)] for hit in hits
     ]
     if not (shown := found[end - HITS_ON_A_PAGE : end]):
-        raise UsageError(f"The last page is {-(-len(found) // HITS_ON_A_PAGE)}.")
+        raise UsageError(f"The last page is {math.ceil(len(found) / HITS_ON_A_PAGE)}.")
     remark += "`open` gives the whole of an [id]. "
     if len(found) > end:
         remark += replies.read_on(page)
@@ -72,7 +78,7 @@ def brief(client: Client, subject: str, thread: str, project: str, budget: int) 
         client, project, session=thread.strip(), query=subject, onwards=True, budget=budget, target=layout.MCP
     )
     if made and found:
-        return made.text + others * bool(rivals and not thread.strip())
+        return made.text + others if rivals and not thread.strip() else made.text
     return "Nothing in this project bears on that. Try other words." if subject and found else NOTHING_CAPTURED
 
 
@@ -84,12 +90,12 @@ def threads(client: Client, project: str, page: int) -> str:
         is_own, lines = client.asker("").is_own, []
         for thread in found[(page - 1) * HITS_ON_A_PAGE :][:HITS_ON_A_PAGE]:
             facts = [thread.state_in_words, thread.participants, thread.branch, thread.latest.project]
-            facts += [times.local(thread.latest.ended_at), "your own" * any(map(is_own, thread.sessions))]
+            facts += [times.local(thread.latest.ended_at), "your own" if any(map(is_own, thread.sessions)) else ""]
             lines.append(f"Thread {replies.label(thread.id)} · {' · '.join(map(replies.label, filter(None, facts)))}")
             lines.append(replies.quoted_briefly(thread.title, 200))
             if thread.last_request:
                 lines.append(replies.quoted_briefly(f"Last asked: {clean_text(thread.last_request.text)}", 300))
-    more = f" {replies.read_on(page)}" * (len(found) > page * HITS_ON_A_PAGE)
+    more = f" {replies.read_on(page)}" if len(found) > page * HITS_ON_A_PAGE else ""
     return replies.framed(lines, f"`brief` with `thread` gives one.{more}" if lines else "There are no more threads.")
 
 
@@ -116,6 +122,42 @@ def why(client: Client, typed: str, project: str, page: int) -> str:
     with closing(client.open_index([owner])) as index:
         answer = provenance.explain(index, subject, Filter([owner], limit=MOST_STORIES))
     return replies.paged(_answer_lines(answer), page)
+
+
+def log(client: Client, entry_type: str, text: str, ends: str, named: str) -> str:
+    if entry_type == PREFERENCE:
+        memory.add(client, named, PREFERENCE, text, personal=grants.is_personal_memory(named))
+        return "Suggested. It counts once the user accepts it in `cv memory`."
+    if grants.is_personal_memory(named):
+        raise UsageError(f"Personal memory takes only the type '{PREFERENCE}'.")
+    if entry_type == DONE:
+        if not ends.strip():
+            raise UsageError("Give the id of the task or problem as `ends`.")
+        entry = endings.find(client, ends, [client.project_to_write(named)])
+        (closed,) = endings.close(client, [entry], text)
+        return f"The {entry.type} [{ids.citation(entry.id)}] is {'now done' if closed else f'already {entry.state}'}."
+    if ends.strip():
+        entry = endings.find(client, ends, [client.project_to_write(named)], (entry_type,))
+        logged = endings.replace(client, entry, text)
+    else:
+        logged = entries.log(client, named, entry_type, text)
+    return f"Logged {entry_type} [{ids.citation(logged.id)}], as an agent's."
+
+
+def request_access(client: Client, asked_for: str, access: Access, reason: str) -> str:
+    if grants.has(client, asked_for, access):
+        return f"You have {access} access to that already."
+    before = times.now()
+    asked = grants.request(client, asked_for, access, reason)
+    if asked.state == grants.DENIED:
+        return "The user denied this request. Go on without it."
+    command = f"cv grants approve {asked.id}"
+    if asked.time >= before:
+        notifications.notify(f"{client.name} asks to {access} {asked.asked_for}", f"To allow it: {command}")
+    return (
+        f"The request waits for the user. Tell them that they can run `{command}` in a terminal of their own. "
+        "You cannot approve it. Once they have, repeat your call."
+    )
 
 
 def _chosen(client: Client, project: str) -> list[Project]:
@@ -193,19 +235,16 @@ def _answer_lines(answer: provenance.Explanation) -> Iterator[str]:
 
 def _matching_memory(client: Client, projects: list[Project], text: str, *, personal: bool) -> list[list[str]]:
     """The lines of each accepted entry that has the words."""
-    entries = memory.applying(client, projects, personal=personal)
-    if not (accepted := [entry for entry in entries if entry.status == ACCEPTED]):
+    applying = memory.applying(client, projects, personal=personal)
+    if not (accepted := [entry for entry in applying if entry.status == ACCEPTED]):
         return []
     has_words = keyword.text_filter(text)
     found = [entry for entry in accepted if has_words(" ".join([entry.statement, *entry.entities, *entry.tags]))]
-    disputed = disputed_ids(accepted) if found else set()
-    return [
-        [
-            _memory_heading(entry, "contradicted by another" if entry.id in disputed else ""),
-            replies.quoted_briefly(entry.statement, 480),
-        ]
-        for entry in found
-    ]
+    disputed, lines = disputed_ids(accepted) if found else set(), []
+    for entry in found:
+        heading = _memory_heading(entry, "contradicted by another" if entry.id in disputed else "")
+        lines.append([heading, replies.quoted_briefly(entry.statement, 480)])
+    return lines
 
 
 def _opened_memory(client: Client, projects: list[Project], reference: str) -> Iterator[str] | None:
