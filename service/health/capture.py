@@ -33,9 +33,8 @@ def following() -> Iterator[Line]:
     for project, since in rules.followed_projects():
         folders = project.working_copies()
         if any(map(rules.since, folders)):  # else an exclusion has come to cover it
-            below = [
-                folder for folder in rules.excluded_folders if folder.startswith(tuple(f"{top}/" for top in folders))
-            ]
+            tops = tuple(f"{folder}/" for folder in folders)
+            below = [folder for folder in rules.excluded_folders if folder.startswith(tops)]
             but = f", except in {', '.join(below)}" if below else ""
             data = {"what": "follow", "project": project.name, "since": since, "excluded": below}
             yield Line("Following", f"every agent in {project.name}, since {times.local(since)}{but}", data)

@@ -15,22 +15,21 @@ _PING_ATTEMPTS = 100  # each waits a few milliseconds
 def condition() -> Line:
     manager, pid = units.native(), service_process.running_pid()
     data: dict[str, object] = {"running": False, "unit": str(manager.file) if manager.installed() else None}
-    try:
-        process = psutil.Process(pid) if pid else None
-        started, memory = (process.create_time(), process.memory_info().rss) if process else (0, 0)
-    except psutil.Error:  # out of sight, from inside a sandbox
-        return Line("Service", "running.", data | {"running": True, "pid": pid})
-    if process:
-        data |= {"running": True, "pid": pid, "started_at": times.iso(started), "memory_bytes": memory}
-        if process.status() == psutil.STATUS_STOPPED:
-            return Line("Service", f"suspended. `kill -CONT {pid}` wakes it.", data, problem=True)
-        return Line(
-            "Service", f"running (since {times.local(times.iso(started))}, process {pid}, {memory >> 20} MB).", data
-        )
-    if manager.serves_this_data():
+    if not pid and manager.serves_this_data():
         return Line("Service", "installed, but not running. `cv service start` starts it.", data, problem=True)
-    how = "cv service install" if manager.available() else "cv service run"
-    return Line("Service", f"not running, so each command stores what is waiting. `{how}` starts it.", data)
+    if not pid:
+        how = "cv service install" if manager.available() else "cv service run"
+        return Line("Service", f"not running, so each command stores what is waiting. `{how}` starts it.", data)
+    data |= {"running": True, "pid": pid}
+    try:
+        process = psutil.Process(pid)
+        started, memory, state = times.iso(process.create_time()), process.memory_info().rss, process.status()
+    except psutil.Error:  # out of sight, from inside a sandbox
+        return Line("Service", "running.", data)
+    data |= {"started_at": started, "memory_bytes": memory}
+    if state == psutil.STATUS_STOPPED:
+        return Line("Service", f"suspended. `kill -CONT {pid}` wakes it.", data, problem=True)
+    return Line("Service", f"running (since {times.local(started)}, process {pid}, {memory >> 20} MB).", data)
 
 
 def status() -> Iterator[Line]:

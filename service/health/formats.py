@@ -23,17 +23,11 @@ _SPOKEN = ("user", "agent", "delegation")
 UPGRADE = "Upgrade cv. If it is current, please report these kinds, with the agent's version."
 
 
-def unknown_records(index: Index) -> list[Line]:
+def unknown_records(index: Index) -> Iterator[Line]:
     """For the index's part of `cv status`, which spares another scan of the vaults."""
-    return [
-        Line(
-            "Problems",
-            f"{source} wrote records of unknown kinds: {_listed(kinds)}. See `cv doctor`.",
-            {"agent": source, "unknown": dict(kinds)},
-            problem=True,
-        )
-        for source, kinds in _stored_unknown(index).items()
-    ]
+    for source, kinds in _stored_unknown(index).items():
+        text = f"{source} wrote records of unknown kinds: {_listed(kinds)}. See `cv doctor`."
+        yield Line("Problems", text, {"agent": source, "unknown": dict(kinds)}, problem=True)
 
 
 def checks() -> Iterator[Check]:
@@ -85,9 +79,8 @@ def _try_reading(agent: Agent) -> list[Check]:
     if not messages:
         text = f"{agent.title}'s newest transcripts hold no message that cv can find."
         return [Check("Agents", text, "Upgrade cv, unless those sessions were empty.", optional=True)]
-    return [
-        Check("Agents", f"{agent.title}'s transcripts are understood, up to {times.local(times.iso(newest[0][1]))}.")
-    ]
+    latest = times.local(times.iso(newest[0][1]))
+    return [Check("Agents", f"{agent.title}'s transcripts are understood, up to {latest}.")]
 
 
 def _listed(kinds: Counter[str]) -> str:
@@ -96,10 +89,6 @@ def _listed(kinds: Counter[str]) -> str:
 
 
 def _is_recent(path: str) -> bool:
-    return time.time() - _modified(path) < RECENT_SECONDS
-
-
-def _modified(path: str) -> float:
     with suppress(OSError):
-        return os.path.getmtime(path)
-    return 0
+        return time.time() - os.path.getmtime(path) < RECENT_SECONDS
+    return False

@@ -41,7 +41,7 @@ def status() -> Iterator[Line]:
         counts = {project["id"]: project["sessions"] for project in index.project_sizes()}
         newest = index.events(Filter(limit=1, documents=False))
         limits = {limit: advice(index, limit) for limit in in_force(index)}
-        unknown = formats.unknown_records(index)
+        unknown = list(formats.unknown_records(index))
         damaged = index.damaged_files()
     total = sum(counts.values())
     data = {"path": paths.vaults(), "projects": len(counts), "sessions": total}
@@ -51,14 +51,11 @@ def status() -> Iterator[Line]:
         yield Line("Project", f"{here.name}, in {here.path} ({count(counts.get(here.id, 0), 'session')})", data)
     for event in newest:
         data = {name: getattr(event, name) for name in ("id", "session", "project", "type", "source", "time")}
-        yield Line(
-            "Last event",
-            f"{times.local(event.time)}: {event.type} from {event.shared_by or event.source}, in {event.project}",
-            data,
-        )
-    for limit in limits:
+        text = f"{times.local(event.time)}: {event.type} from {event.shared_by or event.source}, in {event.project}"
+        yield Line("Last event", text, data)
+    for limit, advised in limits.items():
         data = {"agent": limit.agent, "project": limit.event.project, "time": limit.event.time, **limit.event.data}
-        yield Line("Limits", f"{limit.headline()}. {limits[limit]}", data)
+        yield Line("Limits", f"{limit.headline()}. {advised}", data)
     yield from unknown
     for path, cause in damaged:
         yield Line("Problems", _unreadable(path, cause), {"path": path}, problem=True)

@@ -46,7 +46,7 @@ def _lines(peer: Peer, latest: Peer) -> Iterator[Line]:
     forgets = not is_backup and digest_of(latest.limit.told_of(exclusions.forgotten_ids())) != latest.told
     text = f"{_title(peer)}: {f'last at {times.local(latest.synced)}' if latest.synced else 'not yet'}"
     text += f", {peer.limit.in_words()}." if peer.is_host or is_backup else "."
-    text += f" {count(changed, 'changed file')} to send." * bool(changed)
+    text += f" {count(changed, 'changed file')} to send." if changed else ""
     data = {
         "host": peer.key if peer.is_host else None,
         "machine": machines.name_of(peer.machine) or None,
