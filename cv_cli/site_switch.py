@@ -5,7 +5,7 @@ import webbrowser
 
 from cv_cli import brief_flags, clipboard, output
 from cv_cli.parser import Arguments
-from service.browser_host import registration, sites, tickets
+from service.browser_host import briefs, registration, sites
 from service.system import editor
 from vault import platform
 from vault.brief.prepare import save
@@ -32,7 +32,7 @@ def switch(site: str, args: Arguments, further: list[str]) -> None:
     except CvError as error:
         output.notice(f"{explain(error)} The brief is in {path}")
     if registration.registered():
-        address = tickets.issue(site, brief.text, brief.session.id if brief.session else "")
+        address = briefs.address_for(site, brief.text, brief.session.id if brief.session else "")
         advice = f"The extension fills the message box if you have allowed it on {title}. If not, paste the brief."
     else:
         advice = "Paste the brief into the message box. With the browser extension (`cv setup`), that is done for you."

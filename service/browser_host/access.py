@@ -1,10 +1,7 @@
 """What the extension may have: the chats of any project, and all else only of projects that the user has granted."""
 
-from contextlib import closing
-
 from service.operations import grants
 from vault.errors import CvError
-from vault.events import Session
 from vault.index.database import Index, open_confined
 from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, Project
@@ -45,17 +42,6 @@ def project_with_id(project_id: str) -> Project:
         if project_id in project.all_ids:
             return project
     raise CvError("That project no longer exists. Choose another in the panel.")
-
-
-def open_readable() -> closing[Index]:
-    """Opens an index in which nothing else exists."""
-    return closing(CLIENT.open_index(None))
-
-
-def session_with_id(index: Index, session_id: str) -> Session:
-    if not (found := index.session_called(session_id)):
-        raise CvError(CLIENT.not_found)
-    return found
 
 
 def _registered() -> list[Project]:

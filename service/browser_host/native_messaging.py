@@ -19,8 +19,7 @@ _ACTIONS = {
     "chat_capture": ("capture",),
     "briefs": ("brief", "claim"),
     "access": ("overview", "request_access"),
-    "library": ("search", "read", "delete", "export"),
-    "summaries": ("summarise", "keep_summary"),
+    "library": ("search", "read", "delete", "export", "summarise", "keep_summary"),
 }
 
 

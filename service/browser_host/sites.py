@@ -1,17 +1,24 @@
 """The chat sites that the extension works on. Their selectors are in extension/sites.js."""
 
+from typing import NamedTuple
+
 from vault.errors import UsageError
 from vault.settings import settings
 
-# Each one's title, and the address of a new chat.
+
+class Site(NamedTuple):
+    title: str
+    new_chat: str  # its address
+
+
 SITES = {
-    "chatgpt": ("ChatGPT", "https://chatgpt.com/"),
-    "claude": ("Claude", "https://claude.ai/new"),
-    "gemini": ("Gemini", "https://gemini.google.com/app"),
-    "perplexity": ("Perplexity", "https://www.perplexity.ai/"),
-    "poe": ("Poe", "https://poe.com/"),
-    "deepseek": ("DeepSeek", "https://chat.deepseek.com/"),
-    "copilot": ("Copilot", "https://copilot.microsoft.com/"),
+    "chatgpt": Site("ChatGPT", "https://chatgpt.com/"),
+    "claude": Site("Claude", "https://claude.ai/new"),
+    "gemini": Site("Gemini", "https://gemini.google.com/app"),
+    "perplexity": Site("Perplexity", "https://www.perplexity.ai/"),
+    "poe": Site("Poe", "https://poe.com/"),
+    "deepseek": Site("DeepSeek", "https://chat.deepseek.com/"),
+    "copilot": Site("Copilot", "https://copilot.microsoft.com/"),
 }
 # What `cv switch` calls them. Three share their plain name with an agent.
 TYPED = {

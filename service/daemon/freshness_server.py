@@ -9,6 +9,7 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 # Elsewhere, as on a network share, a file can change with no event.
 LOCAL_FILE_SYSTEMS = ("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay")
 _PATIENCE_SECONDS = 0.05
+# A change that raised no file event, as through a hard link, is found after this long.
+_SCAN_SECONDS = 3600
 _FOLDERS = {"", *paths.SESSION_FOLDERS, *map(os.path.dirname, paths.SESSION_FOLDERS)}
 _INSIDE_SESSION_FOLDERS = tuple(f"{folder}/" for folder in paths.SESSION_FOLDERS)
 
@@ -37,6 +40,7 @@ class Vouching:
         self._changed = changed
         self._watches = Watches(observer, self._note, recursive=True)
         self._root = ""
+        self._scanned_at = time.monotonic()
         self._run = os.urandom(6).hex()  # no token is ever given twice, even by another service
         self._counter = itertools.count()
         self._versions: dict[str, int] = {}
@@ -45,17 +49,19 @@ class Vouching:
         self._cookie = ("", threading.Event())
         logging.getLogger("watchdog").addHandler(_OnWarning(self._distrust))
 
-    def watch(self, *, afresh: bool = False) -> None:
-        """Start watching, or go on. With `afresh`, every vault is scanned again and given new watches."""
+    def watch(self) -> bool:
+        """Start watching, or go on. Returns whether it was time to scan every vault again and give it new watches."""
         root = os.path.realpath(files.make_folder(paths.vaults()))
-        if afresh or root != self._root:
-            self._reliable = False
+        is_due = time.monotonic() - self._scanned_at > _SCAN_SECONDS
+        if is_due or root != self._root:
+            self._reliable, self._scanned_at = False, time.monotonic()
             self._watches.cover([])
         self._root = root
         if self._watches.cover([root]):
             self._reliable = False
             self._renew_all()
             self._reliable = _events_are_reliable(root)
+        return is_due
 
     def serve(self) -> None:
         listener = socket.socket(socket.AF_UNIX)

@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from vault.errors import describe
 
@@ -65,11 +66,10 @@ class Loop:
     def _next(self) -> Action:
         while True:
             first = min(self._deadlines, key=self._deadlines.__getitem__, default=None)
-            wait = self._deadlines[first] - time.monotonic() if first else None
-            if first and wait is not None and wait <= 0:
+            if first is None:
+                return self._calls.get()
+            if (wait := self._deadlines[first] - time.monotonic()) <= 0:
                 del self._deadlines[first]
                 return first
-            try:
+            with suppress(queue.Empty):
                 return self._calls.get(timeout=wait)
-            except queue.Empty:
-                continue

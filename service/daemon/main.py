@@ -30,8 +30,7 @@ from vault.projects.registry import all_projects
 log = logging.getLogger(__name__)
 LOG_BYTES, OLD_LOGS = 512 * 1024, 2
 TICK_SECONDS = 60
-# File events are only hints, so everything is also looked at this often.
-VAULT_SCAN_SECONDS = 3600
+# File events are only hints, so all transcripts are also looked at this often.
 TRANSCRIPT_SCAN_SECONDS = 300 if platform.service_sees_changes_at_once() else 0  # that is, at every tick
 # Indexing waits for a lull, so as not to slow an import. Look-ups never wait for it.
 LULL_SECONDS, LONGEST_WAIT_SECONDS = 0.1, 10
@@ -68,7 +67,6 @@ class Daemon:
         self._settings = Watches(observer, lambda event: loop.call(lambda: self._setting_changed(event)))
         self._unindexed: set[str] = set()
         self._stamps: dict[str, object] = {}
-        self._vaults_scanned_at = time.monotonic()
         self._failures: dict[str, str] = {}
 
     def run(self) -> None:
@@ -110,11 +108,9 @@ class Daemon:
         return None
 
     def _renew_watches(self) -> None:
-        if afresh := time.monotonic() - self._vaults_scanned_at > VAULT_SCAN_SECONDS:
-            self._vaults_scanned_at = time.monotonic()
+        if self._vouching.watch():
             self._worker.request("plan")
             self._transcript_changed(None)
-        self._vouching.watch(afresh=afresh)
         self._spool.cover([files.make_folder(paths.SPOOL())])
         self._settings.cover([files.make_folder(paths.config()), paths.state()])
         self._transcripts.check(TRANSCRIPT_SCAN_SECONDS)
@@ -211,18 +207,10 @@ def _identity() -> tuple[object, ...]:
 
 
 def _start_logging() -> None:
-    files.make_folder(os.path.dirname(service_process.log_file()))
-    handlers: list[logging.Handler] = [
-        RotatingFileHandler(
-            service_process.log_file(),
-            maxBytes=LOG_BYTES,
-            backupCount=OLD_LOGS,
-            encoding="utf-8",
-            errors="backslashreplace",
-        )
-    ]
-    if sys.stderr.isatty():
-        handlers.append(logging.StreamHandler())
+    path = service_process.log_file()
+    files.make_folder(os.path.dirname(path))
+    to_file = RotatingFileHandler(path, "a", LOG_BYTES, OLD_LOGS, encoding="utf-8", errors="backslashreplace")
+    handlers: list[logging.Handler] = [to_file, logging.StreamHandler()] if sys.stderr.isatty() else [to_file]
     logging.raiseExceptions = False  # a full disk costs a line of the log, and prints no traceback
     logging.basicConfig(handlers=handlers, format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("service").setLevel(logging.INFO)

@@ -1,16 +1,23 @@
-"""Opening the app in a window of its own, or else in the usual browser."""
+"""Opening the app in a window of its own, or else in the usual browser, and signing that in.
+
+The token must be neither in the browser's command line nor in a file that it may be denied, so the window gets a
+ticket. Others can read that in a process list, so it counts only over a connection that this user made.
+"""
 
 import os
 import shutil
 import subprocess
+import sys
+from contextlib import suppress
 
-from service.web import tickets
+from service.system.tickets import Tickets
 from service.web.instance import Server
-from vault import platform
+from vault import files, paths, platform
 
 # These have an app mode: a window with no tabs and no address bar.
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "brave-browser", "microsoft-edge")
 _MAC_APPS = ("Google Chrome", "Chromium", "Brave Browser", "Microsoft Edge")
+TICKETS = Tickets(paths.APP_TICKETS, life_seconds=120)
 
 
 def open_window(server: Server, project: str, folder: str) -> bool:
@@ -18,13 +25,38 @@ def open_window(server: Server, project: str, folder: str) -> bool:
     if not (command := _command()):
         return False
     subprocess.Popen(
-        [*command[:-1], command[-1] + server.address_of(project, folder, tickets.issue())],
+        [*command[:-1], command[-1] + server.address_of(project, folder, TICKETS.issue("window", {}))],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
     return True
+
+
+def sign_in(ticket: str, peer_port: int, own_port: int) -> bool:
+    """Whether the ticket lets this connection have the token. It is used up only if so."""
+    is_entitled = TICKETS.is_valid("window", ticket) and is_own_connection(peer_port, own_port)
+    return is_entitled and TICKETS.redeem("window", ticket) is not None
+
+
+def is_own_connection(peer_port: int, own_port: int) -> bool:
+    """Whether a process of this user holds the other end of a loopback connection."""
+    if platform.LINUX:  # psutil cannot look into a sandboxed browser, but the kernel lists each socket's owner
+        loopback = int.from_bytes(b"\x7f\0\0\1", sys.byteorder)
+        ends = [f"{loopback:08X}:{port:04X}" for port in (peer_port, own_port)]
+        sockets = map(str.split, files.read_text("/proc/net/tcp").splitlines())
+        return any(row[1:4] == [*ends, "01"] and row[7] == str(os.getuid()) for row in sockets)
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.uids().real == os.getuid() and any(
+                (each.laddr, each.raddr) == (("127.0.0.1", peer_port), ("127.0.0.1", own_port))
+                for each in process.net_connections("tcp4")
+            ):
+                return True
+    return False
 
 
 def _command() -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -26,7 +26,7 @@ class Call:
 
     values: dict[str, Any]
     client: Client | None = None
-    progress: Callable[[str], None] = field(default=lambda _: None)
+    progress: Callable[[str], None] = lambda _: None
 
     def takes_only(self, *names: str) -> None:
         """A misspelt filter would otherwise give a wider answer that looks right."""
@@ -89,12 +89,10 @@ class Call:
         owner = registry.find(folder)
         return folder if owner and owner.id == self.projects[0].id else ""
 
-    def filter(self, limit: int) -> Filter:
-        return self.filter_within(self.projects, limit)
-
-    def filter_within(self, projects: list[Project] | None, limit: int) -> Filter:
+    def filter(self, limit: int, within: list[Project] | None = None) -> Filter:
+        """A client gives the projects that it may read as `within`, in the place of those that the call names."""
         return typed_filter(
-            projects,
+            self.projects if within is None else within,
             types=[self.text("type")],
             sources=[self.text("source")],
             since=self.text("since"),

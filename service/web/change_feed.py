@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from contextlib import suppress
 
 from watchdog.events import FileSystemEvent
@@ -24,8 +23,6 @@ TICK_SECONDS = 0.4
 # Changes that come faster than this reach a window together.
 GATHERING_SECONDS = 0.08
 LONGEST_WAIT_SECONDS = 25
-# A change that raised no file event, as through a hard link, is found after this long.
-SCAN_SECONDS = 3600
 
 
 class Watcher:
@@ -42,7 +39,6 @@ class Watcher:
         # An observer holds one watch on a folder, so either's renewal of it would end the other's.
         self._second_observer = Observer()
         self._vouching = Vouching(self._second_observer, lambda _: None)
-        self._scanned_at = time.monotonic()
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -98,10 +94,8 @@ class Watcher:
         """Spares each request its scan of the vaults. The index keeps one token a vault, so a service goes first."""
         if service_process.running_pid():
             return ""
-        if afresh := time.monotonic() - self._scanned_at > SCAN_SECONDS:
-            self._scanned_at = time.monotonic()
         try:
-            self._vouching.watch(afresh=afresh)
+            self._vouching.watch()
             return self._vouching.tokens()
         except (CvError, OSError):  # on a full or read-only disk, requests scan
             return ""

@@ -32,16 +32,12 @@ def remove(name: str) -> None:
 
 
 def names() -> list[str]:
-    return sorted(_hashes())
+    return sorted(files.read_json(paths.APP_CLIENTS(), {}))
 
 
 def holder_of(token: str) -> Client | None:
-    return next((Client(KIND, name) for name, known in _hashes().items() if known == _hash(token)), None)
-
-
-def _hashes() -> dict[str, str]:
-    hashes: dict[str, str] = files.read_json(paths.APP_CLIENTS(), {})
-    return hashes
+    hashes = files.read_json(paths.APP_CLIENTS(), {})
+    return next((Client(KIND, name) for name, known in hashes.items() if known == _hash(token)), None)
 
 
 def _hash(token: str) -> str:

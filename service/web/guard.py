@@ -4,6 +4,7 @@ Credentials travel in a header and never in a cookie, which a browser would also
 """
 
 import secrets
+import time
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
@@ -11,7 +12,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service.web import clients
 from service.web.instance import HOST, Server
-from service.web.presence import Presence
 from vault.errors import CvError
 
 CLIENTS_PATH = "/api/"
@@ -33,11 +33,16 @@ HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, server: Server, presence: Presence) -> None:
+    def __init__(self, app: ASGIApp, server: Server) -> None:
         self._app = app
         self._token = server.token.encode()
         self._hosts = (f"{HOST}:{server.port}", f"localhost:{server.port}")
-        self._presence = presence
+        self._visits = 0
+        self._last_seen = time.monotonic()
+
+    def idle_seconds(self) -> float:
+        """How long it is since anyone with a token used the server."""
+        return 0 if self._visits else time.monotonic() - self._last_seen
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_static = scope["path"].startswith(STATIC_PATH)
@@ -58,8 +63,12 @@ class Guard:
         elif is_open:
             await self._app(scope, receive, send_with_headers)
         else:
-            with self._presence.visit():
+            self._visits += 1
+            try:
                 await self._app(scope, receive, send_with_headers)
+            finally:
+                self._visits -= 1
+                self._last_seen = time.monotonic()
 
     def _foreign(self, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "").lower()

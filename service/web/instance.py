@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 from service.system.lone_process import LoneProcess
 from vault import files, paths
 from vault.errors import CvError
-from vault.files import wait_until
 
 PROCESS = LoneProcess("The app's server", paths.APP_LOCK)
 HOST = "127.0.0.1"
@@ -29,15 +28,14 @@ class Server:
 
     def address_of(self, project: str, folder: str, ticket: str = "") -> str:
         """It signs a browser in, by the ticket or else the token. Browsers send no fragment to any server."""
-        values = {"project": project, "folder": os.fsencode(folder)} | (
-            {"ticket": ticket} if ticket else {"token": self.token}
-        )
+        credential = {"ticket": ticket} if ticket else {"token": self.token}
+        values = {"project": project, "folder": os.fsencode(folder), **credential}
         return f"{self.origin}/#/?{urlencode({name: value for name, value in values.items() if value})}"
 
 
 def running() -> Server | None:
     """Waits for one that is starting or leaving."""
-    if not wait_until(lambda: PROCESS.announced() != []):
+    if not files.wait_until(lambda: PROCESS.announced() != []):
         raise CvError("The app's server neither starts nor ends. End its `cv ui` process, then try again.")
     return Server(int(words[1]), words[2]) if (words := PROCESS.announced()) else None
 

@@ -1,4 +1,4 @@
-"""Serving the app until it is idle or told to stop."""
+"""The app's server: its addresses, and serving them until it is idle or told to stop."""
 
 import asyncio
 import errno
@@ -9,17 +9,28 @@ import signal
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from zlib import crc32
 
 import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 
-from service.web import downloads, instance, safe_html
-from service.web.application import application
+from service.web import app_window, downloads, instance, responses, safe_html, uploads
+from service.web.calls import Call
 from service.web.change_feed import Watcher
+from service.web.guard import STATIC_PATH, Guard
 from service.web.instance import HOST, USUAL_PORT, Server
-from service.web.presence import Presence
-from service.web.responses import in_lane
+from service.web.routes import ENDPOINTS
 from vault import paths
 from vault.errors import CvError
+
+STATIC = Path(__file__).with_name("static")
 
 
 def serve(port: int | None, idle_seconds: float, ready: Callable[[Server], None]) -> None:
@@ -56,9 +67,10 @@ def _listen(port: int | None) -> socket.socket:
 
 
 async def _run(listener: socket.socket, server: Server, idle_seconds: float, ready: Callable[[Server], None]) -> None:
-    watcher, presence, installation = Watcher(), Presence(), paths.installation()
+    watcher, installation = Watcher(), paths.installation()
+    app = _application(server, watcher)
     config = uvicorn.Config(
-        application(server, watcher, presence),
+        app,
         http="h11",
         ws="none",
         lifespan="off",
@@ -75,14 +87,49 @@ async def _run(listener: socket.socket, server: Server, idle_seconds: float, rea
         await asyncio.sleep(0.005)
     instance.PROCESS.announce(server.port, server.token)
     ready(server)
-    await in_lane(safe_html.warm_up)
+    await responses.in_lane(safe_html.warm_up)
     while not (http.should_exit or serving.done()):
         await asyncio.sleep(0.2)
         is_outdated = paths.installation() != installation  # the next `cv ui` starts the new one
-        if not multiprocessing.active_children() and (is_outdated or 0 < idle_seconds < presence.idle_seconds()):
+        if not multiprocessing.active_children() and (is_outdated or 0 < idle_seconds < app.idle_seconds()):
             http.should_exit = True
     instance.PROCESS.withdraw()
     watching.cancel()
     watcher.close()
     with suppress(asyncio.CancelledError):
         await serving
+
+
+def _application(server: Server, watcher: Watcher) -> Guard:
+    async def page(_: Request) -> Response:
+        return HTMLResponse((STATIC / "index.html").read_text().replace(STATIC_PATH, f"{STATIC_PATH}{_edition()}/"))
+
+    async def sign_in(request: Request) -> Response:
+        ticket = request.headers.get("x-ticket", "")
+        if not (request.client and app_window.sign_in(ticket, request.client.port, server.port)):
+            raise HTTPException(401, "This address has been used, or is too old. Run `cv ui` again.")
+        return JSONResponse({"token": server.token})
+
+    async def changes(request: Request) -> Response:
+        return JSONResponse(await watcher.after(Call(dict(request.query_params)).number("after")))
+
+    async def ping(_: Request) -> Response:
+        return JSONResponse({})
+
+    routes = [
+        Route("/", page),
+        Mount(STATIC_PATH + "{edition}", StaticFiles(directory=STATIC)),
+        Route("/sign-in", sign_in, methods=["POST"]),
+        Route("/app/changes", changes),
+        Route("/app/ping", ping),
+        Route("/app/rejoin", responses.rejoin, methods=["POST"]),
+        Route("/app/upload", uploads.receive, methods=["PUT"]),
+        *(Route(each.path, partial(responses.respond, each), methods=[each.method]) for each in ENDPOINTS),
+    ]
+    handlers = dict.fromkeys((HTTPException, CvError, OSError, ClientDisconnect), responses.refusal)
+    return Guard(Starlette(routes=routes, exception_handlers=handlers), server)
+
+
+def _edition() -> int:
+    """Changes with any static file. It is part of their addresses, so a browser can keep them without asking again."""
+    return crc32(str([(path, path.stat().st_ctime_ns) for path in sorted(STATIC.rglob("*"))]).encode())

@@ -258,8 +258,9 @@ def _passages(document: Document, lines: list[str], session: Session, edition: i
         data = {"path": session.native_id, document.unit: first} | ({"last": last} if last > first else {})
         data |= ({_IGNORED: True} if ignored else {}) | ({_EDITION: edition} if edition else {})
         passage = Event(_passage_id(session, number, edition), "document", now, text, cast("EventData", data))
-        events.append(clean_event(passage))
-    return [event for event in events if event]
+        if cleaned := clean_event(passage):
+            events.append(cleaned)
+    return events
 
 
 def _passage_id(session: Session, number: int, edition: int) -> str:
@@ -277,8 +278,8 @@ def _cut(parts: list[str], unit: str) -> Iterator[tuple[int, int, str]]:
         if not part.strip():
             continue
         after_a_gap = number > last + 1 or unit == "paragraph"
-        limit = _SHORTEST_SECTION if after_a_gap and _HEADING.match(part) else PASSAGE_LENGTH * (2 - after_a_gap)
-        if length > limit:
+        limit = _SHORTEST_SECTION if _HEADING.match(part) else PASSAGE_LENGTH
+        if length > (limit if after_a_gap else 2 * PASSAGE_LENGTH):
             yield first, last, _SEPARATORS[unit].join(parts[first - 1 : last])
             first = length = 0
         first, last, length = first or number, number, length + len(part) + 1

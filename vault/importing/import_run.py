@@ -9,7 +9,7 @@ from vault import files, ids, times
 from vault.errors import CvError
 from vault.events import FORGOTTEN_MARK, Event, Session
 from vault.importing import alignment, chat_merge, documents, moments, twins
-from vault.importing.items import Conversation, Document, Item, Links, MemoryText, Share
+from vault.importing.items import Conversation, Document, Item, Links, MemoryText
 from vault.importing.report import ImportReport
 from vault.importing.skip_rules import LeftOut
 from vault.importing.source_files import Skipped
@@ -20,10 +20,12 @@ from vault.projects.registry import Project, vault_of
 from vault.sharing import received
 from vault.store import chat_ids, exclusions, links, session_file
 from vault.store.capture import capture, replace, revise
+from vault.store.copies import SessionCopy
 from vault.store.forgotten_text import is_masked_copy
 from vault.store.sanitizer import clean_text, clean_title
 
 _DRY_RUN_MEMORY = 1000  # sessions in which a dry run notices a second copy
+_BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
 class Import:
@@ -48,13 +50,13 @@ class Import:
         self._project: Project | None = None
         self._by_origin = by_origin
         self._places = documents.Places(lambda: self.project, by_origin=by_origin, dry_run=dry_run)
-        self._twins = twins.Twins(self._is_known_chat, self._forgotten, dry_run=dry_run)
+        self._placed = chat_ids.placed_by_hand()
+        self.twins = twins.Twins(self._forgotten, self._placed, dry_run=dry_run)
         self._dry_run = dry_run
         self._dropped = dropped
         self._as_it_is = as_it_is
         self._partly_forgotten = cache(partial(documents.partly_forgotten_copies, self._forgotten))
         self._document_texts: set[int] = set()
-        self._placed = chat_ids.placed_by_hand()
         self._vaults: set[str] = set()
         self._renamed: dict[str, str] = {}
         self._not_stored: dict[str, list[Event]] = {}  # what a dry run would have stored by now
@@ -72,19 +74,19 @@ class Import:
                 case Links():
                     self._links += item.links
                 case MemoryText():
-                    self._memory += filter(None, re.split(r"\n[ \t]*\n", clean_text(item.text)))
+                    self._memory += filter(None, _BLANK_LINE.split(clean_text(item.text)))
                 case MemoryEntry():
                     self._entries.append(item)
                 case Conversation():
                     self._add_conversation(item)
-                case Share():
+                case SessionCopy():
                     self._add_share(name, item)
                 case Document():
                     self._add_document(item)
         except CvError as error:  # not OSError: a full disk must stop the import
             self.outcome.skipped.append(Skipped(name, str(error)))
         else:
-            self.outcome.understood |= isinstance(item, Conversation | Share | Links | MemoryText | MemoryEntry)
+            self.outcome.understood |= isinstance(item, Conversation | SessionCopy | Links | MemoryText | MemoryEntry)
 
     def remove_orphans(self, folder: str) -> None:
         """Call it once the folder is imported, so that a renamed file has its new copy first."""
@@ -126,18 +128,11 @@ class Import:
         self._project = self._project or self._find_project()
         return self._project
 
-    def identify(self, conversation: Conversation) -> None:
-        """For a caller that needs the chat's final id before it adds it."""
-        self._twins.join(conversation)
-
-    def _is_known_chat(self, id: str) -> bool:
-        return id in self._forgotten or id in self._placed or bool(session_file.locate(Session(id, "", kind="chat")))
-
     def _add_conversation(self, conversation: Conversation) -> None:
-        self.identify(conversation)
+        self.twins.join(conversation)
         session, outcome = conversation.session, self.outcome
         self._renamed[conversation.former_id] = session.id
-        if {session.id, conversation.former_id} & self._forgotten or self._twins.was_forgotten(conversation):
+        if {session.id, conversation.former_id} & self._forgotten or self.twins.was_forgotten(conversation):
             outcome.forgotten += 1
             return
         identity = session.id
@@ -171,8 +166,8 @@ class Import:
             return
         outcome.record(identity, len(added))
 
-    def _add_share(self, name: str, share: Share) -> None:
-        state, session, events = received.take(share.copy, None if self._dry_run else self.project)
+    def _add_share(self, name: str, share: SessionCopy) -> None:
+        state, session, events = received.take(share, None if self._dry_run else self.project)
         if state == "own":
             self.outcome.left_out.append(LeftOut(name, "a share of your own thread"))
         elif state == "forgotten":
@@ -274,7 +269,7 @@ class Import:
     def _add_memory(self) -> None:
         if not self._memory:
             return
-        known = re.split(r"\n[ \t]*\n", memory_file.read_users_part(self.project)) if self.project else []
+        known = _BLANK_LINE.split(memory_file.read_users_part(self.project)) if self.project else []
         added = [paragraph for paragraph in dict.fromkeys(self._memory) if not _among(paragraph, known)]
         if added and self.project and not self._dry_run:
             memory_file.add_users_text(self.project, "\n\n".join(added))

@@ -75,7 +75,7 @@ def _items(found: Iterable[source_files.Found]) -> Items:
             continue
         try:
             format = next(format for format in FORMATS if format.recognises(file))
-            is_unasked = file.in_repository and format not in DOCUMENTS
+            is_unasked = file.folder.in_repository and format not in DOCUMENTS
             for item in [LeftOut(file.name, skip_rules.NOT_ASKED_FOR)] if is_unasked else format.read(file):
                 yield file.name, item
                 if isinstance(item, Document) and item.is_blank:

@@ -37,7 +37,7 @@ class Document:
 
 @dataclass
 class Links:
-    links: list[Link] = field(default_factory=list)
+    links: list[Link]
 
 
 @dataclass
@@ -45,9 +45,5 @@ class MemoryText:
     text: str
 
 
-@dataclass
-class Share:
-    copy: SessionCopy
-
-
-Item = Conversation | Share | Document | Links | MemoryText | MemoryEntry | Skipped | LeftOut
+# A `SessionCopy` is a thread that a teammate has shared.
+Item = Conversation | SessionCopy | Document | Links | MemoryText | MemoryEntry | Skipped | LeftOut

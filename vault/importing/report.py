@@ -1,7 +1,5 @@
 """What an import did, whether of files or of the agents' transcripts."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -41,7 +39,7 @@ class ImportReport:
     def skip(self, path: str, reason: str) -> None:
         self.skipped.append((path, reason))
 
-    def merge(self, other: ImportReport) -> None:
+    def merge(self, other: "ImportReport") -> None:
         self.added.update(other.added)
         self.skipped += other.skipped
         self.unknown.update(other.unknown)

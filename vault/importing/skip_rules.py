@@ -15,12 +15,8 @@ if TYPE_CHECKING:
 
 IGNORED, HIDDEN, LINK, DEPENDENCIES = "ignored by git", "hidden", "symbolic link", "dependencies or caches"
 SECRET, LOCK, BUNDLE, BINARY = "secret file", "lock file", "bundle or generated", "binary"
-DATA, ACCOUNT, EMPTY, TOO_LARGE = (
-    "data in no chat format",
-    "account data or other part of an export",
-    "empty",
-    "too large",
-)
+DATA, EMPTY, TOO_LARGE = "data in no chat format", "empty", "too large"
+ACCOUNT = "account data or other part of an export"
 NOT_ASKED_FOR = "chat or vault inside a repository (name it to import it)"
 IGNORE_FILE = ".gitignore"
 VAULT_FOLDER = ".contextvault"
@@ -86,7 +82,7 @@ class IgnoreRules:
         if not place.git_dir:
             return rules
         for path in (_global_excludes(place.root), f"{place.common_dir}/info/exclude"):
-            rules = rules.extended(place.root, files.read_text(path) if os.path.isfile(path) else "")
+            rules = rules._with_file(place.root, path)
         folder = place.root
         for name in filter(None, top[len(folder) :].split(os.sep)):
             rules, folder = rules.entering(folder), os.path.join(folder, name)
@@ -100,13 +96,14 @@ class IgnoreRules:
         return rules and rules.entering(folder)
 
     def entering(self, folder: str) -> "IgnoreRules":
-        path = os.path.join(folder, IGNORE_FILE)
-        return self.extended(folder, files.read_text(path)) if os.path.isfile(path) else self
+        return self._with_file(folder, os.path.join(folder, IGNORE_FILE))
 
     def in_packed_repository(self, top: str, excludes: str) -> "IgnoreRules":
         """Adds the user's own rules and the text of `info/exclude`, for a repository that lies in an archive."""
-        path = _global_excludes("")
-        return self.extended(top, files.read_text(path) if os.path.isfile(path) else "").extended(top, excludes)
+        return self._with_file(top, _global_excludes("")).extended(top, excludes)
+
+    def _with_file(self, folder: str, path: str) -> "IgnoreRules":
+        return self.extended(folder, files.read_text(path)) if os.path.isfile(path) else self
 
     def extended(self, folder: str, text: str) -> "IgnoreRules":
         if not text.strip():

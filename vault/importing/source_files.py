@@ -13,7 +13,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import IO, NamedTuple
 
@@ -38,6 +38,15 @@ class Skipped(NamedTuple):
     reason: str
 
 
+class Folder(NamedTuple):
+    """What a folder means for the files in it."""
+
+    names: Collection[str] = ()  # of the files and folders in it
+    rules: IgnoreRules = IgnoreRules()
+    in_export: bool = False  # it is somewhere inside a chat site's export
+    in_repository: bool = False  # it was found by importing a whole repository
+
+
 @dataclass
 class SourceFile:
     """One file. It can be opened only until the walk moves on."""
@@ -46,10 +55,8 @@ class SourceFile:
     size: int
     modified: float
     open: Callable[[], IO[bytes]]
-    neighbours: Collection[str] = ()  # the names of the files and folders beside it
+    folder: Folder
     given: bool = False  # named by the user, and not found in a folder or archive
-    in_export: bool = False  # somewhere inside a chat site's export
-    in_repository: bool = False  # found by importing a whole repository
 
     @property
     def base_name(self) -> str:
@@ -88,19 +95,10 @@ class SourceFile:
 Found = SourceFile | Skipped | LeftOut
 
 
-class _Folder(NamedTuple):
-    """What a folder means for the files in it."""
-
-    names: Collection[str] = ()
-    rules: IgnoreRules = IgnoreRules()
-    in_export: bool = False
-    in_repository: bool = False
-
-
 def walk(given: Iterable[str]) -> Iterator[Found]:
     for path in given:
         try:
-            found = _files_under(path) if os.path.isdir(path) else [(path, _Folder())]
+            found = _files_under(path) if os.path.isdir(path) else [(path, Folder())]
         except READ_ERRORS as error:
             yield Skipped(path, reason(error))
             continue
@@ -117,7 +115,7 @@ def walk(given: Iterable[str]) -> Iterator[Found]:
 def walk_dropped(packed: IO[bytes]) -> Iterator[Found]:
     """The files that were dropped on the app, which gathers them in an archive."""
     with zipfile.ZipFile(packed) as archive:
-        for found in _unpacked(SourceFile(DROPPED, 0, time.time(), lambda: packed), archive, 0, None):
+        for found in _unpacked(SourceFile(DROPPED, 0, time.time(), lambda: packed, Folder()), archive, 0, None):
             if isinstance(found, SourceFile):
                 found.given = os.path.dirname(found.name) == DROPPED
             yield found
@@ -131,18 +129,18 @@ def reason(error: Exception) -> str:
     return f"It is damaged ({explain(error)}). Export or download it again."
 
 
-def _files_under(top: str) -> list[tuple[str, _Folder | str]]:
+def _files_under(top: str) -> list[tuple[str, Folder | str]]:
     """Each file with its folder, or with the reason to leave it out."""
-    found: list[tuple[str, _Folder | str]] = []
+    found: list[tuple[str, Folder | str]] = []
     # A folder that the user names is read even if git ignores it whole.
-    outer, real_top = {top: _Folder(rules=IgnoreRules.above(top) or IgnoreRules())}, os.path.realpath(top)
+    outer, real_top = {top: Folder(rules=IgnoreRules.above(top) or IgnoreRules())}, os.path.realpath(top)
     # An unreadable folder is listed as a file, so that opening it reports the cause.
-    for path, subfolders, names in os.walk(top, onerror=lambda error: found.append((error.filename, _Folder()))):
+    for path, subfolders, names in os.walk(top, onerror=lambda error: found.append((error.filename, Folder()))):
         above, inside = outer.pop(path), set(subfolders)
         real, listing = os.path.normpath(os.path.join(real_top, os.path.relpath(path, top))), {*subfolders, *names}
         in_export = above.in_export or skip_rules.is_export(path, listing)
         in_repository = above.in_repository or skip_rules.is_repository(listing)
-        folder = _Folder(listing, above.rules.entering(real), in_export, in_repository)
+        folder = Folder(listing, above.rules.entering(real), in_export, in_repository)
         subfolders.clear()
         for name in sorted(listing - {".git"}):
             child = os.path.join(path, name)
@@ -160,24 +158,17 @@ def _files_under(top: str) -> list[tuple[str, _Folder | str]]:
     return found
 
 
-def _reason_to_pass(path: str, name: str, folder: _Folder, *, is_folder: bool) -> str:
+def _reason_to_pass(path: str, name: str, folder: Folder, *, is_folder: bool) -> str:
     if cause := skip_rules.passed_over(name):
         return cause
     return skip_rules.IGNORED if folder.rules.ignores(f"{path}/{name}/" if is_folder else f"{path}/{name}") else ""
 
 
-def _on_disk(path: str, folder: _Folder, *, given: bool) -> SourceFile:
+def _on_disk(path: str, folder: Folder, *, given: bool) -> SourceFile:
     status = os.stat(path)
     if not os.path.isfile(path) and not os.path.isdir(path):
         raise CvError("It is a pipe or a device. Save its content to a file, and import that.")
-    opener = partial(_open, path)
-    return SourceFile(
-        path, status.st_size, status.st_mtime, opener, folder.names, given, folder.in_export, folder.in_repository
-    )
-
-
-def _open(path: str) -> IO[bytes]:
-    return open(path, "rb")
+    return SourceFile(path, status.st_size, status.st_mtime, lambda: open(path, "rb"), folder, given)
 
 
 def _expand(source: SourceFile, depth: int, allowance: list[int] | None = None) -> Iterator[Found]:
@@ -206,8 +197,7 @@ def _unpacked(source: SourceFile, archive: zipfile.ZipFile, depth: int, allowanc
         if isinstance(folder, str):
             yield LeftOut(name, folder)
             continue
-        inner = replace(source, name=name, size=member.file_size, open=partial(_unpack, archive, member), given=False)
-        inner.neighbours, inner.in_export, inner.in_repository = folder.names, folder.in_export, folder.in_repository
+        inner = SourceFile(name, member.file_size, source.modified, partial(_unpack, archive, member), folder)
         try:
             yield from _expand(inner, depth, allowance)
         except READ_ERRORS as error:
@@ -216,11 +206,11 @@ def _unpacked(source: SourceFile, archive: zipfile.ZipFile, depth: int, allowanc
 
 def _members(
     source: SourceFile, archive: zipfile.ZipFile, *, is_loose: bool
-) -> Iterator[tuple[str, zipfile.ZipInfo, _Folder | str]]:
+) -> Iterator[tuple[str, zipfile.ZipInfo, Folder | str]]:
     """As `_files_under`, for an archive. `is_loose` says that its top holds what was only dropped together."""
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     listings = _folder_listings(source.name, (member.filename for member in members))
-    entered: dict[str, _Folder] = {}
+    entered: dict[str, Folder] = {}
 
     def text_of(path: str) -> str:
         if not (member := archive.NameToInfo.get(path[len(source.name) + 1 :])):
@@ -228,7 +218,7 @@ def _members(
         with _unpack(archive, member) as file:
             return file.read(MEBIBYTE).decode("utf-8-sig", "replace")
 
-    def enter(path: str, above: _Folder) -> _Folder:
+    def enter(path: str, above: Folder) -> Folder:
         if path not in entered:
             names, rules = listings[path], above.rules
             if ".git" in names:
@@ -236,13 +226,13 @@ def _members(
             rules = rules.extended(path, text_of(f"{path}/{skip_rules.IGNORE_FILE}"))
             is_export = skip_rules.is_export(path, names) and not (is_loose and path == source.name)
             in_repository = above.in_repository or skip_rules.is_repository(names)
-            entered[path] = _Folder(names, rules, above.in_export or is_export, in_repository)
+            entered[path] = Folder(names, rules, above.in_export or is_export, in_repository)
         return entered[path]
 
     for member in sorted(members, key=lambda member: member.filename):
         if ".git" in member.filename.split("/"):
             continue
-        path, folder, cause = source.name, _Folder(in_export=source.in_export, in_repository=source.in_repository), ""
+        path, folder, cause = source.name, source.folder._replace(rules=IgnoreRules()), ""
         for depth, name in enumerate(names := member.filename.split("/"), 1):
             folder = enter(path, folder)
             if cause := _reason_to_pass(path, name, folder, is_folder=depth < len(names)):

@@ -1,7 +1,7 @@
 """Knowing a chat again where a site's export and its pages share no id."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -20,9 +20,9 @@ _SITES = ("copilot", "gemini", "perplexity")
 class Twins:
     """Each other id that a chat is seen under is noted, and outlives it: so what was forgotten returns by no route."""
 
-    def __init__(self, is_known: Callable[[str], bool], forgotten: set[str], *, dry_run: bool) -> None:
-        self._is_known = is_known
+    def __init__(self, forgotten: set[str], placed_by_hand: Collection[str], *, dry_run: bool) -> None:
         self._forgotten = forgotten
+        self._placed = placed_by_hand
         self._dry_run = dry_run
         self._keys: dict[str, list[str]] = {}
 
@@ -58,6 +58,9 @@ class Twins:
         seconds = range(60) if session.started_at.startswith(f"{minute}:00") else ()
         candidates = [conversation.namesake, *(chat_ids.chat_id(session.source, f"{minute}:{n:02}") for n in seconds)]
         return any(id in forgotten and moments.noted_id(id) not in forgotten for id in candidates)
+
+    def _is_known(self, id: str) -> bool:
+        return id in self._forgotten or id in self._placed or bool(session_file.locate(Session(id, "", kind="chat")))
 
     def _timed_alike(self, session: Session, said: set[int]) -> str:
         """The chat of an earlier export, whose start was another, that has the same words in the same minutes."""

@@ -1,37 +1,15 @@
-"""Every endpoint. Those under /app/ are the app's own; docs/reference/api.md describes those under /api/."""
+"""Every endpoint. Those under /app/ are the app's own; docs/reference/api.md describes those under /api/.
 
-from service.web.routes import (
-    access,
-    backups,
-    briefs,
-    events,
-    exchange,
-    home,
-    imports,
-    memory,
-    public,
-    search,
-    sessions,
-    status,
-    threads,
-)
+Each module in this folder lists its own in `ENDPOINTS`.
+"""
 
-ENDPOINTS = [
+import importlib
+import pkgutil
+
+from service.web.calls import Endpoint
+
+ENDPOINTS: list[Endpoint] = [
     endpoint
-    for module in (
-        access,
-        backups,
-        events,
-        exchange,
-        threads,
-        home,
-        imports,
-        memory,
-        status,
-        briefs,
-        public,
-        search,
-        sessions,
-    )
-    for endpoint in module.ENDPOINTS
+    for module in pkgutil.iter_modules(__path__)
+    for endpoint in importlib.import_module(f"{__name__}.{module.name}").ENDPOINTS
 ]

@@ -35,10 +35,8 @@ def _advice_for_the_screen() -> Iterator[None]:
     except NoKeyError as error:
         raise CvError(f"{error} Enter the recovery code.") from None
     except CvError as error:
-        told = (
-            str(error).replace("Add --no-keyring", "Untick “Keep the key in the keyring”").replace(" as ./", " as ~/")
-        )
-        if told == str(error):
+        told = str(error).replace("Add --no-keyring", "Untick “Keep the key in the keyring”")
+        if (told := told.replace(" as ./", " as ~/")) == str(error):
             raise
         raise CvError(told) from None
 
@@ -100,13 +98,8 @@ def restore(call: Call) -> object:
 
 
 def _outcome(restored: "Restored") -> object:
-    is_whole = not (restored.problems or restored.lost or restored.older)
-    return {
-        "summary": restored.summary(),
-        "whole": is_whole,
-        "problems": restored.problems,
-        "notices": restored.notices,
-    }
+    whole = not (restored.problems or restored.lost or restored.older)
+    return {"summary": restored.summary(), "whole": whole, "problems": restored.problems, "notices": restored.notices}
 
 
 ENDPOINTS = [

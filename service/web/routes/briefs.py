@@ -1,6 +1,7 @@
 """Briefs, and answers to questions."""
 
 import os
+from functools import partial
 
 from service.operations import briefs
 from service.web import safe_html
@@ -13,15 +14,7 @@ from vault.text.lines import clip
 THINNED_LISTED, THINNED_LENGTH = 100, 200
 
 
-def preview(call: Call) -> object:
-    return _shown(call, summarize=False)
-
-
-def summary(call: Call) -> object:
-    return _shown(call, summarize=True)
-
-
-def _shown(call: Call, *, summarize: bool) -> object:
+def preview(call: Call, *, summarize: bool = False) -> object:
     brief = briefs.make(
         call.user,
         call.project.id,
@@ -59,6 +52,6 @@ def answer(call: Call) -> object:
 
 ENDPOINTS = [
     Endpoint("GET", "/app/brief", preview),
-    Endpoint("POST", "/app/brief/summarize", summary, "streamed"),
+    Endpoint("POST", "/app/brief/summarize", partial(preview, summarize=True), "streamed"),
     Endpoint("POST", "/app/ask", answer, "streamed"),
 ]

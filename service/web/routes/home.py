@@ -2,8 +2,6 @@
 
 import time
 
-from service.health import report
-from service.operations.pause import set_paused
 from service.web import event_json
 from service.web.calls import Call, Endpoint
 from vault import times
@@ -46,20 +44,10 @@ def activity(call: Call) -> object:
     return {"quarters": quarters, "days": CHART_DAYS, "end": end // 900 * 900}
 
 
-def status(_: Call) -> object:
-    return report.status_lines()
-
-
-def pause(call: Call) -> object:
-    return set_paused(call.flag("paused"))
-
-
 ENDPOINTS = [
     Endpoint("GET", "/app/projects", projects),
     Endpoint("GET", "/app/sources", sources),
     Endpoint("GET", "/app/branches", branches),
     Endpoint("GET", "/app/open-entries", open_entries),
     Endpoint("GET", "/app/activity", activity),
-    Endpoint("GET", "/app/status", status),
-    Endpoint("POST", "/app/pause", pause),
 ]

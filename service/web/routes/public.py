@@ -33,7 +33,7 @@ def hits(call: Call) -> object:
     if not projects:
         raise grants.NotGrantedError(None, READ)
     find = _MODES[call.choice("mode", _MODES, "search")]
-    wanted = call.filter_within(projects, HITS)
+    wanted = call.filter(HITS, within=projects)
     if not 0 < (wanted.limit or 0) <= MOST_HITS:
         raise UsageError(f"`limit` takes a number from 1 to {MOST_HITS}.")
     catch_up()

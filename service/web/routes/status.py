@@ -1,10 +1,20 @@
-"""The index and the settings."""
+"""How cv itself stands: its status, the pause, the index and the settings."""
 
+from service.health import report
 from service.operations import configuration
+from service.operations.pause import set_paused
 from service.web.calls import Call, Endpoint
 from vault import paths
 from vault.index import maintenance
 from vault.settings import mistakes
+
+
+def status(_: Call) -> object:
+    return report.status_lines()
+
+
+def pause(call: Call) -> object:
+    return set_paused(call.flag("paused"))
 
 
 def index(call: Call) -> object:
@@ -35,6 +45,8 @@ def change_setting(call: Call) -> object:
 
 
 ENDPOINTS = [
+    Endpoint("GET", "/app/status", status),
+    Endpoint("POST", "/app/pause", pause),
     Endpoint("GET", "/app/index", index),
     Endpoint("POST", "/app/index/rebuild", rebuild, "job"),
     Endpoint("POST", "/app/index/check", check, "job"),

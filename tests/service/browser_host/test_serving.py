@@ -3,7 +3,7 @@ import os
 import struct
 import subprocess
 
-from service.browser_host import access, registration, tickets
+from service.browser_host import access, briefs, registration
 from service.operations import grants
 from tests.extension.stand_ins import PLAN, Chat
 from tests.support import store
@@ -85,7 +85,7 @@ def test_a_brief_fills_a_sites_message_box_and_no_more(host, shop):
 
 
 def test_a_ticket_expires(host):
-    ticket = tickets.issue("poe", "A brief", "").partition("=")[2]
+    ticket = briefs.address_for("poe", "A brief", "").partition("=")[2]
     os.utime(paths.cache("browser-briefs", f"poe-{ticket}"), (0, 0))
     for tried in (ticket, "../../state/grants.json"):
         assert "has expired" in host.ask("claim", site="poe", ticket=tried)["error"]

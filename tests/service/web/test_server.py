@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from service.web import clients, instance, tickets
+from service.web import app_window, clients, instance
 from service.web.routes import ENDPOINTS
 from tests.service.web.served import Served
 from tests.support import files_holding, require, store, wait_for
@@ -126,17 +126,19 @@ def test_the_browser_gets_a_ticket_that_works_once_and_never_the_token(chromium,
 
 def test_a_ticket_needs_this_users_connection_and_grows_old(monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()) as peer:
-        ports, ticket, uid = (peer.getsockname()[1], listener.getsockname()[1]), tickets.issue(), os.getuid()
+        ports, uid = (peer.getsockname()[1], listener.getsockname()[1]), os.getuid()
+        ticket, old = (app_window.TICKETS.issue("window", {}) for _ in range(2))
         for on_linux in (platform.LINUX, False):
             with monkeypatch.context() as patch:
                 patch.setattr(platform, "LINUX", on_linux)
-                assert tickets.is_own_connection(*ports)
+                assert app_window.is_own_connection(*ports)
                 patch.setattr(os, "getuid", lambda: uid + 1)
-                assert not tickets.redeem(ticket, *ports)
-        assert not tickets.redeem("other", *ports)
-        assert tickets.redeem(ticket, *ports)
-        os.utime(paths.state("ui", "tickets", old := tickets.issue()), (0, 0))
-        assert not tickets.redeem(old, *ports)
+                assert not app_window.sign_in(ticket, *ports)
+        assert not app_window.sign_in("other", *ports)
+        assert app_window.sign_in(ticket, *ports)
+        assert not app_window.sign_in(ticket, *ports)
+        os.utime(paths.state("ui", "tickets", f"window-{old}"), (0, 0))
+        assert not app_window.sign_in(old, *ports)
 
 
 def test_bad_requests_get_a_reason(served):

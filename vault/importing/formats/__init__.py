@@ -4,17 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from vault.importing import records
-from vault.importing.formats import (
-    chatgpt,
-    claude,
-    contextvault,
-    copilot,
-    deepseek,
-    document_files,
-    gemini,
-    perplexity,
-    shared_thread,
-)
+from vault.importing.formats import chatgpt, claude, contextvault, copilot, deepseek, document_files, gemini, perplexity
 from vault.importing.items import Conversation, Item
 from vault.importing.source_files import SourceFile
 
@@ -37,7 +27,7 @@ DOCUMENTS = [
 ]
 # The first that recognises a file reads it.
 FORMATS = [
-    Format("shared_thread", shared_thread.recognises, shared_thread.read),
+    Format("shared_thread", contextvault.is_share, contextvault.read_share),
     Format("memory_entry", contextvault.is_memory_entry, contextvault.read_memory_entry),
     Format("contextvault_session", contextvault.is_session, contextvault.read_session),
     Format("contextvault_extras", contextvault.is_extra, contextvault.read_extra),

@@ -105,4 +105,4 @@ def _shown(mark: re.Match[str]) -> str:
         return space + str(json.loads(name[1], strict=False))
     if kind in ("url", "link_title", "video"):
         return space + payload.partition("\ue202")[0]
-    return space * mark.string[mark.end() : mark.end() + 1].isalnum()
+    return space if mark.string[mark.end() : mark.end() + 1].isalnum() else ""

@@ -92,12 +92,12 @@ def read_manifest(file: SourceFile) -> Iterator[Item]:
     except records.SHAPE_ERRORS:
         raise CvError("It is not laid out as Claude's list of archives is. Import the archives themselves.") from None
     folder = os.path.dirname(file.name) or "."
-    beside = set(file.neighbours or os.listdir(folder))  # only a file named by its path comes without them
+    beside = set(file.folder.names or os.listdir(folder))  # only a file named by its path comes without them
     if missing := [name for name in needed if not {name, name.removesuffix(".zip")} & beside]:
         yield Skipped(
             file.name,
             f"It only lists the parts of a Claude export. Download {', '.join(missing)} from its links while you are "
             "logged in to Claude, put them beside it, and import the folder.",
         )
-    elif not file.neighbours:
+    elif not file.folder.names:
         yield Skipped(file.name, f"It only lists the parts of a Claude export. Import their folder, {folder}.")

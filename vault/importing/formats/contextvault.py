@@ -1,4 +1,4 @@
-"""The files of a ContextVault vault or export: sessions, memory and links."""
+"""The files of a ContextVault vault or export: sessions, memory and links, and the threads that `cv share` writes."""
 
 import json
 import os
@@ -26,6 +26,16 @@ _DERIVED = re.compile(
     r'\s*(?:# ContextVault (?:Timeline|Prepared Context|Terminal Export)\b|\{[^{]*"(?:sessions_dir|sessionCount)")'
 )
 _OF_CV = ("project.json", "forgotten.txt", "pauses.json")
+
+
+def is_share(file: SourceFile) -> bool:
+    return share_file.is_share(file.head)
+
+
+def read_share(file: SourceFile) -> Iterator[Item]:
+    if file.size > share_file.LARGEST:
+        raise CvError(share_file.TOO_LARGE)
+    yield share_file.parse(file.text())
 
 
 def is_session(file: SourceFile) -> bool:
@@ -66,7 +76,8 @@ def _plain(name: str) -> str:
     """Ids become file names and lines of the forgotten list."""
     if _PLAIN_ID.fullmatch(name):
         return name
-    return markdown.CHAT_PREFIX * name.startswith(markdown.CHAT_PREFIX) + ids.stable_id(name)
+    prefix = markdown.CHAT_PREFIX if name.startswith(markdown.CHAT_PREFIX) else ""
+    return prefix + ids.stable_id(name)
 
 
 def _as_captured(event: Event, ours: bool) -> Event:
@@ -114,4 +125,4 @@ def _is_memory(file: SourceFile) -> bool:
 
 
 def _in_a_vault(file: SourceFile, *names: str) -> bool:
-    return file.base_name in names and "sessions" in file.neighbours
+    return file.base_name in names and "sessions" in file.folder.names

@@ -24,7 +24,8 @@ _MINIFIED_LINE = 500
 
 
 def is_pdf(file: SourceFile) -> bool:
-    return file.head.lstrip().startswith("%PDF-") and not file.in_export and not skip_rules.by_name(file.base_name)
+    opens_as_one = file.head.lstrip().startswith("%PDF-")
+    return opens_as_one and not file.folder.in_export and not skip_rules.by_name(file.base_name)
 
 
 def read_pdf(file: SourceFile) -> Iterator[Item]:
@@ -50,7 +51,7 @@ def read_pdf(file: SourceFile) -> Iterator[Item]:
 
 def is_docx(file: SourceFile) -> bool:
     """The only archives that reach a format are office documents."""
-    return file.head.startswith("PK\x03\x04") and not file.in_export
+    return file.head.startswith("PK\x03\x04") and not file.folder.in_export
 
 
 def read_docx(file: SourceFile) -> Iterator[Item]:
@@ -88,7 +89,7 @@ def _reason_to_leave_out(file: SourceFile) -> str:
     name, head = file.base_name.lower(), file.head
     if name == "conversations.json" and head.strip() in ("", "[]"):
         return skip_rules.EMPTY
-    if file.in_export or (head.lstrip().startswith("<") and "var jsonData" in head):
+    if file.folder.in_export or (head.lstrip().startswith("<") and "var jsonData" in head):
         return skip_rules.ACCOUNT
     if reason := skip_rules.by_name(name):
         return reason

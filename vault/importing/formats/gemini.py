@@ -169,9 +169,8 @@ def _html_activity(record: str) -> Activity:
     if not at:
         raise CvError(f"A record has no date that cv can read. {_MEND}")
     prompt, reply = "\n".join(texts[:at]).strip(), "<br>".join(lines[at + 1 :])
-    return Activity(
-        prompt, reply if any(map(str.strip, texts[at + 1 :])) else "", _time(dates[at]), chat_in("".join(others))
-    )
+    has_reply = any(map(str.strip, texts[at + 1 :]))
+    return Activity(prompt, reply if has_reply else "", _time(dates[at]), chat_in("".join(others)))
 
 
 def _time(date: re.Match[str]) -> str:
