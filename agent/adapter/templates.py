@@ -8,7 +8,7 @@ from vault import files
 
 # An argument, or a shell command whose output takes its place.
 _PLACEHOLDER = r"(\$(?:\d+|@|ARGUMENTS|\{[\d@][^}\n]*\})|!`[^`\n]+`)"
-_LEAST_FIXED_CHARACTERS = 20  # fewer could be the user's own by chance
+_LEAST_FIXED = 20  # characters, as fewer could be the user's own by chance
 
 
 class Template(NamedTuple):
@@ -17,15 +17,15 @@ class Template(NamedTuple):
     placeholders: list[str]
 
 
-def in_folders(*folders: str) -> list[Template]:
+def in_folders(*folders: str, placeholder: str = _PLACEHOLDER, least_fixed: int = _LEAST_FIXED) -> list[Template]:
     found = []
     for top in folders:
         for folder, _, names in os.walk(top):
             for path in (f"{folder}/{name}" for name in names if name.endswith(".md")):
                 if os.path.isfile(path) and os.access(path, os.R_OK):
                     body = re.sub(r"(?s)\A---\n.*?\n---", "", files.read_text(path).replace("\r\n", "\n"))
-                    parts = [part.strip() for part in re.split(_PLACEHOLDER, body)]
-                    if sum(map(len, parts[::2])) >= _LEAST_FIXED_CHARACTERS:
+                    parts = [part.strip() for part in re.split(placeholder, body)]
+                    if sum(map(len, parts[::2])) >= least_fixed:
                         found.append(Template(os.path.relpath(path, top).removesuffix(".md"), parts[::2], parts[1::2]))
     return found
 

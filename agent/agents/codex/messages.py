@@ -43,6 +43,7 @@ class Messages:
         self.turns = 0  # as a rollback counts them: by what was sent in the user's name
         self.review = ""  # the command whose prompt comes next
         self._session, self._home, self._new_id = session, home, new_id
+        self._custom_prompts = prompts.custom_prompts(home)
         self._waiting: Event | None = None  # a message that was only sent. Its type is its role.
         self._unpaired: dict[tuple[str, str], deque[str]] = {}  # squeezed texts, by role and form
         self._replied = True
@@ -185,7 +186,7 @@ class Messages:
                 yield Event(id, "delegation", time, re.sub(r"(?s).*<input>(.*)</input>.*", r"\1", text))
             else:
                 yield tool_event(id, time, tag, "", text)
-        elif command := self.review or prompts.command_behind(text, time, self.history(), self._home):
+        elif command := self.review or prompts.command_behind(text, time, self.history(), self._custom_prompts):
             _, typed, expansion = slash_command_events(plain, command, text)
             yield from [typed] if text in command else [typed, expansion]
         elif text == plain.text:

@@ -5,13 +5,12 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 
-from agent.adapter import prompt_history
+from agent.adapter import prompt_history, templates
 from agent.adapter.events import with_questions
-from agent.adapter.prompt_history import squeezed
 from agent.adapter.reader import Typed
 from agent.adapter.records import MALFORMED, Record, enclosing_tag, optional
+from agent.adapter.templates import Template
 from vault import files
 
 _INJECTED = re.compile(
@@ -44,7 +43,7 @@ _COMMENT = re.compile(r"^## (?:User Comment|Comment|Requested annotation) \d+\n"
 _ATTACHMENT = re.compile(r"^## (.+): (\S.*?[/\\]attachments[/\\](.+\.(?:txt|md)))\r?$", re.M)
 _PLAN_START = re.compile(r"PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below[^\n]*")
 _INIT_START = "Generate a file named AGENTS.md that serves as a contributor guide"
-_PLACEHOLDER = re.compile(r"(?<!\$)\$(?:[1-9]|[A-Z][A-Z0-9_]*)")
+_PLACEHOLDER = r"((?<!\$)\$(?:[1-9]|[A-Z][A-Z0-9_]*))"
 _TELLING_TEMPLATE = 40  # characters of fixed text, below which a user may well type the same
 _LONGEST_PASTE = 16_000_000
 
@@ -132,37 +131,14 @@ def summary(text: str) -> str:
     return text.partition("\n")[2] if text.startswith(_SUMMARY_START) else text
 
 
-def command_behind(text: str, time: str, history: list[Typed], home: str) -> str:
+def custom_prompts(home: str) -> list[Template]:
+    folders = [f"{home}/prompts"] if home else []
+    found = templates.in_folders(*folders, placeholder=_PLACEHOLDER, least_fixed=_TELLING_TEMPLATE)
+    return [template._replace(name=f"prompts:{template.name}") for template in found]
+
+
+def command_behind(text: str, time: str, history: list[Typed], custom: list[Template]) -> str:
     """The slash command that this prompt is the expansion of, if any. The rollout has only the expansion."""
     if (typed := prompt_history.command_behind(history, time, text)).startswith("/prompts:"):
         return typed
-    if text.startswith(_INIT_START):
-        return "/init"
-    folder = os.path.join(home, "prompts")
-    for name in files.names_in(folder) if home and os.access(folder, os.R_OK) else ():
-        with suppress(OSError):
-            path = os.path.join(folder, name)
-            if name.endswith(".md") and (arguments := _filled_in(_template(path, os.path.getmtime(path)), text)):
-                return " ".join([f"/prompts:{name.removesuffix('.md')}", *dict.fromkeys(filter(None, arguments))])
-    return ""
-
-
-@lru_cache(maxsize=256)
-def _template(path: str, version: float) -> list[str]:
-    """The fixed texts between a custom prompt's placeholders."""
-    body = re.sub(r"(?s)\A---\n.*?\n---\n", "", files.read_text(path).replace("\r\n", "\n")).strip()
-    return _PLACEHOLDER.split(body)
-
-
-def _filled_in(fixed: list[str], text: str) -> list[str]:
-    """What stands in each placeholder's place, after an empty string. Empty if the text is not of this template."""
-    first, *others = (part.strip() for part in fixed)
-    if not text.startswith(first) or len(squeezed("".join(fixed))) < _TELLING_TEMPLATE:
-        return []
-    arguments, rest = [""], text.removeprefix(first)
-    for part in filter(None, others):
-        argument, found, rest = rest.partition(part)
-        if not found:
-            return []
-        arguments.append(argument.strip())
-    return [] if rest and (not others or others[-1]) else [*arguments, rest.strip()]
+    return "/init" if text.startswith(_INIT_START) else templates.command_behind(custom, text)

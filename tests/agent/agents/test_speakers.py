@@ -161,6 +161,13 @@ def test_a_codex_custom_prompt_is_a_slash_command(known_by, home):
     assert outline(session) == [("user", "/prompts:pr 12", "slash"), ("tool", text, "expansion")]
 
 
+def test_a_custom_prompts_argument_may_hold_the_words_that_end_the_prompt(home):
+    template = "Review this with care, and never approve it without tests: $ARGUMENTS."
+    Transcript(home / ".codex/prompts/pr.md").path.write_text(template)
+    text = template.replace("$ARGUMENTS", "cart.py")
+    assert outline(Codex().user(text)) == [("user", "/prompts:pr cart.py", "slash"), ("tool", text, "expansion")]
+
+
 def test_a_codex_skill_is_a_slash_command():
     session = sent(Codex().user("$ship now"), "user", "<skill>\n<name>ship</name>\n<path>/s</path>\nTag it.\n</skill>")
     assert outline(session) == [("user", "$ship now", "slash"), ("tool", "Tag it.", "expansion")]
