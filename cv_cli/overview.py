@@ -31,7 +31,8 @@ def show() -> None:
                 output.styled(f"Recent threads in {projects[0].name if projects else 'all projects'}\n", output.DIM)
             )
             thread_view.print_threads(index, threads[:SHOWN], projects=not projects)
-            more = f"`cv list --threads{'' if projects else ' --all'}` has older ones. " * (len(threads) > SHOWN)
+            listing = "cv list --threads" if projects else "cv list --threads --all"
+            more = f"`{listing}` has older ones. " if len(threads) > SHOWN else ""
             output.say(output.styled(f"{more}`cv continue` searches them. `cv --help` lists the commands.", output.DIM))
             return
         index.close()

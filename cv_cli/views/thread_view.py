@@ -7,11 +7,10 @@ from cv_cli import output
 from cv_cli.output import BOLD, DIM, GREEN, RED, YELLOW, styled
 from vault import times
 from vault.index.database import Index
-from vault.threads import ending
-from vault.threads.thread import Thread
+from vault.threads.thread import FINISHED, INTERRUPTED, LIMIT, RUNNING, Thread
 
 LISTED_FILES = 4
-_STYLES = {ending.RUNNING: GREEN, ending.LIMIT: RED, ending.INTERRUPTED: YELLOW, ending.FINISHED: DIM}
+_STYLES = {RUNNING: GREEN, LIMIT: RED, INTERRUPTED: YELLOW, FINISHED: DIM}
 
 
 def place(thread: Thread, *, project: bool) -> str:

@@ -18,8 +18,7 @@ from vault.projects.registry import Project
 from vault.settings import settings
 from vault.store import links
 from vault.threads import finder
-from vault.threads.ending import RUNNING
-from vault.threads.thread import RECENT_SECONDS, Thread, Threads
+from vault.threads.thread import RECENT_SECONDS, RUNNING, Thread, Threads
 
 LONGEST_LIMIT_SECONDS = 32 * 86_400  # a monthly allowance
 

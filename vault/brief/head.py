@@ -10,8 +10,7 @@ from vault.provenance.writes import files_written
 from vault.store.sanitizer import clean_field, clean_text
 from vault.text import cues
 from vault.text.lines import clip, size_of
-from vault.threads.ending import INTERRUPTED, LIMIT, ending_of
-from vault.threads.thread import checkout_of
+from vault.threads.thread import INTERRUPTED, LIMIT, checkout_of, ending_of
 from vault.wording import count
 
 RECENT_COMMANDS, LAST_COMMANDS = 60, 3

@@ -4,14 +4,25 @@ from typing import NamedTuple
 
 from vault import dates
 from vault.entries import lists
+from vault.events import BASIC_ENTRY_TYPES
 from vault.index.database import Index
 from vault.index.filters import Filter, typed_filter
-from vault.search.highlight import Spotter
-from vault.search.hits import Hit
+from vault.search.hits import Hit, Spotter
 from vault.search.keyword import search
-from vault.search.plain_request import Sentence, read_sentence
 from vault.search.query import open_ended
 from vault.text.tokens import parts
+from vault.text.words import STOP_WORDS
+
+_FILLERS = STOP_WORDS | {"find", "list", "logged", "made", "make", "open", "regarding", "show"}
+
+
+class Sentence(NamedTuple):
+    """`type` is that of a logged entry, and the times are as `--since` and `--until` take them."""
+
+    query: str
+    type: str
+    since: str
+    until: str
 
 
 class Found(NamedTuple):
@@ -48,3 +59,18 @@ def _asked_for(index: Index, meant: Sentence, wanted: Filter) -> list[Hit]:
     events = lists.entries(index, meant.type, wanted, query) if meant.type else lists.history(index, wanted, query)
     titles, spotter = index.session_titles(events), Spotter(parts(query), starts=parts(query))
     return [Hit(event, titles[event.session], 0, spotter) for event in events]
+
+
+def read_sentence(text: str) -> Sentence | None:
+    """Reads a request such as "auth decisions from the last month" as a query with filters.
+
+    Gives None unless the text names a period, or a kind of entry in the plural.
+    """
+    text, since, until = dates.period_in(" ".join(text.lower().split()))
+    words = [word for piece in text.split() if (word := piece.strip("?!,.")) and word not in _FILLERS]
+    named = next((entry_type for entry_type in BASIC_ENTRY_TYPES if f"{entry_type}s" in words), "")
+    if not (named or since):
+        return None
+    if named:
+        words = [word for word in words if word != f"{named}s"]
+    return Sentence(" ".join(words), named, since, until)

@@ -9,10 +9,9 @@ from vault.index import full_text
 from vault.index.database import Index
 from vault.index.filters import Filter
 from vault.index.schema import LOGGED, PRINTED, SPOKEN, VOICES, WRITTEN, types_with, voice_of
-from vault.index.scratch import Scratch
 from vault.index.snapshot import healing
-from vault.search.highlight import Spotter
-from vault.search.hits import Hit, load_hits
+from vault.index.words import Scratch
+from vault.search.hits import Hit, Spotter, load_hits
 from vault.search.query import Query, has_words, is_start, phrase
 from vault.text.tokens import folded, parts, spaced, tokens
 

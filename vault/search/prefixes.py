@@ -6,7 +6,7 @@ from itertools import islice
 
 from vault.index.database import Index
 from vault.index.filters import Filter
-from vault.index.scratch import Scratch
+from vault.index.words import Scratch
 from vault.text.tokens import folded, parts
 
 # What Porter's stemmer takes off a word, or changes.

@@ -6,7 +6,7 @@ from typing import Any
 
 from vault.index.schema import HOUR_SHIFT, LOGGED, PRINTED, SPOKEN, WRITTEN, voice_of
 from vault.search.candidates import Matches
-from vault.search.highlight import Spotter
+from vault.search.hits import Spotter
 from vault.search.question import Question
 from vault.text.tokens import folded
 

@@ -4,8 +4,7 @@ from vault.index.database import Index
 from vault.index.filters import Filter
 from vault.index.snapshot import healing
 from vault.search import candidates
-from vault.search.highlight import Spotter
-from vault.search.hits import Hit, load_hits
+from vault.search.hits import Hit, Spotter, load_hits
 from vault.search.question import Question
 from vault.search.relevance import OPENING_LENGTH, REACH, Passage, Scorer
 

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from vault.index import full_text
 from vault.index.database import Index
 from vault.index.filters import Filter
-from vault.index.scratch import Scratch
 from vault.index.snapshot import healing
+from vault.index.words import Scratch
 from vault.search.keyword import matching_events
 from vault.search.query import Query, any_casing
 from vault.text.tokens import folded, parts, tokens

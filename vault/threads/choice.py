@@ -13,9 +13,8 @@ from vault.index.filters import Filter
 from vault.index.snapshot import healing
 from vault.projects.registry import Project
 from vault.threads import marks
-from vault.threads.ending import LIMIT
 from vault.threads.finder import distinct
-from vault.threads.thread import RECENT_SECONDS, Thread, Threads
+from vault.threads.thread import LIMIT, RECENT_SECONDS, Thread, Threads
 
 MOST_COMPARED = 20  # recent threads
 MOST_PASSED_OVER = 200  # scripts, while looking for a person's thread

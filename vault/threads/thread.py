@@ -1,10 +1,11 @@
-"""One thread, and putting it together from any of its sessions."""
+"""One thread: putting it together from any of its sessions, and telling how it stopped."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 from vault import machines, runs, times
 from vault.errors import CvError
@@ -14,13 +15,34 @@ from vault.projects import checkout, registry
 from vault.store import links
 from vault.store.sanitizer import clean_title
 from vault.text import cues
-from vault.threads.ending import LIMIT, RUNNING, Ending, ending_of
 
+RUNNING, LIMIT, INTERRUPTED, FINISHED = "running", "limit", "interrupted", "finished"
 RECENT_SECONDS = 6 * 3600  # a little more than the window after which most limits reset
 LARGEST = 500  # sessions
 MOST_EVENTS_READ = 200  # from the end, to tell how it stopped and what was last asked
 MOST_REQUESTS_READ = 6  # from the start of a session, for a title
 _LINK = r"\[?https?://\S+"  # bare, or as Markdown with the address for its text
+
+
+class Ending(NamedTuple):
+    state: str
+    time: str = ""  # when it met the limit
+    resets_at: str = ""  # empty if the agent did not say
+
+
+def ending_of(newest_first: Iterable[Event]) -> Ending:
+    """A turn is finished once the agent has had the last word."""
+    state = FINISHED
+    for event in newest_first:
+        if event.type == "limit" and event.data.get("reached"):
+            return Ending(LIMIT, event.time, times.iso_or(event.data.get("resets_at"), ""))
+        is_work = event.type in ("command", "edit") and event.data.get("by") != "user"
+        if event.type == "agent" or is_work:
+            return Ending(INTERRUPTED if is_work else state)
+        # A prompt that was sent after a limit may have met the same one, which is not recorded again.
+        if event.type == "tool" or (event.type in REQUEST_TYPES and not event.data.get("slash")):
+            state = INTERRUPTED
+    return Ending(state)
 
 
 class Thread:

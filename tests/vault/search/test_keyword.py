@@ -10,7 +10,7 @@ from vault import times
 from vault.events import Event, rewind_event
 from vault.index.database import open_index
 from vault.index.filters import Filter
-from vault.index.scratch import Scratch
+from vault.index.words import Scratch
 from vault.search import prefixes
 from vault.search.keyword import matching_events, search, text_filter
 from vault.search.query import any_casing

@@ -1,7 +1,7 @@
 import pytest
 
 from vault.dates import parse_date
-from vault.search.plain_request import read_sentence
+from vault.entries.typeahead import read_sentence
 
 
 @pytest.mark.parametrize(
