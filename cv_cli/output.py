@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
+from functools import cache
 from typing import TypeVar
 
 from vault.errors import UsageError
@@ -36,6 +37,7 @@ def in_line(text: str) -> str:
     return visible(text.replace("\n", "\u240a").replace("\t", "\u2409"))
 
 
+@cache
 def _is_for_a_terminal() -> bool:
     """This holds through a pager too."""
     return bool(sys.__stdout__ and sys.__stdout__.isatty())

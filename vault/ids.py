@@ -1,12 +1,14 @@
 """Ids of sessions, events and machines."""
 
 import os
+from _blake2 import blake2b  # which hashlib hands on, once it has loaded all of OpenSSL
 from collections.abc import Container
 
 from vault import files, paths
 
 ID_LENGTH = 12
 CITATION_LENGTH = 7
+CHAT_PREFIX = "browser-"
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's base 32: no look-alike letters
 _HOST_ID_FILE = "/etc/machine-id"  # only Linux has it
 _SYMBOL_OF_BYTE = _ALPHABET.encode() * 8
@@ -14,8 +16,6 @@ _SYMBOL_OF_BYTE = _ALPHABET.encode() * 8
 
 def stable_id(*keys: object) -> str:
     """The same id on every machine and import. Never pass captured text: ids outlive `cv forget`."""
-    from hashlib import blake2b
-
     key = "\0".join(map(str, keys)).encode(errors="backslashreplace")
     return blake2b(key, digest_size=ID_LENGTH).digest().translate(_SYMBOL_OF_BYTE).decode()
 

@@ -1,7 +1,5 @@
 """Finding a project's sessions that ran without `cv`. Every brief asks, so with nothing new it opens no transcript."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -91,7 +89,7 @@ def count_unimported() -> dict[str, int]:
     return +waiting
 
 
-def missing_events(reader: Reader) -> Iterator[tuple[Session, list[Event]]]:
+def missing_events(reader: "Reader") -> Iterator[tuple[Session, list[Event]]]:
     """The reader's batches, with only what capturing them would add."""
     from agent.transcripts import corrections, pause_snapshot
     from vault.store import exclusions, session_file
@@ -150,7 +148,7 @@ def _in_folders(candidates: list[Changed], belongs: Callable[[str], bool]) -> li
     return [found for found in candidates if belongs(folders.get(found[1], ""))]
 
 
-def _described(agent: Agent, reader: Reader, session_id: str, newer_than: str) -> Uncaptured | None:
+def _described(agent: Agent, reader: "Reader", session_id: str, newer_than: str) -> Uncaptured | None:
     from agent.transcripts import bookmarks
 
     stamp, found, prompt, stored = reader.stamp(), None, "", set()

@@ -4,7 +4,6 @@ from contextlib import closing
 from typing import Any
 
 from service.operations.caller import NO_VAULT, PERSONAL_MEMORY, USER, Caller
-from service.operations.grants import WRITE, NotGrantedError
 from vault import ids
 from vault.errors import CvError, UsageError
 from vault.memory import entry_changes, store
@@ -44,6 +43,8 @@ def add(caller: Caller, named: str, type: str, text: str, *, personal: bool, **d
     if caller.by != USER and exclusions.paused_since():
         raise CvError(f"Capture is paused, so the {type} was not saved.")
     if personal and not caller.may_write(PERSONAL_MEMORY):
+        from service.operations.grants import WRITE, NotGrantedError  # only a client is refused, and it has loaded them
+
         raise NotGrantedError(PERSONAL_MEMORY, WRITE)
     project = registry.personal() if personal else caller.project_to_write(named)
     return entry_changes.add(project, type, text, by=caller.by, **details)

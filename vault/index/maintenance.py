@@ -3,14 +3,13 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from vault import files, paths
 from vault.errors import CvError
-from vault.index import shards, storage, updates
+from vault.index import shards, storage, texts, updates
 from vault.index.batch import BATCH_BYTES, rows_of_shard
 from vault.index.freshness import Survey
-from vault.index.texts import Texts
 from vault.projects.registry import Project
 from vault.service_link import vault_tokens
 
@@ -133,18 +132,29 @@ def check() -> str:
     """Gives what is damaged in the index, or nothing. It reads all of it."""
     if not (build := storage.current()):
         return ""
-    index = sqlite3.connect(storage.address(build, "ro"), uri=True)
-    try:
-        (verdict,) = index.execute("PRAGMA integrity_check(1)").fetchone()
-        # FTS5's own check needs the right to write. Counting the vocabulary walks every list of matches too.
-        for (shard,) in index.execute("SELECT number FROM shards"):
-            index.execute(f"SELECT sum(cnt) FROM vocabulary_{shard}").fetchone()
-        Texts(index).check()
-    except sqlite3.DatabaseError as error:
-        verdict = str(error) if storage.current() == build else "ok"
-    finally:
-        index.close()
-    return "" if verdict == "ok" else str(verdict)
+    from concurrent.futures import ThreadPoolExecutor
+
+    def damage(check_part: Callable[[sqlite3.Connection], None]) -> str:
+        with closing(sqlite3.connect(storage.address(build, "ro"), uri=True)) as index:
+            try:
+                check_part(index)
+            except sqlite3.DatabaseError as error:
+                return str(error) if storage.current() == build else ""
+        return ""
+
+    with ThreadPoolExecutor() as threads:  # SQLite and zlib let other threads run
+        return next(filter(None, threads.map(damage, (_check_pages, _check_words, texts.check))), "")
+
+
+def _check_pages(index: sqlite3.Connection) -> None:
+    if (verdict := index.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        raise sqlite3.DatabaseError(verdict)
+
+
+def _check_words(index: sqlite3.Connection) -> None:
+    """FTS5's own check needs the right to write. Counting the vocabulary walks every list of matches too."""
+    for (shard,) in index.execute("SELECT number FROM shards"):
+        index.execute(f"SELECT sum(cnt) FROM vocabulary_{shard}").fetchone()
 
 
 def size() -> int:

@@ -201,12 +201,12 @@ class Queries(FullText):
         rows = self._connection.execute(
             f"SELECT file, project, {', '.join(SESSION_COLUMNS)} FROM sessions s WHERE {where}", values
         ).fetchall()
-        names, vaults, found = _project_names(row[1] for row in rows), paths.vaults(), []
+        vaults, found = paths.vaults(), []
         for file, project, *fields in rows:
             session = Session("", "")
             vars(session).update(zip(SESSION_COLUMNS, fields, strict=True))
             session.interactive = bool(session.interactive)
-            session.project, session.path = names[project], f"{vaults}/{file}"
+            session.project, session.path = self._project_name(project), f"{vaults}/{file}"
             found.append(session)
         return found
 
@@ -255,17 +255,18 @@ class Queries(FullText):
                       UNION SELECT key FROM events WHERE key IN {_listed(keys)})
                   SELECT e.key, s.file, e.position, e.turn, e.type, e.time, s.source, {IS_ENDED}, {PLACE}
                   FROM around CROSS JOIN events e USING (key) CROSS JOIN sessions s ON s.key = e.session
-                  WHERE {where} ORDER BY e.block"""
+                  WHERE {where} ORDER BY e.block, e.text_start DESC"""  # so that each block is unpacked once
         texts = ((row, self._texts.text(*row[8:])) for row in self._connection.execute(sql, values))
         return [(*row[:7], text[:opening], len(text), row[7]) for row, text in texts]
 
     def _keyed_events(self, where: str, values: Sequence[object]) -> dict[int, Event]:
         rows = self._connection.execute(f"{_EVENTS} WHERE {where}", values).fetchall()
-        names, found = _project_names(row[4] for row in rows), {}
+        found = {}
         for event_id, event_type, time, session, project, source, state, key, *place in rows:
-            text, data = self._texts.text(*place), self._texts.data(*place)
+            text, data = self._texts.text_and_data(*place)
             event = Event(event_id, event_type, time, text, json.loads(data) if data else None)
-            event.session, event.project, event.source, event.state = session, names[project], source, state
+            event.session, event.source, event.state = session, source, state
+            event.project = self._project_name(project)
             found[key] = event
         return found
 
@@ -273,7 +274,3 @@ class Queries(FullText):
 def _listed(keys: Iterable[int]) -> str:
     """Spells the keys as an SQL list, which may be longer than one of parameters."""
     return f"({','.join(map(str, keys))})"
-
-
-def _project_names(project_ids: Iterable[str]) -> dict[str, str]:
-    return {project_id: Project(project_id).name for project_id in set(project_ids)}

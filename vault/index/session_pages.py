@@ -78,7 +78,7 @@ class SessionPages(Queries):
         return [
             (position, self._texts.text(*place))
             for position, is_ended, *place in self._connection.execute(sql, (file_of(session),))
-            if not (is_ended and '"awaits"' in self._texts.data(*place))
+            if not (is_ended and '"awaits"' in self._texts.text_and_data(*place)[1])
         ]
 
     @healing

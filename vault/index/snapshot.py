@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing
-from functools import wraps
+from functools import cache, wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
 from vault.errors import CvError
@@ -12,10 +12,6 @@ from vault.index.freshness import Survey
 from vault.index.schema import SCHEMA
 from vault.projects.registry import Project
 from vault.service_link import vault_tokens
-
-Opened = TypeVar("Opened", bound="Snapshot")
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 # Long enough for another process to index an append. Nobody waits for a rebuild.
 PATIENCE_SECONDS = 1.0
@@ -38,6 +34,7 @@ class Snapshot:
         self._connection = sqlite3.connect(":memory:")
         self._build = ""
         self._in_lookup = False
+        self._project_name = cache(lambda project_id: Project(project_id).name)
         self._open()
 
     def close(self) -> None:
@@ -113,6 +110,11 @@ class Snapshot:
         else:
             self._connection.executescript(SCHEMA)
         update(self._connection, Survey(self._connection, self._projects, {}).stale, {})
+
+
+Opened = TypeVar("Opened", bound=Snapshot)
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def healing(

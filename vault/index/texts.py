@@ -7,7 +7,6 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache, partial
 
 from vault.events import Event
@@ -31,12 +30,14 @@ class _Block:
         self._unpacker, self._content = zlib.decompressobj(), bytearray()
 
     def read(self, start: int, end: int) -> str:
-        with suppress(zlib.error, UnicodeDecodeError):
+        try:
             if end > len(self._content):
                 self._content += self._unpacker.decompress(self._packed, end - len(self._content))
                 self._packed = self._unpacker.unconsumed_tail
             if end <= len(self._content):
                 return self._content[start:end].decode()
+        except (zlib.error, UnicodeDecodeError):  # `suppress` would take longer than most readings
+            pass
         raise sqlite3.DatabaseError(DAMAGED)
 
 
@@ -50,9 +51,11 @@ class Texts:
     def text(self, block: int, text_start: int, data_start: int, _data_end: int) -> str:
         return self._block(block).read(text_start, data_start)
 
-    def data(self, block: int, _text_start: int, data_start: int, data_end: int) -> str:
-        """Gives JSON, or nothing."""
-        return self._block(block).read(data_start, data_end)
+    def text_and_data(self, block: int, text_start: int, data_start: int, data_end: int) -> tuple[str, str]:
+        """The data is JSON, or nothing."""
+        read = self._block(block).read
+        data = read(data_start, data_end) if data_end > data_start else ""  # first, so that it unpacks once
+        return read(text_start, data_start), data
 
     def add(self, events: list[Event], shard: int) -> Iterator[tuple[tuple[int, int, int, int], str]]:
         """Stores the events, and gives the place and the JSON of each."""
@@ -74,10 +77,11 @@ class Texts:
         sql = "UPDATE blocks SET content = x'' WHERE key IN (SELECT block FROM events WHERE session = ?)"
         self.index.execute(sql, (session,))
 
-    def check(self) -> None:
-        """Raises DatabaseError if a block cannot be read."""
-        try:
-            for (packed,) in self.index.execute("SELECT content FROM blocks WHERE length(content)"):
-                zlib.decompress(packed)
-        except zlib.error:
-            raise sqlite3.DatabaseError(DAMAGED) from None
+
+def check(index: sqlite3.Connection) -> None:
+    """Raises DatabaseError if a block cannot be read."""
+    try:
+        for (packed,) in index.execute("SELECT content FROM blocks WHERE length(content)"):
+            zlib.decompress(packed)
+    except zlib.error:
+        raise sqlite3.DatabaseError(DAMAGED) from None

@@ -1,8 +1,8 @@
 """Adding and changing entries. Each change is made to the file as it is now, under the vaults' lock."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from vault import files, ids, paths, times
@@ -62,7 +62,7 @@ def add(
         return edit(known, **{name: value for name, value in details.items() if value not in ("", [])})
     entry.created_at = entry.updated_at = times.now()
     with files.Lock(paths.vaults(), shared=True):  # `cv forget` and `cv projects merge` hold it exclusively
-        if {entry.event, entry.session} & exclusions.forgotten_ids() or not Path(project.path).is_dir():
+        if {entry.event, entry.session} & exclusions.forgotten_ids() or not os.path.isdir(project.path):
             raise CvError("The entry was not saved: its source has just been forgotten or merged away.")
         store.write(entry)
     return entry
@@ -145,7 +145,7 @@ def _with_status(entry: Entry, status: str) -> Entry:
 def _changing(entry: Entry) -> Iterator[Entry]:
     with files.Lock(paths.vaults(), shared=True), files.Lock(paths.MEMORY_LOCK()):
         try:
-            current = parse(Path(entry.path).read_bytes(), entry.path, entry.project)
+            current = parse(files.read_bytes(entry.path), entry.path, entry.project)
         except FileNotFoundError:
             raise CvError(f"Entry {ids.citation(entry.id)} is gone. `cv memory list` shows those left.") from None
         current.id = entry.id

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 from math import log
+from operator import mul
 from typing import Any
 
 from vault.index.schema import HOUR_SHIFT, LOGGED, PRINTED, SPOKEN, WRITTEN, voice_of
@@ -58,7 +59,8 @@ class Scorer:
     def scores(self, passages: list[Passage]) -> dict[Passage, float]:
         """`passages` are in the order of their sessions."""
         scores = {
-            passage: max(sum(WEIGHTS[name] * value for name, value in signs.items()), 0) * VOICE_FACTORS[passage.voice]
+            passage: max(sum(map(mul, map(WEIGHTS.__getitem__, signs), signs.values())), 0)
+            * VOICE_FACTORS[passage.voice]
             for passage, signs in self.signs(passages).items()
         }
         repeats: dict[int, int] = {}
@@ -97,12 +99,12 @@ class Scorer:
         return signs
 
     def _weigh_terms(self, passage: Passage) -> None:
-        plain, previous_ends = folded(passage.text), list[int]()
+        plain, previous_ends = "", list[int]()
         damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * passage.length / USUAL_LENGTH)
         for found in self._matches:
             count, places = int(passage.key in found.keys), []
             if (count and passage.is_candidate) or passage.key < found.known_from:
-                most = 3 if passage.is_candidate else 1
+                plain, most = plain or folded(passage.text), 3 if passage.is_candidate else 1
                 places = [
                     place
                     for form in found.term.forms
@@ -115,7 +117,7 @@ class Scorer:
             previous_ends = [end for _, end in places]
 
     def _own_signs(self, passage: Passage) -> dict[str, float]:
-        lower = passage.text.lower() if self._question.cues else ""
+        cues = () if passage.voice == PRINTED else self._question.cues
         return {
             "words": passage.words,
             "in_a_row": passage.in_a_row,
@@ -123,7 +125,7 @@ class Scorer:
             "source": passage.source.lower().partition("-")[0] in self._named,
             "substance": log(min(max(passage.length, 20), 320) / 160),
             "opens_session": passage.voice == SPOKEN and passage.turn == 0,
-            "cue": passage.voice != PRINTED and any(cue in lower for cue in self._question.cues),
+            "cue": bool(cues) and any(map(passage.text.lower().__contains__, cues)),
         }
 
     def _context_signs(self, passage: Passage, messages: dict[int, Passage]) -> dict[str, float]:
@@ -149,7 +151,7 @@ def _words(passage: Passage) -> float:
 
 def _coverage(passages: list[Passage]) -> float:
     """Gives the sum of each term's best strength among them."""
-    return float(sum(map(max, zip(*(passage.strengths for passage in passages), strict=True))))
+    return float(sum(map(max, zip(*[passage.strengths for passage in passages], strict=True))))
 
 
 def _best_three(session: list[Passage]) -> float:

@@ -6,7 +6,7 @@ import re
 from uuid import UUID
 
 from vault import files, ids, paths
-from vault.store.markdown import CHAT_PREFIX, split_front_matter
+from vault.store.markdown import split_front_matter
 
 # Each site's usual address before a chat's id, then patterns for all its hosts and paths.
 _SITES = {
@@ -22,12 +22,12 @@ _SITES = {
 ALIASES = ".aliases"  # in the personal vault: a file for each other id of a chat, which holds its own
 # Perplexity ends an address with the first entry's UUID, in base 64, after the words of its prompt.
 _PACKED_UUID = re.compile(r"(?:.*-)?([A-Za-z0-9._]{22})")
-_OWN_NAME = re.compile(rf"{CHAT_PREFIX}[0-9a-z]{{12}}\.md")
+_OWN_NAME = re.compile(rf"{ids.CHAT_PREFIX}[0-9a-z]{{12}}\.md")
 _HEAD_BYTES = 8192
 
 
 def chat_id(site: str, native_id: str) -> str:
-    return CHAT_PREFIX + ids.stable_id(site, native_id)
+    return ids.CHAT_PREFIX + ids.stable_id(site, native_id)
 
 
 def address(site: str, native_id: str) -> str:

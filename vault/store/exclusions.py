@@ -11,8 +11,8 @@ from typing import Any
 from vault import files, paths, times, uptime
 from vault.errors import DamagedFileError
 from vault.events import Event
+from vault.ids import CHAT_PREFIX
 from vault.projects.registry import PERSONAL_ID, all_projects, personal
-from vault.store.markdown import CHAT_PREFIX
 from vault.store.unfinished import twin_ids
 
 Pause = dict[str, Any]

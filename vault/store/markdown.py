@@ -7,10 +7,10 @@ from typing import Any
 from vault import ids, times
 from vault.errors import CvError
 from vault.events import BASIC_ENTRY_TYPES, EVENT_TYPES, MESSAGE_TYPES, OUTPUT_TYPES, Event, Session
+from vault.ids import CHAT_PREFIX
 from vault.store import text as event_text
 
 FORMAT_VERSION = 1
-CHAT_PREFIX = "browser-"
 _COUNT_WIDTH = 9
 _OWN_HEADINGS = (*MESSAGE_TYPES, *BASIC_ENTRY_TYPES)
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)

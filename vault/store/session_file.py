@@ -22,7 +22,7 @@ _EVENT_ID = re.compile(rb'\n<!-- context-event: \{"createdAt":"[^"]*","metadata"
 _APPEND = re.compile(rb"\n## \w+\n" + _EVENT_ID.pattern)
 _LINE_COUNT = re.compile(rb',"line_count":(\d{1,9})')
 _FRONT_MATTER_BYTES = 4096
-_USUAL_NAME = rf"(?:{markdown.CHAT_PREFIX})?[0-9a-z]{{{ids.ID_LENGTH}}}\.md"
+_USUAL_NAME = rf"(?:{ids.CHAT_PREFIX})?[0-9a-z]{{{ids.ID_LENGTH}}}\.md"
 _EVENT_STARTS = [
     f"\n## {heading}\n\n<!-- context-event: ".encode()
     for heading in ("User", "Agent", "Decision", "Problem", "Task", "Note")

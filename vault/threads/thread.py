@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -130,10 +130,10 @@ class Thread:
     def worktree(self) -> str:
         return next((session.root for session in [self.latest, *reversed(self.sessions)] if session.root), "")
 
-    @cached_property
+    @property
     def other_machine(self) -> str:
         """Names the machine on which the work went on last, unless that is this one."""
-        return machines.name_of(self.latest.machine) if machines.is_other(self.latest.machine) else ""
+        return self._threads.name_if_other(self.latest.machine)
 
     @property
     def branch(self) -> str:
@@ -189,6 +189,7 @@ class Threads:
         self._links: dict[str, dict[str, list[links.Link]]] = {}
         self._recency: dict[str, tuple[str, str]] = {}
         self._uncommitted: dict[str, list[str]] = {}
+        self.name_if_other = cache(lambda machine: machines.name_of(machine) if machines.is_other(machine) else "")
 
     def of(self, session: Session) -> Thread:
         """A sub-agent's session names the thread that it worked for."""

@@ -265,7 +265,7 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
     change.forgotten += moments.forgotten_lines(session, (events[at - 1] for at in positions), whole_chat=False)
     change.forgotten += [exclusions.stamp("header", alias) for alias in names if header_changed]
     if mask and not names:  # its id is its file's name, which holds the text
-        session.id = (markdown.CHAT_PREFIX if session.kind == "chat" else "") + ids.random_id()
+        session.id = (ids.CHAT_PREFIX if session.kind == "chat" else "") + ids.random_id()
     if needs_new_name or not ours:  # ContextVault puts the title in a file's name
         change.new_name = os.path.basename(session_file.relative_path(session))
     copy.spare_new_notes(content, forgotten)

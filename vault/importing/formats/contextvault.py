@@ -62,7 +62,7 @@ def read_session(file: SourceFile) -> Iterator[Conversation]:
     if session.kind == "chat" and native_id and not ours:
         session.id, session.native_id = chat_ids.chat_id(site, native_id), native_id
     elif not fields.get("id") and not fields.get("conversation_id"):  # a file's name alone is not unique
-        session.id = markdown.CHAT_PREFIX if session.kind == "chat" else ""
+        session.id = ids.CHAT_PREFIX if session.kind == "chat" else ""
         session.id += ids.stable_id(former_id, fields.get("started_at") or fields.get("date") or file.modified)
     else:
         session.id = _plain(session.id)
@@ -76,7 +76,7 @@ def _plain(name: str) -> str:
     """Ids become file names and lines of the forgotten list."""
     if _PLAIN_ID.fullmatch(name):
         return name
-    prefix = markdown.CHAT_PREFIX if name.startswith(markdown.CHAT_PREFIX) else ""
+    prefix = ids.CHAT_PREFIX if name.startswith(ids.CHAT_PREFIX) else ""
     return prefix + ids.stable_id(name)
 
 
