@@ -20,6 +20,7 @@ from vault.store.forgotten_text import is_masked_copy
 from vault.store.sanitizer import BRIEF_START, clean_event, clean_text
 
 _NOT_WORDS = re.compile(r"\A\*\[(?:Edited|Deleted)\]\*|[\W_]+")
+_OPERATOR = re.compile(r"(?<=[\w)]) ?([-+/<>=!%&|^]{1,3}) ?(?=[\w(])")
 # A page and an export word one answer differently (labels on code, citations), but open it alike.
 _OPENING = 60  # letters, which is more than a greeting and its answer have
 _RECORD_OPENING = 80  # for a record, where a wrong match would lose an answer
@@ -46,7 +47,8 @@ def match_record(incoming: list[Event], stored: list[Event], *, timed: bool = Fa
     unclaimed, matches, unmatched = _Unclaimed(stored), {}, {}
     for position, event in enumerate(incoming, 1):
         if known := unclaimed.take(event.type, event.text):
-            matches[position] = known
+            if not (timed and _is_edit_of(event, known)):
+                matches[position] = known
             continue
         text = clean_text(without_brief(event))  # which is slow, so it is tried second
         if known := unclaimed.take(event.type, text) or unclaimed.take_masked(event.type, text):
@@ -59,6 +61,12 @@ def match_record(incoming: list[Event], stored: list[Event], *, timed: bool = Fa
         if answer and not (timed and incoming[position - 1].time > answer.time):  # a later one was regenerated
             matches[position] = answer
     return matches
+
+
+def _is_edit_of(prompt: Event, known: Event) -> bool:
+    """Whether a prompt with the same words was sent again with another operator, such as `a-b` for `a+b`."""
+    is_later = prompt.type == "user" and prompt.time > known.time and not is_partial([known])
+    return is_later and _OPERATOR.findall(prompt.text) != _OPERATOR.findall(known.text)
 
 
 class _Unclaimed:

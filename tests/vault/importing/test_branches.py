@@ -1,5 +1,6 @@
 """Importing a chat again after it has changed."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -39,6 +40,13 @@ def test_an_edit_ends_the_old_branch_and_the_old_export_does_not_bring_it_back(c
     assert current(cv) == ["roof?", "which?", "steel", "ridges"]
     assert "thatch" not in cv("prepare").stdout
     assert [event["type"] for event in cv.json("search", "thatch")] == ["rewound"]
+
+
+@pytest.mark.parametrize(("first", "edited"), [("a+b", "a-b"), ("x < y", "x > y"), ("f(x) == 0", "f(x) != 0")])
+def test_a_prompt_that_was_edited_only_in_an_operator_replaces_the_first(cv, first, edited):
+    old, new = (f"Explain {first}", "One thing."), ((f"Explain {edited}", 9), ("Another.", 10))
+    assert [added(*old), added(*new), added(*old), added(*new)] == [2, 3, 0, 0]
+    assert current(cv) == [f"Explain {edited}", "Another."]
 
 
 def test_an_older_export_with_another_first_prompt_adds_nothing(cv):
