@@ -1,4 +1,4 @@
-"""Events as the page gets them. static/types.js has their fields."""
+"""Events as the page gets them. types.d.ts has their fields."""
 
 from typing import Any
 

@@ -2,8 +2,6 @@
 
 import { dateOf } from "./format.js";
 
-/** @import { Values } from "./types.js" */
-
 const TOKEN = "cv.token";
 const FOLDER = "cv.folder";
 export const STOPPED = "The app's server has stopped. Run `cv ui` to start it again.";

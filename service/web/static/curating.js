@@ -8,8 +8,6 @@ import { titleOf } from "./rows.js";
 import { address, EVERY_PROJECT, sessionAddress, vault } from "./view.js";
 import { button, copy, field, select, toast, words } from "./widgets.js";
 
-/** @import { Session, Values, VaultEvent } from "./types.js" */
-
 /** @param {() => Values} values which sessions */
 export function exportButton(values) {
   const formats = { markdown: "Markdown, to read", json: "JSON, for programs", zip: "ZIP, to import elsewhere" };

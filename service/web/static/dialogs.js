@@ -3,8 +3,6 @@
 import { h } from "./dom.js";
 import { button, copy, form, submit, words } from "./widgets.js";
 
-/** @import { Child } from "./dom.js" */
-
 /**
  * It closes once its action has succeeded.
  * @param {string} title @param {Child[]} content @param {{label: string, action: () => unknown, kind?: string}} [main]

@@ -1,10 +1,5 @@
 /** Building elements. A string only ever becomes a text node; `rendered` is the one way in for HTML. */
 
-/**
- * @typedef {Node | string | number | null | undefined | false | Child[]} Child
- * @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes
- */
-
 /** @type {{createHTML(html: string): string} | undefined} */
 const policy = /** @type {any} */ (window).trustedTypes?.createPolicy("rendered", { createHTML: String });
 

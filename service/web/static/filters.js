@@ -7,8 +7,6 @@ import { icon } from "./icons.js";
 import { vault } from "./view.js";
 import { button, field, select, toggle } from "./widgets.js";
 
-/** @import { View } from "./view.js" */
-
 const CUSTOM = "custom";
 /** @type {[string, string][]} */
 const PERIODS = [

@@ -7,7 +7,6 @@ import { phrase } from "./matches.js";
 import { button } from "./widgets.js";
 
 /** @import { Transcript } from "./transcript.js" */
-/** @import { View } from "./view.js" */
 /** @typedef {[position: number, matches: number]} Found */
 
 /** @param {View} view @param {Transcript} transcript */

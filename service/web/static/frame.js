@@ -10,8 +10,6 @@ import { switchTheme } from "./theme.js";
 import { address, EVERY_PROJECT, vault } from "./view.js";
 import { badge, button, toasts, words } from "./widgets.js";
 
-/** @import { Pulse } from "./types.js" */
-
 export const main = h("main", { tabindex: -1 });
 const picker = h("select", { id: "project", "aria-label": "Project" });
 const links = h("nav", { "aria-label": "Screens" });

@@ -2,8 +2,6 @@
 
 import { itemsIn, withKey } from "./dom.js";
 
-/** @import { View } from "./view.js" */
-
 /**
  * @typedef {object} Place
  * @property {number} top

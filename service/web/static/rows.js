@@ -5,9 +5,6 @@ import { capital, clock, count, dayName, duration, unmarked } from "./format.js"
 import { EVERY_PROJECT, sessionAddress, vault } from "./view.js";
 import { badge, source, time, words } from "./widgets.js";
 
-/** @import { Child } from "./dom.js" */
-/** @import { Session, StatusLine, VaultEvent } from "./types.js" */
-
 export const OUTPUT_TYPES = ["command", "edit", "tool", "output", "unknown"];
 
 /** @param {Session} session */

@@ -15,9 +15,9 @@ import { showVault } from "./screens/vault.js";
  * @typedef {object} Screen
  * @property {string} path
  * @property {string} title
- * @property {import("./icons.js").IconName} icon
+ * @property {IconName} icon
  * @property {string} key
- * @property {(view: import("./view.js").View) => void} show
+ * @property {(view: View) => void} show
  * @property {string} [group] the heading that starts with it
  */
 

@@ -7,23 +7,6 @@ import { moment } from "./format.js";
 import { address, EVERY_PROJECT, vault } from "./view.js";
 import { badge, button, field, source, time, toast, words } from "./widgets.js";
 
-/**
- * @typedef {object} Thread
- * @property {string} id
- * @property {string} title
- * @property {string} project
- * @property {string} project_id
- * @property {string} branch
- * @property {string} other_machine
- * @property {string[]} agents
- * @property {string[]} shared_by
- * @property {string} state
- * @property {boolean} is_held
- * @property {string | null} resets_at
- * @property {string} last_active
- * @property {string | null} last_request
- */
-/** @typedef {{running: Thread[], held: Thread[], recent: Thread[], has_older: boolean}} Overview */
 /** @typedef {{text: string, notices: string[], question: string, digest: string, done?: string}} Review */
 
 /** @param {string} id of any of its sessions */

@@ -6,9 +6,6 @@ import { centre, light, rangesIn } from "./matches.js";
 import { showStored, showWhole, turn, unfold } from "./turns.js";
 import { failure } from "./widgets.js";
 
-/** @import { OpenedSession, VaultEvent } from "./types.js" */
-/** @import { View } from "./view.js" */
-
 const GUESSED_HEIGHT = 90;
 const NEAR_END = 80;
 // The reader's eyes are below the find bar.

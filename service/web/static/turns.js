@@ -9,8 +9,6 @@ import { marks, OUTPUT_TYPES, typeBadge } from "./rows.js";
 import { sessionAddress } from "./view.js";
 import { badge, button, source, time } from "./widgets.js";
 
-/** @import { VaultEvent } from "./types.js" */
-
 const FOLDED_TYPES = [...OUTPUT_TYPES, "compaction", "delegation"];
 const OPEN_DIFF_LINES = 16;
 /** The event that each turn shows. @type {WeakMap<Element, VaultEvent>} */

@@ -4,9 +4,6 @@ import { get, query, Refusal } from "./api.js";
 import { fill, h } from "./dom.js";
 import { empty, failure, linkButton } from "./widgets.js";
 
-/** @import { Project, Values } from "./types.js" */
-/** @import { Child } from "./dom.js" */
-
 export const EVERY_PROJECT = "*";
 
 /** What all screens share. */

@@ -4,9 +4,6 @@ import { h, styled } from "./dom.js";
 import { moment, sourceColour, sourceName, when } from "./format.js";
 import { icon } from "./icons.js";
 
-/** @import { Attributes, Child } from "./dom.js" */
-/** @import { IconName } from "./icons.js" */
-
 const TOAST_MS = 4000;
 export const toasts = h("div", { class: "toasts", role: "status" });
 

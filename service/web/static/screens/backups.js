@@ -5,8 +5,6 @@ import { count, moment, size } from "../format.js";
 import { statusLines } from "../rows.js";
 import { badge, button, card, empty, field, hint, toast, words } from "../widgets.js";
 
-/** @import { StatusLine } from "../types.js" */
-/** @import { View } from "../view.js" */
 /** @typedef {{id: string, time: string, machine: string, this_machine: boolean, bytes: number}} Snapshot */
 
 /** @param {View} view */

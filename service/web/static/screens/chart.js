@@ -5,8 +5,6 @@ import { count, dateOf, shortDay, sourceColour, sourceName } from "../format.js"
 import { address } from "../view.js";
 import { card, source } from "../widgets.js";
 
-/** @typedef {{quarters: [start: number, source: string, events: number][], days: number, end: number}} Activity */
-
 /** Its days are the browser's, as are those of the list that a bar opens. @param {Activity} activity */
 export function activityChart({ quarters, days: length, end }) {
   const lastDay = dateOf(new Date(end * 1000));

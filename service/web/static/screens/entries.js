@@ -19,9 +19,6 @@ import { byDay, eventRow } from "../rows.js";
 import { EVERY_PROJECT, vault } from "../view.js";
 import { button, copy, empty, field, form, heading, submit, toast } from "../widgets.js";
 
-/** @import { VaultEvent } from "../types.js" */
-/** @import { View } from "../view.js" */
-
 const PAGE = 100;
 const LISTS = /** @type {const} */ ({
   history: { type: "", about: "Everything that was said, run and logged" },

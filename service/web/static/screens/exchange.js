@@ -7,8 +7,6 @@ import { reviewed, threadAddress } from "../threads.js";
 import { address, vault } from "../view.js";
 import { badge, button, card, empty, failure, hint, linkButton, time } from "../widgets.js";
 
-/** @import { Session, StatusLine } from "../types.js" */
-/** @import { View } from "../view.js" */
 /** @typedef {{id: string, title: string | null}} Given */
 
 /** @param {string} id @param {string} title */

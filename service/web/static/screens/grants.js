@@ -5,8 +5,6 @@ import { moment } from "../format.js";
 import { vault } from "../view.js";
 import { badge, button, card, field, hint, select } from "../widgets.js";
 
-/** @import { Child } from "../dom.js" */
-/** @import { View } from "../view.js" */
 /** @typedef {Record<"id" | "state" | "client" | "program" | "access" | "asked_for" | "scope" | "scope_title" | "reason" | "expires", string>} Grant */
 
 /** @param {View} view */

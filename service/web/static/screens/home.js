@@ -9,11 +9,6 @@ import { badge, button, card, empty, heading, hint, linkButton, source, toggle, 
 import { activityChart } from "./chart.js";
 import { showThread } from "./thread.js";
 
-/** @import { StatusLine, VaultEvent } from "../types.js" */
-/** @import { Overview, Thread } from "../threads.js" */
-/** @import { Activity } from "./chart.js" */
-/** @import { View } from "../view.js" */
-
 /** @param {View} view */
 export function showHome(view) {
   if (view.values.thread) return showThread(view, view.values.thread);

@@ -5,7 +5,6 @@ import { icon } from "../icons.js";
 import { address, EVERY_PROJECT, vault } from "../view.js";
 import { button, card, failure, field, figures, hint, select, toast, words } from "../widgets.js";
 
-/** @import { View } from "../view.js" */
 /** @typedef {[name: string, file: File]} Named */
 
 /**

@@ -3,7 +3,6 @@ import { h } from "../dom.js";
 import { count, size } from "../format.js";
 import { button, card, figures, hint, toast } from "../widgets.js";
 
-/** @import { View } from "../view.js" */
 /** @typedef {{sessions: number, documents: number, events: number}} Totals */
 
 /** @param {View} view */

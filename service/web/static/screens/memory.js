@@ -8,8 +8,6 @@ import { badge, button, card, empty, failure, heading, segments } from "../widge
 import { memoryGraph } from "./graph.js";
 import { edit, extract } from "./remembering.js";
 
-/** @import { MemoryEntry } from "../types.js" */
-/** @import { View } from "../view.js" */
 /** @typedef {{first: MemoryEntry, second: MemoryEntry, reason: string}} Conflict */
 /** @typedef {{entries: MemoryEntry[], conflicts: Conflict[], graph: import("./graph.js").Graph | null, types: string[], notes: string | null, notices: string[]}} Memory */
 

@@ -6,10 +6,6 @@ import { titleOf } from "../rows.js";
 import { address, sessionAddress, vault } from "../view.js";
 import { badge, button, card, copy, empty, field, heading, hint, linkButton, segments, select } from "../widgets.js";
 
-/** @import { Session } from "../types.js" */
-/** @import { Overview } from "../threads.js" */
-/** @import { View } from "../view.js" */
-
 /**
  * @typedef {object} Brief
  * @property {string} text

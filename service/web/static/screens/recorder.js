@@ -7,9 +7,6 @@ import { Transcript } from "../transcript.js";
 import { sessionAddress, vault } from "../view.js";
 import { badge, button, field, form, heading, segments, submit, toast } from "../widgets.js";
 
-/** @import { OpenedSession } from "../types.js" */
-/** @import { View } from "../view.js" */
-
 /**
  * @typedef {object} Recording
  * @property {string} project

@@ -7,8 +7,6 @@ import { capital, count, writtenBy } from "../format.js";
 import { vault } from "../view.js";
 import { field, select, toast, toggle, words } from "../widgets.js";
 
-/** @import { MemoryEntry } from "../types.js" */
-
 /** @param {string[]} types @param {MemoryEntry} [entry] none for a new one */
 export function edit(types, entry) {
   const type = select(

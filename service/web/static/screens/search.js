@@ -6,9 +6,6 @@ import { eventRow } from "../rows.js";
 import { address, EVERY_PROJECT, vault } from "../view.js";
 import { card, empty, form, heading, hint, linkButton, segments, submit } from "../widgets.js";
 
-/** @import { VaultEvent } from "../types.js" */
-/** @import { View } from "../view.js" */
-
 /**
  * @typedef {object} Answer
  * @property {string} text empty where no model read the evidence

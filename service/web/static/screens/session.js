@@ -9,10 +9,6 @@ import { Transcript } from "../transcript.js";
 import { address, sessionAddress, vault } from "../view.js";
 import { badge, button, heading, linkButton, source, toggle } from "../widgets.js";
 
-/** @import { Child } from "../dom.js" */
-/** @import { OpenedSession, Session } from "../types.js" */
-/** @import { View } from "../view.js" */
-
 /** @param {View} view */
 export function showSession(view) {
   /** @type {Transcript | undefined} */

@@ -6,9 +6,6 @@ import { byDay, sessionRow } from "../rows.js";
 import { address } from "../view.js";
 import { empty, heading, linkButton } from "../widgets.js";
 
-/** @import { Session } from "../types.js" */
-/** @import { View } from "../view.js" */
-
 /** @param {View} view */
 export function showSessions(view) {
   const told = h("span", {}, "\u00a0");

@@ -3,7 +3,6 @@ import { h } from "../dom.js";
 import { capital } from "../format.js";
 import { button, card, failure, form, select, toast, words } from "../widgets.js";
 
-/** @import { View } from "../view.js" */
 /** @typedef {{key: string, value: unknown, default: unknown, description: string}} Setting */
 /** @typedef {{file: string, settings: Setting[], choices: Record<string, string[]>, mistakes: string[]}} Settings */
 

@@ -9,9 +9,6 @@ import { turn } from "../turns.js";
 import { address } from "../view.js";
 import { button, card, failure, heading, hint, linkButton } from "../widgets.js";
 
-/** @import { Session, VaultEvent } from "../types.js" */
-/** @import { Thread } from "../threads.js" */
-/** @import { View } from "../view.js" */
 /** @typedef {VaultEvent & {change?: {from: string, handed: boolean}}} Step */
 /** @typedef {{thread: Thread, events: Step[], earlier: number, sessions: Session[], side_sessions: Session[]}} Opened */
 

@@ -7,8 +7,6 @@ import { titleOf } from "../rows.js";
 import { sessionAddress } from "../view.js";
 import { empty, heading, source } from "../widgets.js";
 
-/** @import { Link, Session } from "../types.js" */
-/** @import { View } from "../view.js" */
 /** @typedef {{sessions: Session[], links: Link[], total: number, unlisted: Session[]}} Timeline */
 /** @typedef {{x: number, y: number}} Corner */
 

@@ -8,8 +8,6 @@ import { showImport } from "./import.js";
 import { showIndex } from "./indexing.js";
 import { showSettings } from "./settings.js";
 
-/** @import { View } from "../view.js" */
-
 const TABS = /** @type {const} */ ([
   ["import", "Import", showImport],
   ["grants", "Grants", showGrants],
