@@ -2,7 +2,7 @@
 
 import { placeOf } from "../sites.js";
 import { discard, waitingCaptures } from "../waiting.js";
-import { button, fill, make, part, refresh, worded } from "./dom.js";
+import { alertBox, button, fill, make, part, refresh, worded } from "./dom.js";
 
 let drawn = "";
 
@@ -14,8 +14,7 @@ export async function showAlerts(problem, paused) {
   const gone = waiting.filter(({ title }) => title === null);
   fill(
     part("alerts"),
-    paused &&
-      make("div", { className: "alert" }, make("p", {}, ...worded("Capture is paused. `cv resume` ends the pause."))),
+    paused && make("div", "alert", make("p", {}, ...worded("Capture is paused. `cv resume` ends the pause."))),
     (problem || held.length > 0) && outOfReach(problem, held),
     gone.length > 0 && toCaptureAgain(gone),
   );
@@ -23,18 +22,13 @@ export async function showAlerts(problem, paused) {
 
 /** @param {string} problem @param {Awaited<ReturnType<typeof waitingCaptures>>} held */
 function outOfReach(problem, held) {
-  const rows = held.map(({ key, title, refusal }) =>
-    make(
-      "li",
-      {},
-      make("span", {}, title || "Untitled chat", refusal && make("small", {}, ...worded(refusal))),
-      button("Discard", () => discard(key), "plain"),
-    ),
-  );
+  const rows = held.map(({ key, title, refusal }) => {
+    const name = make("span", {}, title || "Untitled chat", refusal && make("small", {}, ...worded(refusal)));
+    const discarding = button("Discard", () => discard(key), "plain");
+    return make("li", {}, name, discarding);
+  });
   const count = held.length === 1 ? "1 capture waits" : `${held.length} captures wait`;
-  return make(
-    "div",
-    { className: "alert", role: "alert" },
+  return alertBox(
     problem && make("h1", {}, "Not connected to cv"),
     problem && make("p", {}, ...worded(problem)),
     make("p", {}, `${held.length ? count : "Chats that you capture meanwhile wait"} until this browser closes.`),
@@ -55,9 +49,7 @@ function toCaptureAgain(gone) {
       button("Discard", () => Promise.all(captures.map(({ key }) => discard(key))), "plain"),
     );
   });
-  return make(
-    "div",
-    { className: "alert", role: "alert" },
+  return alertBox(
     make("h1", {}, "Capture these again"),
     make("p", {}, "cv could not take them at the time, and the browser keeps no chat on disk."),
     make("ul", {}, ...rows),

@@ -8,12 +8,13 @@ import { SITES } from "../sites.js";
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Partial<HTMLElementTagNameMap[Tag]>} properties
+ * @param {Partial<HTMLElementTagNameMap[Tag]> | string} properties A string is the class.
  * @param {Child[]} children
  * @returns {HTMLElementTagNameMap[NoInfer<Tag>]}
  */
 export function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
+  const element = document.createElement(tag);
+  Object.assign(element, typeof properties === "string" ? { className: properties } : properties);
   fill(element, ...children);
   return element;
 }
@@ -44,6 +45,11 @@ export function button(label, run, className = "") {
   return element;
 }
 
+/** @param {Child[]} children */
+export function alertBox(...children) {
+  return make("div", { className: "alert", role: "alert" }, ...children);
+}
+
 /** @param {() => unknown} run */
 export async function attempt(run) {
   try {
@@ -60,10 +66,8 @@ export function worded(text) {
 
 /** @param {string} text @param {"done" | "busy" | "warning" | "error"} [tone] */
 export function say(text, tone = "done") {
-  const dismiss = Object.assign(
-    button("×", () => say(""), "plain"),
-    { ariaLabel: "Dismiss" },
-  );
+  const dismiss = button("×", () => say(""), "plain");
+  dismiss.ariaLabel = "Dismiss";
   part("status").className = tone;
   fill(part("status"), ...(text ? [make("p", {}, ...worded(text)), dismiss] : []));
 }
@@ -73,9 +77,8 @@ export function facts(session) {
   const source = (session.is_chat && SITES.find((site) => site.name === session.source)?.title) || session.source;
   const time = new Date(session.ended_at);
   const year = time.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
-  return [source, session.project, time.toLocaleDateString(undefined, { day: "numeric", month: "short", year })].join(
-    " · ",
-  );
+  const day = time.toLocaleDateString(undefined, { day: "numeric", month: "short", year });
+  return `${source} · ${session.project} · ${day}`;
 }
 
 /** Tells the panel's parts that the vault has changed. */

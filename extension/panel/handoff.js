@@ -13,16 +13,9 @@ export function allow(site) {
 /** @param {() => Promise<string>} sessionOf @param {Site} [current] */
 export function continueChoices(sessionOf, current) {
   const others = SITES.filter((site) => site !== current);
-  return make(
-    "div",
-    { className: "group", role: "group", ariaLabel: "Continue in" },
-    make("h3", {}, "Continue in"),
-    make(
-      "div",
-      { className: "choices" },
-      ...others.map((site) => button(site.title, () => continueIn(site, sessionOf))),
-    ),
-  );
+  const choices = others.map((site) => button(site.title, () => continueIn(site, sessionOf)));
+  const group = { className: "group", role: "group", ariaLabel: "Continue in" };
+  return make("div", group, make("h3", {}, "Continue in"), make("div", "choices", ...choices));
 }
 
 /** @param {Site} site @param {() => Promise<string>} sessionOf */

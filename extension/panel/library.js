@@ -1,7 +1,7 @@
 // The list of sessions, and one session opened.
 
 import { host } from "../messaging.js";
-import { button, facts, fill, make, part, refresh, say, worded } from "./dom.js";
+import { alertBox, button, facts, fill, make, part, refresh, say, worded } from "./dom.js";
 import { continueChoices } from "./handoff.js";
 import { summaryOf } from "./summary.js";
 
@@ -15,7 +15,7 @@ export async function showLibrary() {
   const sessions = await host.call("search", { query });
   if (turn !== searches) return;
   const empty = query ? "Nothing matches." : "Nothing here yet. Chats that you capture or import will appear here.";
-  fill(part("sessions"), ...sessions.map(row), !sessions.length && make("li", { className: "empty" }, empty));
+  fill(part("sessions"), ...sessions.map(row), !sessions.length && make("li", "empty", empty));
   fill(part("export-all"), ...(!query && sessions.some((each) => each.is_chat) ? ["Export all", ...exports("")] : []));
 }
 
@@ -23,8 +23,8 @@ export async function showLibrary() {
 function row(session) {
   const excerpt = session.excerpt.map(([text, isMatch]) => (isMatch ? make("mark", {}, text) : text));
   const opener = button(make("strong", {}, session.title), () => open(session.id), "session");
-  opener.append(make("span", { className: "muted" }, facts(session)));
-  if (excerpt.length) opener.append(make("span", { className: "excerpt" }, ...excerpt));
+  opener.append(make("span", "muted", facts(session)));
+  if (excerpt.length) opener.append(make("span", "excerpt", ...excerpt));
   return make("li", {}, opener);
 }
 
@@ -60,13 +60,12 @@ async function open(id) {
     question,
     make(
       "section",
-      { className: "card" },
+      "card",
       make("h1", {}, session.title),
-      make("p", { className: "muted" }, facts(session)),
-      session.partial &&
-        make("p", { className: "partial" }, "Partial: read from the page, so messages may be missing."),
+      make("p", "muted", facts(session)),
+      session.partial && make("p", "partial", "Partial: read from the page, so messages may be missing."),
       continueChoices(async () => id),
-      make("p", { className: "muted" }, ...worded(`Or in a terminal: \`cv switch --session ${id} codex\``)),
+      make("p", "muted", ...worded(`Or in a terminal: \`cv switch --session ${id} codex\``)),
     ),
     summaryOf(session),
     messagesFrom(session, 0),
@@ -84,17 +83,9 @@ function confirmation(session, holder) {
     say(["Deleted.", ...notices].join(" "), notices.length ? "warning" : "done");
     refresh();
   }
-  return make(
-    "div",
-    { className: "alert", role: "alert" },
-    make("p", {}, "Delete this chat from the vault for good? It cannot be captured or imported again."),
-    make(
-      "div",
-      { className: "row" },
-      button("Delete for good", remove, "danger"),
-      button("Keep", () => fill(holder)),
-    ),
-  );
+  const question = make("p", {}, "Delete this chat from the vault for good? It cannot be captured or imported again.");
+  const answers = [button("Delete for good", remove, "danger"), button("Keep", () => fill(holder))];
+  return alertBox(question, make("div", "row", ...answers));
 }
 
 /** @param {Opened} session @param {number} first @returns {HTMLElement} */
@@ -102,12 +93,12 @@ function messagesFrom(session, first) {
   const next = first + SHOWN_AT_ONCE;
   const names = /** @type {Record<string, string>} */ ({ user: "You", agent: "Assistant" });
   const shown = session.messages.slice(first, next).map(({ id, type, text }) => {
-    const speaker = make("h3", {}, names[type] ?? type, make("span", { className: "muted" }, id));
-    return make("article", { className: type }, speaker, ...blocks(text));
+    const speaker = make("h3", {}, names[type] ?? type, make("span", "muted", id));
+    return make("article", type, speaker, ...blocks(text));
   });
   const left = session.messages.length - next;
   const more = button(`Show more (${left.toLocaleString()} left)`, () => more.replaceWith(messagesFrom(session, next)));
-  return make("div", { className: "messages" }, ...shown, left > 0 && more);
+  return make("div", "messages", ...shown, left > 0 && more);
 }
 
 /** Prose as it was written, and fenced code set apart. @param {string} text */

@@ -2,11 +2,13 @@
 
 import { Host, host } from "../messaging.js";
 import { button, fill, make, say } from "./dom.js";
-import { summariseOnDevice } from "./on_device.js";
+
+const OPTIONS = { type: "key-points", format: "markdown", length: "long", outputLanguage: "en" };
+const CONTEXT = "A conversation with an assistant. Give its goal, decisions, constraints and what is still open.";
 
 /** @param {Opened} session */
 export function summaryOf(session) {
-  const holder = make("section", { className: "card summary" });
+  const holder = make("section", "card summary");
 
   /** @param {Summary | null} summary */
   function show(summary) {
@@ -18,7 +20,7 @@ export function summaryOf(session) {
       ...lines.map((line) =>
         make(line.startsWith("#") ? "h3" : "p", {}, line.replace(/^#+ /, "").replace(/^[-*] /, "• ")),
       ),
-      summary && make("p", { className: "muted" }, authorOf(summary)),
+      summary && make("p", "muted", authorOf(summary)),
     );
   }
 
@@ -46,4 +48,43 @@ export function summaryOf(session) {
 /** @param {Summary} summary */
 function authorOf({ written_by }) {
   return written_by === "no model" ? "Quoted from the session, with no model." : `Written by ${written_by}.`;
+}
+
+/**
+ * By Chrome's own model, or undefined where that is not on the machine. It is never downloaded for this.
+ * @param {Opened} session
+ * @param {(step: string) => void} progress
+ */
+async function summariseOnDevice(session, progress) {
+  if (typeof Summarizer === "undefined" || (await Summarizer.availability(OPTIONS)) !== "available") return undefined;
+  const model = await Summarizer.create({ ...OPTIONS, sharedContext: CONTEXT });
+
+  /**
+   * In pieces that the model can take.
+   * @param {string} text
+   * @returns {Promise<string[]>}
+   */
+  async function split(text) {
+    if (text.length < 2 || (await model.measureInputUsage(text)) <= model.inputQuota) return [text];
+    const half = Math.ceil(text.length / 2);
+    const lineEnd = text.lastIndexOf("\n", half);
+    const cut = lineEnd > half / 2 ? lineEnd : half;
+    return [...(await split(text.slice(0, cut))), ...(await split(text.slice(cut)))];
+  }
+
+  try {
+    let text = session.messages.map(({ type, text }) => `${type}: ${text}`).join("\n\n");
+    for (;;) {
+      const [pieces, summaries] = [await split(text), /** @type {string[]} */ ([])];
+      for (const piece of pieces) {
+        progress(`part ${summaries.length + 1} of ${pieces.length}, on this device`);
+        summaries.push(await model.summarize(piece));
+      }
+      const joined = summaries.join("\n");
+      if (pieces.length === 1 || joined.length >= text.length) return joined;
+      text = joined;
+    }
+  } finally {
+    model.destroy();
+  }
 }

@@ -46,34 +46,19 @@ export async function showTab(known) {
     return captured.session;
   }
 
+  const capturing = chat && button("Capture", capture, "primary");
+  const inserting = button("Insert project context", () => insertContext(tabId, site, project(), subject.value.trim()));
   fill(
     part("tab"),
     make("h2", {}, site.title),
     make("h1", {}, chat ? tab.title || "Untitled chat" : "New chat"),
-    make(
-      "div",
-      { className: "row stretch" },
-      make("label", { htmlFor: "project" }, "Project"),
-      menu,
-      Boolean(chat) && button("Capture", capture, "primary"),
-    ),
-    Boolean(chat) &&
-      toggle("Keep recording this chat", recorded !== null, (on) => setRecording(key, on ? menu.value : null)),
+    make("div", "row stretch", make("label", { htmlFor: "project" }, "Project"), menu, capturing),
+    chat && toggle("Keep recording this chat", recorded !== null, (on) => setRecording(key, on ? menu.value : null)),
     toggle(`Keep recording every chat on ${site.title}`, site.name in rules, (on) =>
       setRecording(site.name, on ? menu.value : undefined),
     ),
-    Boolean(chat) && continueChoices(capture, site),
-    make(
-      "div",
-      { className: "group" },
-      make("h3", {}, "From the vault"),
-      make(
-        "div",
-        { className: "row stretch" },
-        subject,
-        button("Insert project context", () => insertContext(tabId, site, project(), subject.value.trim())),
-      ),
-    ),
+    chat && continueChoices(capture, site),
+    make("div", "group", make("h3", {}, "From the vault"), make("div", "row stretch", subject, inserting)),
   );
 }
 
@@ -81,14 +66,14 @@ export async function showTab(known) {
 function toggle(label, checked, change) {
   const box = make("input", { type: "checkbox", checked });
   box.addEventListener("change", () => attempt(() => change(box.checked)));
-  return make("label", { className: "toggle" }, box, label);
+  return make("label", "toggle", box, label);
 }
 
 function elsewhere() {
   const titles = new Intl.ListFormat("en", { type: "disjunction" }).format(SITES.map((site) => site.title));
   return [
     make("h1", {}, "No chat in this tab"),
-    make("p", { className: "muted" }, `Open a chat on ${titles}, then click the ContextVault button in the toolbar.`),
+    make("p", "muted", `Open a chat on ${titles}, then click the ContextVault button in the toolbar.`),
   ];
 }
 
@@ -96,11 +81,7 @@ function elsewhere() {
 function notAllowed(site) {
   return [
     make("h1", {}, `Use ContextVault on ${site.title}?`),
-    make(
-      "p",
-      { className: "muted" },
-      "A chat is stored only when you capture or record it, and only on this computer.",
-    ),
+    make("p", "muted", "A chat is stored only when you capture or record it, and only on this computer."),
     button(`Allow on ${site.hosts[0]}`, () => allow(site), "primary"),
   ];
 }
