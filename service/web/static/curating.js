@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 import { count, sourceName, when } from "./format.js";
 import { titleOf } from "./rows.js";
 import { address, EVERY_PROJECT, sessionAddress, vault } from "./view.js";
-import { button, copy, field, select, toast, words } from "./widgets.js";
+import { copy, field, iconButton, options, remark, toast, toastNotices } from "./widgets.js";
 
 /** @param {() => Values} values which sessions */
 export function exportButton(values) {
@@ -16,8 +16,7 @@ export function exportButton(values) {
 
 /** @param {VaultEvent} event */
 export function copyButton(event) {
-  const look = /** @type {const} */ ({ icon: "copy", kind: "quiet", bare: true, key: `copy ${event.id}` });
-  return button("Copy", async () => copy(await wholeText(event)), look);
+  return iconButton("Copy", "copy", async () => copy(await wholeText(event)), `copy ${event.id}`);
 }
 
 /** @param {VaultEvent} event @returns {Promise<string>} */
@@ -33,11 +32,11 @@ export async function link(session) {
     const q = filter.value;
     /** @type {{sessions: Session[]}} */
     const { sessions } = await get("sessions", { project: q ? "" : session.project, q });
-    const options = sessions
+    const choices = sessions
       .filter(({ id }) => id !== session.id)
-      .map((each) => new Option(`${titleOf(each)} (${sourceName(each.source)}, ${when(each.ended_at)})`, each.id));
+      .map((each) => [each.id, `${titleOf(each)} (${sourceName(each.source)}, ${when(each.ended_at)})`]);
     if (q !== filter.value) return;
-    fill(others, options);
+    fill(others, options(choices));
     others.selectedIndex = 0;
   };
   let listing = list();
@@ -57,16 +56,13 @@ export async function link(session) {
 /** @param {Session} session */
 export function move(session) {
   const others = vault.projects.filter(({ name }) => name !== session.project);
-  const target = select(
-    { required: true },
-    others.map(({ id, name }) => [id, name]),
-  );
+  const target = h("select", { required: true }, options(others.map(({ id, name }) => [id, name])));
   const action = async () => {
     await post("move", { id: session.id, to: target.value });
     toast(`Moved to ${target.selectedOptions[0]?.text}.`);
     if (vault.project !== EVERY_PROJECT) location.replace(sessionAddress(session.id, { project: target.value }));
   };
-  const content = [h("p", "muted", "Its sub-agents go with it, and later turns follow."), field("To", target)];
+  const content = [remark("Its sub-agents go with it, and later turns follow."), field("To", target)];
   dialog("Move this session", content, { label: "Move", action });
 }
 
@@ -81,15 +77,12 @@ export function forget(item) {
     if (isSession) location.replace(address("sessions"));
     else if (location.hash.includes(item.id)) location.replace(sessionAddress(item.session));
     toast("Forgotten.");
-    for (const notice of notices) toast(words(notice), true);
+    toastNotices(notices);
   };
   const warning =
     "It is erased from all that cv keeps, and no import or restore brings it back. The index, caches, exports and " +
     "logs are cleared too. Your agents' own transcripts are not changed.";
-  const content = [h("blockquote", "quote", what.slice(0, 300)), h("p", "muted", warning)];
-  dialog(`Forget this ${isSession ? "session" : "event"}?`, content, {
-    label: "Forget for good",
-    kind: "danger",
-    action,
-  });
+  const content = [h("blockquote", "quote", what.slice(0, 300)), remark(warning)];
+  const question = `Forget this ${isSession ? "session" : "event"}?`;
+  dialog(question, content, { label: "Forget for good", kind: "danger", action });
 }

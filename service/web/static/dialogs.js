@@ -1,7 +1,7 @@
 /** Questions that stand in front of the screen. */
 
 import { h } from "./dom.js";
-import { button, copy, form, submit, words } from "./widgets.js";
+import { button, copy, form, remark, submit } from "./widgets.js";
 
 /**
  * It closes once its action has succeeded.
@@ -36,7 +36,6 @@ export function exportChooser(title, formats, save) {
 
 /** @param {string} title @param {string} secret @param {string[]} advice @param {Child[]} actions */
 export function showSecret(title, secret, advice, ...actions) {
-  const told = advice.map((text) => h("p", "muted", words(text)));
   const copying = button("Copy", () => copy(secret), { icon: "copy" });
-  return dialog(title, [h("code", "secret", secret), told, h("div", "actions", copying, actions)]);
+  return dialog(title, [h("code", "secret", secret), advice.map(remark), h("div", "actions", copying, actions)]);
 }

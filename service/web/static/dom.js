@@ -31,17 +31,12 @@ export function rendered(html) {
  * @param {Element} parent @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
-  const place = focused ? placeAmong(itemsIn(parent), focused) : -1;
+  const focused = document.activeElement;
+  if (!focused || !parent.contains(focused)) return parent.replaceChildren(...nodes(children));
+  const place = placeAmong(itemsIn(parent), focused);
   parent.replaceChildren(...nodes(children));
-  if (!focused) return;
-  const heir =
-    place < 0
-      ? undefined
-      : itemsIn(parent)
-          .slice(0, place + 1)
-          .pop();
-  (withKey(parent, focused.getAttribute("data-key")) ?? heir)?.focus({ preventScroll: true });
+  const upToPlace = itemsIn(parent).slice(0, place + 1);
+  (withKey(parent, focused.getAttribute("data-key")) ?? upToPlace.at(-1))?.focus({ preventScroll: true });
 }
 
 /** The item that holds the focus, or else the last one before it. @param {Element[]} items @param {Element} focused */

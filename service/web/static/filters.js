@@ -5,10 +5,9 @@ import { fill, h } from "./dom.js";
 import { capital, sourceName } from "./format.js";
 import { icon } from "./icons.js";
 import { vault } from "./view.js";
-import { button, field, select, toggle } from "./widgets.js";
+import { button, field, options, toggle } from "./widgets.js";
 
 const CUSTOM = "custom";
-/** @type {[string, string][]} */
 const PERIODS = [
   ["", "Any time"],
   ["today", "Today"],
@@ -26,34 +25,29 @@ export function searchBox(view, label, onInput = (/** @type {string} */ q) => vi
   return h("label", "search", icon("search"), input);
 }
 
-/** @param {View} view @param {string} name @param {string} label @param {[string, string][]} options */
-function choice(view, name, label, options) {
-  const element = select({ "aria-label": label }, withChosen(options, view.values[name]), view.values[name] ?? "");
+/** @param {View} view @param {string} name @param {string} label @param {string[][]} choices */
+function choice(view, name, label, choices) {
+  const element = h("select", { "aria-label": label }, withChosen(choices, view.values[name]));
   element.addEventListener("change", () => view.set({ [name]: element.value }));
   return element;
 }
 
-/** An address may name a value that is not on offer. @param {[string, string][]} options @param {string} [chosen]
- * @returns {[string, string][]} */
-function withChosen(options, chosen) {
-  return !chosen || options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
+/** An address may name a value that is not on offer. @param {string[][]} choices */
+function withChosen(choices, chosen = "") {
+  return options(choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, chosen]], chosen);
 }
 
 /** @param {View} view */
 export function typeFilter(view) {
-  const types = vault.types.map((type) => /** @type {[string, string]} */ ([type, capital(type)]));
+  const types = vault.types.map((type) => [type, capital(type)]);
   return choice(view, "type", "Type", [["", "Any type"], ["user,agent", "Messages"], ...types]);
 }
 
 /** @param {View} view @param {number} usual */
 export function limitFilter(view, usual) {
   const numbers = [...new Set([10, 25, 100, 500, 2000, usual])].sort((a, b) => a - b);
-  return choice(
-    view,
-    "limit",
-    "Count",
-    numbers.map((n) => [n === usual ? "" : String(n), `Up to ${n}`]),
-  );
+  const choices = numbers.map((n) => [n === usual ? "" : String(n), `Up to ${n}`]);
+  return choice(view, "limit", "Count", choices);
 }
 
 /** @param {View} view */
@@ -64,13 +58,10 @@ export const branchFilter = (view) => servedChoice(view, "branch", "branches", S
 
 /** @param {View} view @param {string} name @param {string} path lists the values @param {(value: string) => string} labelOf */
 function servedChoice(view, name, path, labelOf) {
-  const element = choice(view, name, capital(name), [["", `Any ${name}`]]);
-  const draw = (/** @type {string[]} */ names) => {
-    const named = names.map((value) => /** @type {[string, string]} */ ([value, labelOf(value)]));
-    const options = withChosen([["", `Any ${name}`], ...named], view.values[name]);
-    fill(element, ...options.map(([value, label]) => new Option(label, value)));
-    element.value = view.values[name] ?? "";
-  };
+  const any = ["", `Any ${name}`];
+  const element = choice(view, name, capital(name), [any]);
+  const draw = (/** @type {string[]} */ values) =>
+    fill(element, withChosen([any, ...values.map((value) => [value, labelOf(value)])], view.values[name]));
   view.live(() => [path, { project: vault.project }], draw);
   return element;
 }
@@ -82,8 +73,8 @@ export function timeFilter(view) {
     const { since = "", until = "" } = view.values;
     const isListed = !until && PERIODS.some(([value]) => value === since);
     const range = [since && `From ${since}`, until && `until ${until}`].filter(Boolean).join(" ");
-    const options = PERIODS.map(([value, label]) => new Option(label, value, false, isListed && value === since));
-    fill(element, options, !isListed && new Option(capital(range), "range", false, true), new Option("Dates…", CUSTOM));
+    const choices = isListed ? PERIODS : [...PERIODS, ["range", capital(range)]];
+    fill(element, options([...choices, [CUSTOM, "Dates…"]], isListed ? since : "range"));
   };
   const askDates = () => {
     const since = h("input", { type: "date", value: view.values.since });
@@ -109,7 +100,7 @@ export const isFiltered = (view) =>
   ["q", "type", "source", "branch", "since", "until"].some((name) => view.values[name]);
 
 /** @param {View} view @param {number} shown */
-export function more(view, shown) {
-  const showMore = button("Show more", () => view.set({ limit: String(shown * 2) }), { key: "more" });
+export function more(view, shown, label = "Show more") {
+  const showMore = button(label, () => view.set({ limit: String(shown * 2) }), { key: "more" });
   return h("div", "more", showMore);
 }

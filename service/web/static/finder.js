@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { searchBox } from "./filters.js";
 import { count } from "./format.js";
 import { phrase } from "./matches.js";
-import { button } from "./widgets.js";
+import { iconButton } from "./widgets.js";
 
 /** @import { Transcript } from "./transcript.js" */
 /** @typedef {[position: number, matches: number]} Found */
@@ -46,10 +46,7 @@ export function finder(view, transcript) {
     }
     tell();
   };
-  const steps = [
-    button("Previous match", () => step(-1), { icon: "up", kind: "quiet", bare: true }),
-    button("Next match", () => step(1), { icon: "down", kind: "quiet", bare: true }),
-  ];
+  const steps = [iconButton("Previous match", "up", () => step(-1)), iconButton("Next match", "down", () => step(1))];
   const draw = (/** @type {Found[] | null} */ counted) => {
     found = counted ?? [];
     if (text() || jumps) transcript.look(text() ? phrase(text()) : null);

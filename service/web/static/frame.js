@@ -8,12 +8,12 @@ import { showKeys } from "./keyboard.js";
 import { SCREENS } from "./screens.js";
 import { switchTheme } from "./theme.js";
 import { address, EVERY_PROJECT, vault } from "./view.js";
-import { badge, button, toasts, words } from "./widgets.js";
+import { badge, button, iconButton, options, toasts, words } from "./widgets.js";
 
 export const main = h("main", { tabindex: -1 });
 const picker = h("select", { id: "project", "aria-label": "Project" });
 const links = h("nav", { "aria-label": "Screens" });
-const watcher = h("a", { class: "watcher", "aria-live": "polite" });
+const watcher = h("a", { class: "watcher clipped", "aria-live": "polite" });
 const requests = h("span", "requests");
 const stopped = h("div", { class: "toast failed", role: "alert" });
 
@@ -22,34 +22,24 @@ export function showFrame(onProject) {
   picker.onchange = () => onProject(picker.value);
   const logo = h("img", { src: import.meta.resolve("./icon.svg"), alt: "" });
   const brand = h("div", "brand", logo, h("span", {}, "ContextVault"));
-  const tools = [
-    button("Switch theme", switchTheme, { icon: "theme", kind: "quiet", bare: true }),
-    button("Keyboard shortcuts", showKeys, { icon: "keys", kind: "quiet", bare: true }),
-  ];
+  const tools = [iconButton("Switch theme", "theme", switchTheme), iconButton("Keyboard shortcuts", "keys", showKeys)];
   const skip = button("Skip to the content", () => main.focus(), { kind: "skip" });
   fill(document.body, skip, h("aside", "side", brand, picker, links, h("footer", {}, watcher, tools)), main, toasts);
 }
 
 export function showProjects() {
-  const options = [...vault.projects, { id: EVERY_PROJECT, name: "All projects" }];
-  if (picker.dataset.shown !== (picker.dataset.shown = options.map(({ id, name }) => `${id} ${name}`).join())) {
-    fill(picker, ...options.map(({ id, name }) => new Option(name, id)));
-  }
+  const choices = [...vault.projects.map(({ id, name }) => [id, name]), [EVERY_PROJECT, "All projects"]];
+  if (picker.dataset.shown !== (picker.dataset.shown = JSON.stringify(choices))) fill(picker, options(choices));
   picker.value = vault.project;
 }
 
 /** @param {string} current the open screen's path */
 export function showLinks(current) {
-  const listed = SCREENS.map(({ path, title, group, icon: picture }) => [
-    group && h("span", "group", group),
-    h(
-      "a",
-      { href: address(path), "aria-current": path === current && "page", "data-key": `go ${path}`, title },
-      icon(picture),
-      h("span", "name", title),
-      path === "vault" && requests,
-    ),
-  ]);
+  const listed = SCREENS.map(({ path, title, group, icon: picture }) => {
+    const link = { href: address(path), "aria-current": path === current && "page", "data-key": `go ${path}`, title };
+    const content = [icon(picture), h("span", "name", title), path === "vault" && requests];
+    return [group && h("span", "group", group), h("a", link, content)];
+  });
   fill(links, listed);
   watcher.href = address("");
   leadToRequests();

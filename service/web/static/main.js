@@ -49,18 +49,15 @@ async function listen() {
       // The version comes before the first screen, which would otherwise have to load everything twice.
       const pulse = await get("changes", { after: isConnected ? version : 0 }, waiting.signal);
       if (forgotten !== (forgotten = pulse.forgotten ?? forgotten)) dropWritten();
+      showWatcher(pulse);
       if (!isFramed) {
         await loadProjects();
         showFrame(switchProject);
         isFramed = true;
         showScreen();
-        showWatcher(pulse);
-      } else {
-        showWatcher(pulse);
-        if (!isConnected || pulse.version !== version) {
-          refreshScreen();
-          await loadProjects();
-        }
+      } else if (!isConnected || pulse.version !== version) {
+        refreshScreen();
+        await loadProjects();
       }
       [version, isConnected] = [pulse.version, true];
     } catch (error) {

@@ -10,14 +10,11 @@ const wordsOf = (text) => text.trim().split(/\s+/).map(escaped);
 export const phrase = (text) => new RegExp(wordsOf(text).join("[*`]{0,3}\\s+[*`]{0,3}"), "giu");
 
 /** @param {string} text the words of a search hit */
-export const anyWord = (text) =>
-  new RegExp(
-    wordsOf(text)
-      .sort((a, b) => b.length - a.length)
-      .map((word) => (/^\w{1,3}$/.test(word) ? `(?<![a-z])${word}(?![a-z])` : word))
-      .join("|"),
-    "giu",
-  );
+export function anyWord(text) {
+  const longestFirst = wordsOf(text).sort((a, b) => b.length - a.length);
+  const patterns = longestFirst.map((word) => (/^\w{1,3}$/.test(word) ? `(?<![a-z])${word}(?![a-z])` : word));
+  return new RegExp(patterns.join("|"), "giu");
+}
 
 /** A match may run across elements, as in coloured code. @param {Element} root @param {RegExp} pattern */
 export function rangesIn(root, pattern) {

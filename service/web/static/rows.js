@@ -1,9 +1,9 @@
 /** Sessions, events and status as lines of a list. */
 
 import { h } from "./dom.js";
-import { capital, clock, count, dayName, duration, unmarked } from "./format.js";
+import { capital, clock, count, duration, unmarked } from "./format.js";
 import { EVERY_PROJECT, sessionAddress, vault } from "./view.js";
-import { badge, source, time, words } from "./widgets.js";
+import { badge, card, hint, source, time, words } from "./widgets.js";
 
 export const OUTPUT_TYPES = ["command", "edit", "tool", "output", "unknown"];
 
@@ -11,13 +11,33 @@ export const OUTPUT_TYPES = ["command", "edit", "tool", "output", "unknown"];
 export const titleOf = (session) => session.title || "Untitled";
 
 /** @param {string} project */
-const projectIfAll = (project) => vault.project === EVERY_PROJECT && h("span", {}, project);
+export const projectIfAll = (project) => vault.project === EVERY_PROJECT && h("span", {}, project);
+
+/** @param {Child[]} parts */
+export const facts = (...parts) => h("div", "facts", parts);
+
+/** A link that `j` and `k` stop at.
+ * @param {string} className @param {string} id @param {string} href @param {Child} text */
+export const itemLink = (className, id, href, text) =>
+  h("a", { class: className, href, "data-item": true, "data-key": id }, text);
+
+/** @param {Child} body @param {{kind?: string, actions?: Child, stamp?: Child}} [parts] */
+export const row = (body, { kind = "", actions, stamp } = {}) =>
+  h("li", `row ${kind}`, h("div", "body", body), actions && h("div", "actions", actions), stamp);
+
+/** A row that is no link as a whole. @param {Child} body @param {Child[]} actions */
+export const plainRow = (body, ...actions) => row(body, { kind: "plain", actions });
+
+/** @param {Child[]} rows @param {string} none is said where there are no rows */
+export const rowsOr = (rows, none) => (rows.length ? h("ul", "rows", rows) : hint(none));
+
+/** Without rows there is no card. @param {string} title @param {Child[]} rows */
+export const cardOfRows = (title, rows) => rows.length > 0 && card(title, null, h("ul", "rows", rows));
 
 /** @param {Session} session @param {boolean} [underDay] */
 export function sessionRow(session, underDay = false) {
-  const href = sessionAddress(session.id);
-  const title = h("a", { class: "title", href, "data-item": true, "data-key": session.id }, titleOf(session));
-  const facts = [
+  const title = itemLink("title", session.id, sessionAddress(session.id), titleOf(session));
+  const about = [
     source(session.source),
     projectIfAll(session.project),
     h("span", {}, count(session.event_count, "event")),
@@ -26,7 +46,7 @@ export function sessionRow(session, underDay = false) {
     !["main", "log"].includes(session.kind) && badge(session.kind),
   ];
   const stamp = time(session.ended_at, underDay ? clock(session.ended_at) : undefined);
-  return h("li", "row", h("div", "body", title, h("div", "facts", facts)), stamp);
+  return row([title, facts(about)], { stamp });
 }
 
 /** What sets an event apart from others of its type. @param {VaultEvent} event */
@@ -53,18 +73,10 @@ export function eventRow(event, { typed = false, underDay = false, actions } = {
     event.pieces?.map(([piece, matches]) => (matches ? h("mark", {}, piece) : tidy(piece))) ??
     tidy(event.text).replace(/\n\s*\n/g, "\n");
   const matched = new Set(event.pieces?.filter(([, matches]) => matches).map(([piece]) => piece));
-  const link = h(
-    "a",
-    {
-      class: `text ${OUTPUT_TYPES.includes(event.type) ? "mono" : ""} ${event.pieces ? "excerpt" : ""}`,
-      href: sessionAddress(event.id, { mark: [...matched].join(" ") }),
-      "data-item": true,
-      "data-key": event.id,
-    },
-    text,
-  );
+  const look = `text ${OUTPUT_TYPES.includes(event.type) ? "mono" : ""} ${event.pieces ? "excerpt" : ""}`;
+  const link = itemLink(look, event.id, sessionAddress(event.id, { mark: [...matched].join(" ") }), text);
   const { command, path } = event.data;
-  const facts = [
+  const about = [
     typed && typeBadge(event.type),
     source(event.source),
     projectIfAll(event.project),
@@ -74,18 +86,17 @@ export function eventRow(event, { typed = false, underDay = false, actions } = {
     marks(event),
   ];
   const stamp = time(event.time, underDay ? clock(event.time) : undefined);
-  const body = h("div", "body", link, h("div", "facts", facts));
-  return h("li", `row ${event.state ? "ended" : ""}`, body, actions && h("div", "actions", actions), stamp);
+  return row([link, facts(about)], { kind: event.state ? "ended" : "", actions, stamp });
 }
 
 /**
+ * Rows under headings, which come in the order of their first items.
  * @template Item
- * @param {Item[]} items the newest first
- * @param {(item: Item) => string} timeOf @param {(item: Item) => Node} draw
+ * @param {Item[]} items @param {(item: Item) => string} headingOf @param {(item: Item) => Node} draw
  */
-export function byDay(items, timeOf, draw) {
-  return [...Map.groupBy(items, (item) => dayName(timeOf(item)))].map(([day, members]) => [
-    h("h2", "day", day),
+export function sections(items, headingOf, draw) {
+  return [...Map.groupBy(items, headingOf)].map(([title, members]) => [
+    h("h2", "day", title),
     h("ul", "rows card", members.map(draw)),
   ]);
 }
@@ -95,5 +106,6 @@ export function statusLines(lines) {
   const text = (/** @type {StatusLine} */ line) =>
     ["Service", "Paused"].includes(line.label) ? `${line.label} ${line.text}` : capital(line.text);
   const isUrgent = (/** @type {StatusLine} */ line) => line.problem || line.label === "Paused";
-  return h("ul", "lines", ...lines.map((line) => h("li", isUrgent(line) ? "urgent" : "", words(text(line)))));
+  const listed = lines.map((line) => h("li", isUrgent(line) ? "warn" : "", words(text(line))));
+  return h("ul", "lines", listed);
 }

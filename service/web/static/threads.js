@@ -4,8 +4,9 @@ import { post } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { fill, h } from "./dom.js";
 import { moment } from "./format.js";
-import { address, EVERY_PROJECT, vault } from "./view.js";
-import { badge, button, field, source, time, toast, words } from "./widgets.js";
+import { itemLink, projectIfAll, row } from "./rows.js";
+import { address } from "./view.js";
+import { badge, button, field, iconButton, remark, source, time, toast, words } from "./widgets.js";
 
 /** @typedef {{text: string, notices: string[], question: string, digest: string, done?: string}} Review */
 
@@ -14,11 +15,11 @@ export const threadAddress = (id) => address("", { thread: id });
 
 /** @param {Thread} thread */
 export function threadRow(thread) {
-  const link = { class: "title", href: threadAddress(thread.id), "data-item": true, "data-key": thread.id };
+  const link = itemLink("title", thread.id, threadAddress(thread.id), thread.title);
   const asked = thread.last_request?.replace(/\.$/, "") === thread.title ? null : thread.last_request;
   const request = asked && h("div", "muted clipped", asked);
-  const body = h("div", "body", h("a", link, thread.title), request, threadFacts(thread));
-  return h("li", "row thread", body, h("div", "actions", threadActions(thread)), time(thread.last_active));
+  const body = [link, request, threadFacts(thread)];
+  return row(body, { kind: "thread", actions: threadActions(thread), stamp: time(thread.last_active) });
 }
 
 /** @param {Thread} thread */
@@ -29,7 +30,7 @@ export function threadFacts(thread) {
     stateBadge(thread),
     thread.shared_by.map((name) => badge(`shared by ${name}`, "outline")),
     thread.agents.map((agent, number) => [number > 0 && h("span", {}, "→"), source(agent)]),
-    vault.project === EVERY_PROJECT && h("span", {}, thread.project),
+    projectIfAll(thread.project),
     thread.branch && h("span", "mono clipped", thread.branch),
     thread.other_machine && h("span", {}, `on ${thread.other_machine}`),
   );
@@ -45,15 +46,14 @@ function stateBadge({ state, is_held, resets_at }) {
 /** @param {Thread} thread */
 export function threadActions(thread) {
   const { id, agents } = thread;
-  const quiet = { kind: "quiet", bare: true };
   const share = () => reviewed("Share this thread", "Share", "share", { id, project: thread.project_id });
   const copyCommand = async () => {
     await navigator.clipboard.writeText(`cv continue ${id}`);
     toast(words(`Copied. Run \`cv continue ${id}\` in a terminal.`));
   };
   return [
-    button("Rename", () => rename(thread), { ...quiet, icon: "edit", key: `rename ${id}` }),
-    agents.length > 0 && button("Share", share, { ...quiet, icon: "upload", key: `share ${id}` }),
+    iconButton("Rename", "edit", () => rename(thread), `rename ${id}`),
+    agents.length > 0 && iconButton("Share", "upload", share, `share ${id}`),
     button("Continue", copyCommand, { icon: "copy", key: `continue ${id}` }),
   ];
 }
@@ -79,7 +79,7 @@ export async function reviewed(title, label, path, values) {
     fill(
       content,
       review.text && h("pre", { class: "output review", tabindex: 0, "aria-label": "What leaves" }, review.text),
-      [...review.notices, ...(review.text ? [striking] : [])].map((text) => h("p", "muted", words(text))),
+      [...review.notices, ...(review.text ? [striking] : [])].map(remark),
       h("p", {}, h("strong", {}, review.question)),
     );
   };

@@ -114,12 +114,9 @@ export class Transcript {
     const line = this.#scroller.getBoundingClientRect().top + READING_LINE;
     const isBelow = (/** @type {Element} */ element) =>
       isDrawn(element) && element.getBoundingClientRect().bottom > line;
-    const number = Math.max(
-      this.#pages.findIndex(({ element }) => isBelow(element)),
-      0,
-    );
-    const turns = [...(this.#pages[number]?.element.children ?? [])];
-    return number * this.#pageSize + Math.max(turns.findIndex(isBelow), 0);
+    const firstBelow = (/** @type {Element[]} */ elements) => Math.max(elements.findIndex(isBelow), 0);
+    const number = firstBelow([...this.element.children]);
+    return number * this.#pageSize + firstBelow([...(this.#pages[number]?.element.children ?? [])]);
   }
 
   /** @returns {Reading} */

@@ -7,7 +7,7 @@ import { capital, citation, clock, moment } from "./format.js";
 import { icon } from "./icons.js";
 import { marks, OUTPUT_TYPES, typeBadge } from "./rows.js";
 import { sessionAddress } from "./view.js";
-import { badge, button, source, time } from "./widgets.js";
+import { badge, button, iconButton, source, time } from "./widgets.js";
 
 const FOLDED_TYPES = [...OUTPUT_TYPES, "compaction", "delegation"];
 const OPEN_DIFF_LINES = 16;
@@ -55,28 +55,18 @@ export function showStored(element) {
 
 /** @param {VaultEvent} event */
 function top(event) {
-  const speakers = { user: () => h("strong", {}, "You"), agent: () => h("strong", {}, source(event.source)) };
-  const who = event.type === "user" || event.type === "agent" ? speakers[event.type]() : typeBadge(event.type);
-  return h(
-    "header",
-    {},
-    who,
-    event.place && h("span", "mono muted clipped", event.place),
-    marks(event),
-    time(event.time, (event.type === "user" ? moment : clock)(event.time)),
-    tools(event),
-  );
+  const speaker = event.type === "user" ? "You" : event.type === "agent" && source(event.source);
+  const who = speaker ? h("strong", {}, speaker) : typeBadge(event.type);
+  const place = event.place && h("span", "mono muted clipped", event.place);
+  const stamp = time(event.time, (event.type === "user" ? moment : clock)(event.time));
+  return h("header", {}, who, place, marks(event), stamp, tools(event));
 }
 
 /** @param {VaultEvent} event */
 function tools(event) {
-  return h(
-    "span",
-    "actions",
-    h("a", { class: "citation", href: sessionAddress(event.id), title: "Its address" }, citation(event.id)),
-    copyButton(event),
-    button("Forget this event", () => forget(event), { icon: "forget", kind: "quiet", bare: true }),
-  );
+  const cited = h("a", { class: "citation", href: sessionAddress(event.id), title: "Its address" }, citation(event.id));
+  const forgetting = iconButton("Forget this event", "forget", () => forget(event));
+  return h("span", "actions", cited, copyButton(event), forgetting);
 }
 
 /** @param {VaultEvent} event @returns {HTMLElement} */
@@ -104,7 +94,7 @@ function body({ type, text, html, data }) {
 
 /** @param {string} line */
 function diffLine(line) {
-  return h("div", { "+": "added", "-": "removed", "@": "hunk" }[line.charAt(0)] ?? "", line || " ");
+  return h("div", { "+": "added", "-": "removed", "@": "muted" }[line.charAt(0)] ?? "", line || " ");
 }
 
 /** @param {VaultEvent} event */
@@ -120,7 +110,7 @@ function folded(event) {
     !["command", "edit", "tool"].includes(type) && badge(capital(type)),
     h("span", "mono clipped", String(label)),
     type === "edit" &&
-      !event.clipped && [h("span", "plus", `+${changed("+")}`), h("span", "minus", `−${changed("-")}`)],
+      !event.clipped && [h("span", "changed good", `+${changed("+")}`), h("span", "changed bad", `−${changed("-")}`)],
     marks(event),
     time(event.time, clock(event.time)),
   );

@@ -26,22 +26,25 @@ export function toast(text, failed = false) {
   setTimeout(() => element.remove(), TOAST_MS * (failed ? 3 : 1));
 }
 
+/** @param {string[]} notices */
+export function toastNotices(notices) {
+  for (const notice of notices) toast(words(notice), true);
+}
+
 /**
  * It is busy while its action runs, and a failure shows as a toast.
- * @param {string} label @param {() => unknown} action
- * @param {{icon?: IconName, kind?: string, key?: string, bare?: boolean}} [look] `bare` shows only the icon
+ * @param {string} label @param {() => unknown} action @param {{icon?: IconName, kind?: string, key?: string}} [look]
  */
 export function button(label, action, look = {}) {
-  const named = look.bare && label;
-  const element = h(
-    "button",
-    { type: "button", class: look.kind, "data-key": look.key, "aria-label": named, title: named },
-    look.icon && icon(look.icon),
-    !look.bare && label,
-  );
+  const attributes = { type: "button", class: look.kind, "data-key": look.key };
+  const element = h("button", attributes, look.icon && icon(look.icon), label);
   element.addEventListener("click", () => whileBusy(element, action).catch((error) => toast(reason(error), true)));
   return element;
 }
+
+/** @param {string} label @param {IconName} picture @param {() => unknown} action @param {string} [key] */
+export const iconButton = (label, picture, action, key) =>
+  Object.assign(button("", action, { icon: picture, kind: "quiet", key }), { ariaLabel: label, title: label });
 
 /** @param {string} label @param {string} href */
 export const linkButton = (label, href, kind = "") => h("a", { class: `button ${kind}`, href }, label);
@@ -82,11 +85,9 @@ export const submit = (label, kind = "primary") => h("button", { type: "submit",
 /** @param {string} label @param {HTMLElement} control */
 export const field = (label, control) => h("label", "field", h("span", {}, label), control);
 
-/** @param {Attributes} attributes @param {[string, string][]} options values and labels @param {string} [chosen] */
-export function select(attributes, options, chosen) {
-  const listed = options.map(([value, label]) => new Option(label, value, false, value === chosen));
-  return h("select", attributes, listed);
-}
+/** @param {string[][]} choices values and labels @param {string} [chosen] */
+export const options = (choices, chosen) =>
+  choices.map(([value, label]) => new Option(label, value, false, value === chosen));
 
 /** @param {string} label @param {boolean} checked @param {(checked: boolean) => void} onChange */
 export function toggle(label, checked, onChange) {
@@ -95,19 +96,14 @@ export function toggle(label, checked, onChange) {
   return h("label", "toggle", box, label);
 }
 
-/** @param {string} label @param {Record<string, string>} options values and labels @param {string} chosen
+/** @param {string} label @param {Record<string, string>} choices values and labels @param {string} chosen
  * @param {(value: string) => void} onChange */
-export function segments(label, options, chosen, onChange) {
-  const choices = Object.entries(options).map(([value, text]) => {
-    const radio = h("input", {
-      type: "radio",
-      name: label,
-      checked: value === chosen,
-      onchange: () => onChange(value),
-    });
-    return h("label", {}, radio, h("span", {}, text));
+export function segments(label, choices, chosen, onChange) {
+  const listed = Object.entries(choices).map(([value, text]) => {
+    const radio = { type: "radio", name: label, checked: value === chosen, onchange: () => onChange(value) };
+    return h("label", {}, h("input", radio), h("span", {}, text));
   });
-  return h("div", { class: "segments", role: "radiogroup", "aria-label": label }, choices);
+  return h("div", { class: "segments", role: "radiogroup", "aria-label": label }, listed);
 }
 
 /** @param {string} title @param {Child} explanation @param {Child[]} actions */
@@ -136,6 +132,9 @@ export function figures(labelled) {
 }
 
 /** @param {string} text */
+export const remark = (text) => h("p", "muted", words(text));
+
+/** A remark inside a card. @param {string} text */
 export const hint = (text) => h("p", "hint", words(text));
 
 /** @param {string} text */

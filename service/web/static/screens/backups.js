@@ -2,8 +2,8 @@ import { post, save } from "../api.js";
 import { dialog, showSecret } from "../dialogs.js";
 import { h } from "../dom.js";
 import { count, moment, size } from "../format.js";
-import { statusLines } from "../rows.js";
-import { badge, button, card, empty, field, hint, toast, words } from "../widgets.js";
+import { facts, plainRow, rowsOr, statusLines } from "../rows.js";
+import { badge, button, card, empty, field, hint, remark, toast, toastNotices } from "../widgets.js";
 
 /** @typedef {{id: string, time: string, machine: string, this_machine: boolean, bytes: number}} Snapshot */
 
@@ -15,13 +15,9 @@ export function showBackups(view) {
     view.set({});
     if (!state) {
       const advice = "The vaults are the only copy. Backups are encrypted, and go to a folder or an rclone remote.";
-      return empty(
-        "vault",
-        "Backups are off",
-        advice,
-        button("Set up backups", () => setUp(false), { kind: "primary" }),
-        button("Restore from a backup", () => join(view)),
-      );
+      const start = button("Set up backups", () => setUp(false), { kind: "primary" });
+      const restoring = button("Restore from a backup", () => join(view));
+      return empty("vault", "Backups are off", advice, start, restoring);
     }
     const actions = [
       button("Start again", () => setUp(true), { key: "again" }),
@@ -31,15 +27,13 @@ export function showBackups(view) {
     return card("Backups", actions, statusLines(lines), hint(schedule));
   };
   const list = (/** @type {{snapshots: Snapshot[], problems: string[]} | null} */ found) => {
-    const rows = found?.snapshots.length ? h("ul", "rows", found.snapshots.map(row)) : hint("There is none yet.");
-    return found && card("Snapshots", null, found.problems.map(hint), rows);
+    if (!found) return null;
+    return card("Snapshots", null, found.problems.map(hint), rowsOr(found.snapshots.map(row), "There is none yet."));
   };
   // The destination may be a remote, so it is asked only when a backup has changed it.
   const snapshots = view.live(() => (state ? ["backup/snapshots", { state }] : null), list, { followsVault: false });
-  view.root.append(
-    view.live(() => ["backup", {}], draw),
-    snapshots,
-  );
+  const status = view.live(() => ["backup", {}], draw);
+  view.root.append(status, snapshots);
 }
 
 /** @param {Snapshot} snapshot */
@@ -49,9 +43,8 @@ function row(snapshot) {
     h("span", {}, size(snapshot.bytes)),
     !snapshot.this_machine && badge("another machine"),
   ];
-  const body = h("div", "body", h("div", {}, moment(snapshot.time)), h("div", "facts", details));
   const action = button("Restore", () => restore(snapshot), { key: snapshot.id });
-  return h("li", "row plain", body, h("div", "actions", action));
+  return plainRow([h("div", {}, moment(snapshot.time)), facts(details)], action);
 }
 
 /** @param {boolean} replaces the present backup, which the dialog then asks about */
@@ -59,18 +52,15 @@ function setUp(replaces) {
   const destination = h("input", { required: true, placeholder: "~/Sync/contextvault, or remote:path" });
   const keyring = h("input", { type: "checkbox", checked: true });
   const action = async () => {
+    const values = { destination: destination.value, no_keyring: !keyring.checked, yes: replaces };
     /** @type {{code: string, advice: string[]}} */
-    const { code, advice } = await post("backup/set-up", {
-      destination: destination.value,
-      yes: replaces,
-      no_keyring: !keyring.checked,
-    });
+    const { code, advice } = await post("backup/set-up", values);
     showRecoveryCode(code, advice);
   };
   const warning =
     "The present backups stop, and new ones start in another place, with a new recovery code. " +
     "The old snapshots stay, and only their own code opens them.";
-  const content = [replaces && h("p", "muted", warning), field("Destination", destination), keyringChoice(keyring)];
+  const content = [replaces && remark(warning), field("Destination", destination), keyringChoice(keyring)];
   dialog(replaces ? "Start a new backup?" : "Set up backups", content, { label: "Set up", action });
 }
 
@@ -89,11 +79,7 @@ function join(view) {
     if (restored) tellRestored(restored);
     else toast("That backup has no snapshot yet. This machine now backs up there.");
   };
-  const about = h(
-    "p",
-    "muted",
-    "What it holds is merged into this machine's vaults, which are then backed up there too.",
-  );
+  const about = remark("What it holds is merged into this machine's vaults, which are then backed up there too.");
   const content = [about, field("Destination", destination), field("Recovery code", code), keyringChoice(keyring)];
   dialog("Restore from a backup", content, { label: "Restore", action });
 }
@@ -103,17 +89,14 @@ function showRecoveryCode(code, advice) {
   const kept = new AbortController();
   addEventListener("beforeunload", (event) => event.preventDefault(), { signal: kept.signal });
   const download = () => save(new Blob([`${code}\n`]), "contextvault-recovery-codes.txt");
-  const show = () =>
-    showSecret("Your recovery code", code, advice, button("Download", download, { icon: "download" })).addEventListener(
-      "close",
-      ask,
-    );
+  const show = () => {
+    const shown = showSecret("Your recovery code", code, advice, button("Download", download, { icon: "download" }));
+    shown.addEventListener("close", ask);
+  };
   const ask = () => {
-    const warning = h("p", "muted", "It is never shown again, and without it nobody can restore the backup elsewhere.");
-    const question = dialog("Have you kept the recovery code?", [warning], {
-      label: "I have kept it",
-      action: () => kept.abort(),
-    });
+    const warning = remark("It is never shown again, and without it nobody can restore the backup elsewhere.");
+    const action = () => kept.abort();
+    const question = dialog("Have you kept the recovery code?", [warning], { label: "I have kept it", action });
     question.addEventListener("close", () => kept.signal.aborted || show());
   };
   show();
@@ -121,17 +104,15 @@ function showRecoveryCode(code, advice) {
 
 async function backUp() {
   /** @type {{created: boolean, files: number, notices: string[]}} */
-  const outcome = await post("backup/now");
-  toast(
-    outcome.created ? `Backed up ${count(outcome.files, "file")}.` : "Nothing has changed since the last snapshot.",
-  );
-  for (const notice of outcome.notices) toast(words(notice), true);
+  const { created, files, notices } = await post("backup/now");
+  toast(created ? `Backed up ${count(files, "file")}.` : "Nothing has changed since the last snapshot.");
+  toastNotices(notices);
 }
 
 /** @param {string} title @param {string} about @param {string} label @param {(code: string) => Promise<void>} work */
 function withKey(title, about, label, work) {
   const code = h("input", { type: "password", autocomplete: "off", placeholder: "Only if the keyring lacks the key" });
-  dialog(title, [h("p", "muted", about), field("Recovery code", code)], { label, action: () => work(code.value) });
+  dialog(title, [remark(about), field("Recovery code", code)], { label, action: () => work(code.value) });
 }
 
 function verify() {
@@ -152,7 +133,7 @@ function restore(snapshot) {
 
 /** Throws if anything was lost. @param {{summary: string, whole: boolean, problems: string[], notices: string[]}} restored */
 function tellRestored({ summary, whole, problems, notices }) {
-  for (const notice of notices) toast(words(notice), true);
+  toastNotices(notices);
   if (!whole) throw new Error([summary, ...problems].join(" "));
   toast(summary);
 }

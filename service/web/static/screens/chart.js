@@ -19,7 +19,6 @@ export function activityChart({ quarters, days: length, end }) {
       .sort((a, b) => a.from.localeCompare(b.from));
     return { date, name, parts, events: parts.reduce((sum, part) => sum + part.events, 0) };
   });
-  const shown = days.flatMap((day) => day.parts);
   const most = Math.max(...days.map((day) => day.events), 1);
   const bars = days.map(({ date, name, parts }) => {
     const told = [shortDay(date), ...parts.map(({ from, events }) => `${sourceName(from)}: ${count(events, "event")}`)];
@@ -35,15 +34,8 @@ export function activityChart({ quarters, days: length, end }) {
   const isCurrent = lastDay >= dateOf(new Date());
   const until = new Date(`${lastDay}T12:00`).toLocaleDateString(undefined, { dateStyle: "medium" });
   const period = isCurrent ? `${length} days` : `the ${length} days to ${until}`;
-  return card(
-    "Activity",
-    h("a", { href: month }, `${count(total, "event")} in ${period}`),
-    h(
-      "div",
-      "chart",
-      h("div", "bars", bars),
-      h("div", "ticks", ticks),
-      h("div", "legend", [...new Set(shown.map((part) => part.from))].sort().map(source)),
-    ),
-  );
+  const sources = new Set(days.flatMap(({ parts }) => parts.map(({ from }) => from)));
+  const legend = h("div", "legend", [...sources].sort().map(source));
+  const chart = h("div", "chart", h("div", "bars", bars), h("div", "ticks", ticks), legend);
+  return card("Activity", h("a", { href: month }, `${count(total, "event")} in ${period}`), chart);
 }

@@ -14,10 +14,10 @@ import {
   timeFilter,
   typeFilter,
 } from "../filters.js";
-import { capital, citation } from "../format.js";
-import { byDay, eventRow } from "../rows.js";
+import { capital, citation, dayName } from "../format.js";
+import { eventRow, sections } from "../rows.js";
 import { EVERY_PROJECT, vault } from "../view.js";
-import { button, copy, empty, field, form, heading, submit, toast } from "../widgets.js";
+import { button, copy, empty, field, form, heading, remark, submit, toast } from "../widgets.js";
 
 const PAGE = 100;
 const LISTS = /** @type {const} */ ({
@@ -38,9 +38,9 @@ export function showEntries(view) {
     shown = events;
     const row = (/** @type {VaultEvent} */ event) =>
       eventRow(event, { typed: !type, underDay: true, actions: actions(event, !!type) });
-    const isCut = events.length > 0 && events.length === Number(view.values.limit || PAGE);
     if (!events.length) return nothing(view, type);
-    return [byDay(events, (event) => event.time, row), isCut && more(view, events.length)];
+    const isCut = events.length === Number(view.values.limit || PAGE);
+    return [sections(events, (event) => dayName(event.time), row), isCut && more(view, events.length)];
   };
   const list = view.live(() => ["events", asked()], draw);
   const filters = [
@@ -57,30 +57,16 @@ export function showEntries(view) {
     );
     await copy((await Promise.all(lines)).join(""));
   };
-  view.root.append(
-    heading(
-      capital(name),
-      about,
-      button("Copy list", copyAll, { icon: "copy" }),
-      exportChooser("Export this list as", { markdown: "Markdown", json: "JSON" }, save),
-    ),
-    type &&
-      (vault.project === EVERY_PROJECT
-        ? h("p", "muted", `Choose a project to log a ${type} here.`)
-        : composer(type, view)),
-    h("div", "filters", filters),
-    list,
-  );
+  const exporting = exportChooser("Export this list as", { markdown: "Markdown", json: "JSON" }, save);
+  const top = heading(capital(name), about, button("Copy list", copyAll, { icon: "copy" }), exporting);
+  view.root.append(top, type && composer(type, view), h("div", "filters", filters), list);
 }
 
 /** @param {string} type @param {View} view */
 function composer(type, view) {
-  const text = h("input", {
-    required: true,
-    placeholder: `Log a ${type}`,
-    "aria-label": `New ${type}`,
-    "data-new": true,
-  });
+  if (vault.project === EVERY_PROJECT) return remark(`Choose a project to log a ${type} here.`);
+  const placeholder = `Log a ${type}`;
+  const text = h("input", { required: true, placeholder, "aria-label": `New ${type}`, "data-new": true });
   const log = async () => {
     await post("log", { project: vault.project, type, text: text.value });
     text.value = "";
@@ -91,18 +77,14 @@ function composer(type, view) {
 
 /** @param {VaultEvent} event @param {boolean} isOwnList where its main action always shows */
 function actions(event, isOwnList) {
-  const key = (/** @type {string} */ name) => `${name} ${event.id}`;
   const isOpen = !event.state && ["decision", "problem", "task", "note", "rule"].includes(event.type);
   const canClose = isOpen && ["problem", "task", "rule"].includes(event.type);
+  /** @param {string} name @param {boolean} isMain */
+  const look = (name, isMain) => ({ kind: isMain && isOwnList ? "" : "quiet", key: `${name} ${event.id}` });
   return [
     copyButton(event),
-    isOpen &&
-      button("Supersede", () => supersede(event), {
-        kind: canClose || !isOwnList ? "quiet" : "",
-        key: key("supersede"),
-      }),
-    canClose &&
-      button("Close", () => close(event), { icon: "check", kind: isOwnList ? "" : "quiet", key: key("close") }),
+    isOpen && button("Supersede", () => supersede(event), look("supersede", !canClose)),
+    canClose && button("Close", () => close(event), { ...look("close", true), icon: "check" }),
   ];
 }
 

@@ -2,16 +2,16 @@
 
 import { post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { statusLines, titleOf } from "../rows.js";
+import { facts, itemLink, plainRow, row, rowsOr, statusLines, titleOf } from "../rows.js";
 import { reviewed, threadAddress } from "../threads.js";
 import { address, vault } from "../view.js";
 import { badge, button, card, empty, failure, hint, linkButton, time } from "../widgets.js";
 
 /** @typedef {{id: string, title: string | null}} Given */
+/** @typedef {Session & {shared_by?: string}} Received */
 
 /** @param {string} id @param {string} title */
-const opener = (id, title) =>
-  h("a", { class: "title", href: threadAddress(id), "data-item": true, "data-key": id }, title);
+const opener = (id, title) => itemLink("title", id, threadAddress(id), title);
 
 /** @param {View} view */
 export function showShares(view) {
@@ -20,43 +20,34 @@ export function showShares(view) {
   const pull = async () => {
     /** @type {{summary: string, skipped: [string, string][]}} */
     const { summary, skipped } = await post("share/pull", { project: vault.project });
-    fill(outcome, h("p", "notice", summary), ...skipped.map(([name, cause]) => failure(`Skipped ${name}: ${cause}`)));
+    const failures = skipped.map(([name, cause]) => failure(`Skipped ${name}: ${cause}`));
+    fill(outcome, h("p", "notice", summary), failures);
     view.refresh();
   };
   const givenRow = (/** @type {Given} */ { id, title }) => {
     const withdraw = async () => {
-      const question = await reviewed("Withdraw this share", "Withdraw", "share/withdraw", {
-        id,
-        project: vault.project,
-      });
+      const share = { id, project: vault.project };
+      const question = await reviewed("Withdraw this share", "Withdraw", "share/withdraw", share);
       question.addEventListener("close", () => view.refresh());
     };
     const name = title === null ? "A thread that is no longer in the vault" : opener(id, title || "Untitled");
-    const body = h("div", "body", name, h("div", "facts", h("span", "mono", `${id}.md`)));
-    return h("li", "row plain", body, h("div", "actions", button("Withdraw", withdraw, { key: `withdraw ${id}` })));
+    const file = facts(h("span", "mono", `${id}.md`));
+    return plainRow([name, file], button("Withdraw", withdraw, { key: `withdraw ${id}` }));
   };
-  const draw = (/** @type {{given: Given[], received: (Session & {shared_by?: string})[]}} */ { given, received }) => {
-    const theirs = received.map((session) => {
-      const facts = h("div", "facts", badge(`shared by ${session.shared_by}`, "outline"));
-      return h("li", "row", h("div", "body", opener(session.id, titleOf(session)), facts), time(session.ended_at));
-    });
-    return [
-      card(
-        "From your team",
-        button("Pull", pull, { kind: "primary", key: "pull" }),
-        theirs.length ? h("ul", "rows", theirs) : hint("None yet. Pull takes in what is on the project's git remote."),
-      ),
-      card(
-        "Shared from this machine",
-        null,
-        given.length ? h("ul", "rows", given.map(givenRow)) : hint("None. Each thread on Home has a Share button."),
-      ),
-    ];
+  const draw = (/** @type {{given: Given[], received: Received[]}} */ { given, received }) => {
+    const theirs = rowsOr(received.map(receivedRow), "None yet. Pull takes in what is on the project's git remote.");
+    const ours = rowsOr(given.map(givenRow), "None. Each thread on Home has a Share button.");
+    const pulling = button("Pull", pull, { kind: "primary", key: "pull" });
+    return [card("From your team", pulling, theirs), card("Shared from this machine", null, ours)];
   };
-  view.root.append(
-    outcome,
-    view.live(() => ["shares", { project: vault.project }], draw),
-  );
+  const shares = view.live(() => ["shares", { project: vault.project }], draw);
+  view.root.append(outcome, shares);
+}
+
+/** @param {Received} session */
+function receivedRow(session) {
+  const sharer = badge(`shared by ${session.shared_by}`, "outline");
+  return row([opener(session.id, titleOf(session)), facts(sharer)], { stamp: time(session.ended_at) });
 }
 
 /** @param {View} view */
@@ -65,10 +56,8 @@ export function showSync(view) {
   const syncNow = async () => {
     /** @type {{summary: string, problems: string[]}[]} */
     const results = await post("sync");
-    fill(
-      outcome,
-      ...results.map(({ summary, problems }) => [summary && h("p", "notice", summary), problems.map(failure)]),
-    );
+    const told = results.map(({ summary, problems }) => [summary && h("p", "notice", summary), problems.map(failure)]);
+    fill(outcome, told);
     view.refresh();
   };
   const draw = (/** @type {{lines: StatusLine[], possible: boolean}} */ { lines, possible }) => {
@@ -80,8 +69,6 @@ export function showSync(view) {
     const never = hint("Not synced yet. Machines that share this backup can sync through it.");
     return card("Sync", now, lines.length ? statusLines(lines) : never);
   };
-  view.root.append(
-    view.live(() => ["sync", {}], draw),
-    outcome,
-  );
+  const status = view.live(() => ["sync", {}], draw);
+  view.root.append(status, outcome);
 }

@@ -8,6 +8,9 @@ import { hint } from "../widgets.js";
 /** @typedef {{nodes: GraphNode[], edges: {from: string, to: string, kind: string}[]}} Graph */
 /** @typedef {GraphNode & {x: number, y: number}} Placed */
 
+const LEGEND =
+  "Dots are accepted entries, dashed dots suggested ones, and grey rings the entities that they mention. " +
+  "A red line is a conflict.";
 const MOST_ENTRIES = 60;
 // Below this the labels are hard to read, so the picture scrolls instead.
 const SMALLEST_SCALE = 0.95;
@@ -33,46 +36,29 @@ export function memoryGraph(graph, wanted) {
   settle(nodes, edges);
   for (const node of nodes) node.x *= STRETCH; // labels are wide
   const span = (/** @type {"x" | "y"} */ axis, /** @type {number} */ margin, /** @type {number} */ least) => {
-    const [low, high] = [
-      Math.min(0, ...nodes.map((node) => node[axis])),
-      Math.max(0, ...nodes.map((node) => node[axis])),
-    ];
+    const places = nodes.map((node) => node[axis]);
+    const [low, high] = [Math.min(0, ...places), Math.max(0, ...places)];
     const length = Math.max(high - low + 2 * margin, least);
     return [(low + high - length) / 2, length];
   };
   const [[x, width = 0], [y, height]] = [span("x", 110, 900), span("y", 45, 360)];
   const lines = edges.map(({ a, b, kind }) => svg("line", { class: kind, x1: a.x, y1: a.y, x2: b.x, y2: b.y }));
-  const picture = svg(
-    "svg",
-    { viewBox: `${x} ${y} ${width} ${height}`, role: "group", "aria-label": "Graph" },
-    lines,
-    nodes.map(dot),
-  );
+  const viewBox = `${x} ${y} ${width} ${height}`;
+  const picture = svg("svg", { viewBox, role: "group", "aria-label": "Graph" }, lines, nodes.map(dot));
   const scroller = h("div", {}, styled(picture, { "min-width": `${width * SMALLEST_SCALE}px` }));
   requestAnimationFrame(() => (scroller.scrollLeft = (scroller.scrollWidth - scroller.clientWidth) / 2));
   const cut = entries.length > MOST_ENTRIES ? ` These are the newest ${MOST_ENTRIES}: the filter finds others.` : "";
-  return h(
-    "div",
-    "card graph",
-    scroller,
-    hint(
-      `Dots are accepted entries, dashed dots suggested ones, and grey rings the entities that they mention. A red line is a conflict.${cut}`,
-    ),
-  );
+  return h("div", "card graph", scroller, hint(LEGEND + cut));
 }
 
 /** @param {Placed} node */
 function dot(node) {
   const isEntry = node.kind === "entry";
   const label = node.label.length > LABEL_LENGTH ? `${node.label.slice(0, LABEL_LENGTH - 1)}…` : node.label;
+  const href = address("memory", { q: isEntry ? node.id : node.label });
   return svg(
     "a",
-    {
-      href: address("memory", { q: isEntry ? node.id : node.label }),
-      class: `${node.kind} ${node.status ?? ""}`,
-      "data-type": node.type,
-      "data-item": true,
-    },
+    { href, class: `${node.kind} ${node.status ?? ""}`, "data-type": node.type, "data-item": true },
     svg("title", {}, node.status === "suggested" ? `Suggested: ${node.label}` : node.label),
     svg("circle", { cx: node.x, cy: node.y, r: isEntry ? 7 : 5 }),
     svg("text", { x: node.x, y: node.y + 22 }, label),

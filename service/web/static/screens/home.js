@@ -1,11 +1,11 @@
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { more } from "../filters.js";
+import { flagFilter, more } from "../filters.js";
 import { moment } from "../format.js";
-import { eventRow, statusLines } from "../rows.js";
+import { cardOfRows, eventRow, rowsOr, statusLines } from "../rows.js";
 import { threadRow } from "../threads.js";
 import { address, vault } from "../view.js";
-import { badge, button, card, empty, heading, hint, linkButton, source, toggle, words } from "../widgets.js";
+import { badge, button, card, empty, heading, hint, linkButton, source, words } from "../widgets.js";
 import { activityChart } from "./chart.js";
 import { showThread } from "./thread.js";
 
@@ -25,9 +25,7 @@ export function showHome(view) {
     () => (view.values.activity ? ["activity", project] : null),
     (/** @type {Activity | null} */ found) => found && activityChart(found),
   );
-  const charted = toggle("Show the month's activity", !!view.values.activity, (on) =>
-    view.set({ activity: on ? "1" : "" }),
-  );
+  const charted = flagFilter(view, "activity", "Show the month's activity");
   const status = view.live(() => ["status", {}], drawStatus);
   const work = h("div", "stack", threads, entries, charted, chart);
   view.root.append(heading(name, "Where the work stands", prepare), h("div", "columns", work, status));
@@ -41,12 +39,10 @@ function drawThreads(view, { running, held, recent, has_older }) {
     const importing = linkButton("Import past sessions", address("vault/import"));
     return h("div", "card", empty("sessions", "Nothing captured yet", advice, importing));
   }
-  const group = (/** @type {string} */ title, /** @type {Thread[]} */ threads) =>
-    threads.length > 0 && card(title, null, h("ul", "rows", threads.map(threadRow)));
   return [
-    group("Running", running),
-    group("Stopped on a limit", held),
-    group("Recent threads", recent),
+    cardOfRows("Running", running.map(threadRow)),
+    cardOfRows("Stopped on a limit", held.map(threadRow)),
+    cardOfRows("Recent threads", recent.map(threadRow)),
     has_older && more(view, recent.length),
   ];
 }
@@ -56,8 +52,7 @@ function drawEntries(entries) {
   const cards = Object.entries(entries).map(([type, { count, first }]) => {
     const all = h("a", { href: address(`${type}s`, { logged: 1 }), "data-key": type }, "View all");
     const rows = first.map((event) => eventRow(event));
-    const listed = count ? h("ul", "rows", rows) : hint(`None. \`cv log ${type} TEXT\` logs one.`);
-    return card(`Open ${type}s`, [badge(String(count)), all], listed);
+    return card(`Open ${type}s`, [badge(String(count)), all], rowsOr(rows, `None. \`cv log ${type} TEXT\` logs one.`));
   });
   return h("div", "pair", cards);
 }
@@ -73,7 +68,7 @@ function drawStatus(lines) {
   return [
     troubles.length > 0 && card("Needs attention", null, statusLines(troubles)),
     card("Agents", null, agents.length ? h("ul", "lines", agents) : hint("None is running under `cv run`.")),
-    card("Recording", pause, statusLines(labelled(...(isPaused ? ["Paused"] : ["Recording"]), "Service"))),
+    card("Recording", pause, statusLines(labelled(isPaused ? "Paused" : "Recording", "Service"))),
     card("Backup", backups, statusLines(labelled("Backup"))),
   ];
 }
@@ -90,11 +85,6 @@ function limit({ data, text }) {
   const state = badge(data.reached ? "limit reached" : `${Math.round(used)}% used`, data.reached ? "bad" : "warn");
   const meter = h("progress", { max: 100, value: used, class: data.reached ? "bad" : "warn", "aria-label": "Usage" });
   const advice = words(text.replace(/^.*?\. /, "").replace(/cv (switch|continue) \S+$/, "`$&`"));
-  return h(
-    "li",
-    {},
-    h("div", "spread", h("strong", {}, source(String(data.agent))), state),
-    meter,
-    h("div", "muted", advice),
-  );
+  const top = h("div", "spread", h("strong", {}, source(String(data.agent))), state);
+  return h("li", {}, top, meter, h("div", "muted", advice));
 }

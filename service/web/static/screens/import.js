@@ -1,9 +1,8 @@
 import { follow, upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, size } from "../format.js";
-import { icon } from "../icons.js";
 import { address, EVERY_PROJECT, vault } from "../view.js";
-import { button, card, failure, field, figures, hint, select, toast, words } from "../widgets.js";
+import { button, card, empty, failure, field, figures, hint, options, toast, words } from "../widgets.js";
 
 /** @typedef {[name: string, file: File]} Named */
 
@@ -29,35 +28,22 @@ let isRunning = false;
 
 /** @param {View} view */
 export function showImport(view) {
-  const projects = vault.projects.map(({ id, name }) => /** @type {[string, string]} */ ([id, name]));
-  const target = select({}, [["", usualPlaces()], ...projects]);
+  const projects = vault.projects.map(({ id, name }) => [id, name]);
+  const target = h("select", {}, options([["", usualPlaces()], ...projects]));
   const picker = h("input", { type: "file", multiple: true, hidden: true });
   picker.addEventListener("change", () => {
     const chosen = [...(picker.files ?? [])].map((file) => /** @type {Named} */ ([file.name, file]));
     picker.value = "";
     run(() => importFiles(chosen, target.value));
   });
-  const zone = h(
-    "div",
-    "empty drop",
-    icon("upload"),
-    h("h2", {}, "Drop files, folders or ZIP archives"),
-    h(
-      "p",
-      {},
-      "Chat exports, ContextVault vaults and documents. Secrets are masked, and importing again adds only what is new.",
-    ),
-    h(
-      "div",
-      "actions",
-      field("Into", target),
-      button("Choose files", () => picker.click(), { kind: "primary" }),
-      picker,
-    ),
-  );
-  const options = { signal: view.signal };
-  addEventListener("dragover", () => zone.classList.add("over"), options);
-  addEventListener("dragleave", () => zone.classList.remove("over"), options);
+  const advice =
+    "Chat exports, ContextVault vaults and documents. Secrets are masked, and importing again adds only what is new.";
+  const choose = button("Choose files", () => picker.click(), { kind: "primary" });
+  const zone = empty("upload", "Drop files, folders or ZIP archives", advice, field("Into", target), choose, picker);
+  zone.classList.add("drop");
+  const whileOpen = { signal: view.signal };
+  addEventListener("dragover", () => zone.classList.add("over"), whileOpen);
+  addEventListener("dragleave", () => zone.classList.remove("over"), whileOpen);
   const onDrop = (/** @type {DragEvent} */ event) => {
     zone.classList.remove("over");
     const items = [...(event.dataTransfer?.items ?? [])].filter(({ kind }) => kind === "file");
@@ -65,12 +51,13 @@ export function showImport(view) {
     const dropped = items.map((item) => item.webkitGetAsEntry() ?? item.getAsFile());
     if (dropped.length) run(async () => importFiles(await filesIn(dropped), target.value));
   };
-  addEventListener("drop", onDrop, options);
+  addEventListener("drop", onDrop, whileOpen);
   const history = button("Import their history", () => run(() => follow("import/agents", {}, showProgress)));
   const about =
     "Reads the transcripts that coding agents keep on this machine, and puts each session in the project where it ran.";
   view.root.append(zone, report, card("Your agents' past sessions", history, hint(about)));
-  if (!isRunning) rejoin();
+  // An import also goes on when the window is reloaded. The server refuses a second one meanwhile.
+  if (!isRunning) showOutcome(follow("rejoin", {}, showProgress));
 }
 
 function usualPlaces() {
@@ -78,10 +65,10 @@ function usualPlaces() {
   return open ? `Chats to personal, the rest to ${open.name}` : "Your personal vault";
 }
 
-/** An import also goes on when the window is reloaded. The server refuses a second one meanwhile. */
-async function rejoin() {
+/** @param {Promise<Outcome | null>} importing */
+async function showOutcome(importing) {
   try {
-    const outcome = await follow("rejoin", {}, showProgress);
+    const outcome = await importing;
     if (outcome) fill(report, outcomeCard(outcome));
   } catch (error) {
     fill(report, failure(error));
@@ -93,13 +80,8 @@ async function run(work) {
   if (isRunning) return toast("An import is still running. Try again when it has finished.", true);
   isRunning = true;
   showProgress("Starting");
-  try {
-    fill(report, outcomeCard(await work()));
-  } catch (error) {
-    fill(report, failure(error));
-  } finally {
-    isRunning = false;
-  }
+  await showOutcome(work());
+  isRunning = false;
 }
 
 /** @param {string} text @param {number} [share] from 0 to 1 */

@@ -13,7 +13,7 @@ export function showIndex(view) {
     const counted = figures({ Sessions: sessions, Documents: documents, Events: events, "On disk": size(bytes) });
     const about =
       "It is made from the vaults' Markdown files and keeps itself up to date. Rebuilding it loses nothing.";
-    const damaged = index.damaged.map(([path, cause]) => h("li", "urgent", h("div", "mono", path), cause));
+    const damaged = index.damaged.map(([path, cause]) => h("li", "warn", h("div", "mono", path), cause));
     return [
       card("Search index", actions, counted, hint(about)),
       damaged.length > 0 && card("Files that could not be read", null, h("ul", "lines", damaged)),

@@ -2,7 +2,7 @@ import { post } from "../api.js";
 import { fill, h, rendered } from "../dom.js";
 import { flagFilter, searchBox } from "../filters.js";
 import { capital, citation, count } from "../format.js";
-import { typeBadge } from "../rows.js";
+import { row, sections, typeBadge } from "../rows.js";
 import { sessionAddress, vault } from "../view.js";
 import { badge, button, card, empty, failure, heading, segments } from "../widgets.js";
 import { memoryGraph } from "./graph.js";
@@ -27,18 +27,13 @@ export function showMemory(view) {
   const [notices, notes] = [h("div", "feed"), h("div", "feed")];
   const draw = (/** @type {Memory} */ memory) => {
     types = memory.types;
-    fill(
-      notes,
-      memory.notes &&
-        card("Your notes", h("span", "muted mono", "memory.md"), h("div", "padded", rendered(memory.notes))),
-    );
+    const file = h("span", "muted mono", "memory.md");
+    fill(notes, memory.notes && card("Your notes", file, h("div", "padded", rendered(memory.notes))));
     fill(notices, memory.notices.map(failure));
     const typed = (view.values.q ?? "").toLowerCase().split(/\s+/);
-    const entries = memory.entries.filter((entry) => {
-      const text = [entry.id, entry.type, entry.title, entry.summary, ...entry.entities, ...entry.tags]
-        .join(" ")
-        .toLowerCase();
-      const stands = ["accepted", "suggested"].includes(entry.status);
+    const entries = memory.entries.filter(({ id, type, title, summary, entities, tags, status }) => {
+      const text = [id, type, title, summary, ...entities, ...tags].join(" ").toLowerCase();
+      const stands = ["accepted", "suggested"].includes(status);
       return (stands || view.values.all) && typed.every((word) => text.includes(word));
     });
     if (!entries.length) {
@@ -49,15 +44,11 @@ export function showMemory(view) {
         : empty("memory", "No memory yet", advice);
     }
     if (memory.graph) return memoryGraph(memory.graph, new Set(entries.map(({ id }) => id)));
-    const sections = [...Map.groupBy(entries.slice(0, SHOWN), ({ status }) => status)].sort(
-      ([a], [b]) => rank(a) - rank(b),
-    );
+    const byStatus = entries.slice(0, SHOWN).sort((a, b) => rank(a.status) - rank(b.status));
+    const drawRow = (/** @type {MemoryEntry} */ entry) => entryRow(entry, types);
     return [
       !view.values.q && memory.conflicts.slice(0, SHOWN).map(conflictCard),
-      sections.map(([status, members]) => [
-        h("h2", "day", capital(status)),
-        h("ul", "rows card", ...members.map((entry) => entryRow(entry, types))),
-      ]),
+      sections(byStatus, ({ status }) => capital(status), drawRow),
       entries.length > SHOWN &&
         h("p", "notice", `The filter finds ${count(entries.length - SHOWN, "older entry", "older entries")}.`),
     ];
@@ -67,12 +58,8 @@ export function showMemory(view) {
     view.set({ show }),
   );
   const all = flagFilter(view, "all", "Rejected and replaced too");
-  view.root.append(
-    h("div", "filters", searchBox(view, "Filter by word, entity or tag"), all, forms),
-    notices,
-    feed,
-    notes,
-  );
+  const filters = h("div", "filters", searchBox(view, "Filter by word, entity or tag"), all, forms);
+  view.root.append(filters, notices, feed, notes);
   if (view.values.notes && !view.place) view.loaded().then(() => notes.scrollIntoView());
 }
 
@@ -83,24 +70,18 @@ const rank = (status) => ["suggested", "accepted", "replaced", "rejected"].index
 function described(entry) {
   const cited = entry.event && h("a", { class: "citation", href: sessionAddress(entry.event) }, citation(entry.event));
   const hasOwnTitle = !entry.summary.startsWith(entry.title.replace(/…$/, ""));
+  const statement = hasOwnTitle ? entry.title : entry.summary;
+  const author = entry.by === "user" ? "you" : entry.by === "wording" ? "its wording" : `the ${entry.by}`;
   return [
-    h(
-      "div",
-      { class: "statement", tabindex: -1, "data-item": true, "data-key": entry.id },
-      hasOwnTitle ? entry.title : entry.summary,
-    ),
+    h("div", { class: "statement", tabindex: -1, "data-item": true, "data-key": entry.id }, statement),
     hasOwnTitle && h("div", {}, entry.summary),
     entry.evidence && h("blockquote", "quote", entry.evidence, " ", cited),
     h(
       "div",
-      "facts",
+      "facts wrapping",
       typeBadge(entry.type),
       entry.personal && badge("personal", "outline"),
-      h(
-        "span",
-        {},
-        entry.by === "user" ? "By you" : `By ${entry.by === "wording" ? "its wording" : `the ${entry.by}`}`,
-      ),
+      h("span", {}, `By ${author}`),
       entry.confidence < 1 && h("span", {}, `${Math.round(entry.confidence * 100)}% confidence`),
       [...entry.entities, ...entry.tags.map((tag) => `#${tag}`)].map((name) => badge(name)),
     ),
@@ -120,7 +101,7 @@ function entryRow(entry, types) {
     entry.status !== "rejected" && act("reject"),
     entry.status !== "accepted" && act("accept", ""),
   ];
-  return h("li", "row plain entry", h("div", "body", described(entry)), h("div", "actions", actions));
+  return row(described(entry), { kind: "plain entry", actions });
 }
 
 /** @param {Conflict} conflict */
@@ -129,19 +110,13 @@ function conflictCard({ first, second, reason }) {
   const settle = (kept, other, both = false) =>
     post("memory/settle", { project: vault.project, id: kept.id, other: other.id, both });
   /** @param {MemoryEntry} kept @param {MemoryEntry} other */
-  const side = (kept, other) =>
-    h(
-      "div",
-      "stack",
-      h("div", "body", described(kept)),
-      button("Keep this one", () => settle(kept, other), { icon: "check" }),
-    );
+  const side = (kept, other) => {
+    const keep = button("Keep this one", () => settle(kept, other), { icon: "check" });
+    return h("div", "stack", h("div", "body", described(kept)), keep);
+  };
   const both = button("Both are true", () => settle(first, second, true));
-  const element = card(
-    "Conflict to settle",
-    [h("span", "muted", capital(reason)), both],
-    h("div", "pair padded", side(first, second), side(second, first)),
-  );
+  const sides = h("div", "pair padded", side(first, second), side(second, first));
+  const element = card("Conflict to settle", [h("span", "muted", capital(reason)), both], sides);
   element.classList.add("conflict");
   return element;
 }

@@ -2,9 +2,9 @@ import { follow, save } from "../api.js";
 import { fill, h, rendered } from "../dom.js";
 import { searchBox } from "../filters.js";
 import { count, writtenBy } from "../format.js";
-import { titleOf } from "../rows.js";
+import { facts, row, titleOf } from "../rows.js";
 import { address, sessionAddress, vault } from "../view.js";
-import { badge, button, card, copy, empty, field, heading, hint, linkButton, segments, select } from "../widgets.js";
+import { badge, button, card, copy, empty, field, heading, hint, linkButton, options, segments } from "../widgets.js";
 
 /**
  * @typedef {object} Brief
@@ -34,12 +34,8 @@ export function showPrepare(view) {
   let plain = null;
   const place = h("span");
   const showWorktrees = (/** @type {string[]} */ folders, /** @type {string} */ chosen) => {
-    const options = folders.map((folder) => /** @type {[string, string]} */ ([folder, folder]));
-    const choice = select(
-      { "aria-label": "Worktree", "data-key": "worktree" },
-      [["", "Any worktree"], ...options],
-      chosen,
-    );
+    const choices = [["", "Any worktree"], ...folders.map((folder) => [folder, folder])];
+    const choice = h("select", { "aria-label": "Worktree", "data-key": "worktree" }, options(choices, chosen));
     choice.addEventListener("change", () => view.set({ folder: choice.value || EVERY_WORKTREE }));
     fill(place, folders.length > 1 && choice);
   };
@@ -89,16 +85,8 @@ export function showPrepare(view) {
       ],
     ];
     const about = h("p", "hint", subject, `${writtenBy(brief.written_by)}.`);
-    return card(
-      count(brief.tokens, "token"),
-      actions,
-      about,
-      brief.notices.map(hint),
-      kept,
-      progress,
-      thinnedOut(brief),
-      text,
-    );
+    const notes = [about, brief.notices.map(hint), kept, progress, thinnedOut(brief)];
+    return card(count(brief.tokens, "token"), actions, notes, text);
   };
   const draw = (/** @type {{brief: Brief | null, budget: number, worktree: string, worktrees: string[]}} */ made) => {
     budget.placeholder = String(made.budget);
@@ -106,11 +94,8 @@ export function showPrepare(view) {
     plain = made.brief;
     if (plain) return sheet(vault.written.get(view.address) ?? plain);
     if (view.values.q) return empty("search", "Nothing bears on that", "Try other words, or leave the subject empty.");
-    return empty(
-      "prepare",
-      "Nothing to tell yet",
-      "After a session under `cv run`, its last request, where it stands and its turns appear here.",
-    );
+    const advice = "After a session under `cv run`, its last request, where it stands and its turns appear here.";
+    return empty("prepare", "Nothing to tell yet", advice);
   };
   const preview = view.live(() => ["brief", view.asked], draw);
   const target = segments("Target", TARGETS, view.values.target ?? "", (chosen) => view.set({ target: chosen }));
@@ -125,11 +110,8 @@ function threadChooser(view) {
     const titles = new Map([["", "The likeliest thread"]]);
     for (const { id, title } of [...running, ...held, ...recent]) titles.set(id, title);
     if (!titles.has(chosen)) titles.set(chosen, `Session ${chosen}`);
-    const choice = select(
-      { "aria-label": "Thread", "data-key": "thread", class: "thread-choice" },
-      [...titles],
-      chosen,
-    );
+    const attributes = { "aria-label": "Thread", "data-key": "thread", class: "thread-choice" };
+    const choice = h("select", attributes, options([...titles], chosen));
     choice.addEventListener("change", () => view.set({ session: choice.value }));
     return choice;
   };
@@ -140,8 +122,8 @@ function threadChooser(view) {
 function thinnedOut({ thinned: { total, items, partial } }) {
   if (!total && !partial) return null;
   const rows = items.map(({ id, label, text, shortened }) => {
-    const facts = h("div", "facts", h("span", {}, label), badge(shortened ? "shortened" : "left out"));
-    return h("li", "row", h("div", "body", h("a", { class: "text", href: sessionAddress(id) }, text), facts));
+    const link = h("a", { class: "text", href: sessionAddress(id) }, text);
+    return row([link, facts(h("span", {}, label), badge(shortened ? "shortened" : "left out"))]);
   });
   const told = `Thinned out to fit: ${partial ? "more than " : ""}${count(total, "message or step", "messages and steps")}`;
   const rest = total > items.length && hint(`These are the latest ${items.length}. More tokens keep more.`);

@@ -2,10 +2,10 @@ import { get, post } from "../api.js";
 import { dialog } from "../dialogs.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
-import { titleOf } from "../rows.js";
+import { facts, titleOf } from "../rows.js";
 import { Transcript } from "../transcript.js";
 import { sessionAddress, vault } from "../view.js";
-import { badge, button, field, form, heading, segments, submit, toast } from "../widgets.js";
+import { badge, button, field, form, heading, remark, segments, submit, toast } from "../widgets.js";
 
 /**
  * @typedef {object} Recording
@@ -88,22 +88,15 @@ function record(view, recording) {
     location.replace(sessionAddress(recording.id));
   };
   const discard = () => {
-    const about = h("p", "muted", "The recording ends, and what you have not added is dropped. Saved entries stay.");
+    const about = remark("The recording ends, and what you have not added is dropped. Saved entries stay.");
     dialog("Discard the draft?", [about], { label: "Discard", kind: "danger", action: startAnew });
   };
 
   const top = h("div");
   const showTop = (/** @type {string} */ title, /** @type {number} */ entries) => {
-    const state = h("div", "facts", badge("recording", "bad"), `${count(entries, "entry", "entries")} saved`);
-    fill(
-      top,
-      heading(
-        title,
-        state,
-        button("Discard", discard, { key: "discard" }),
-        button("Finish", finish, { icon: "check", key: "finish" }),
-      ),
-    );
+    const state = facts(badge("recording", "bad"), `${count(entries, "entry", "entries")} saved`);
+    const discarding = button("Discard", discard, { key: "discard" });
+    fill(top, heading(title, state, discarding, button("Finish", finish, { icon: "check", key: "finish" })));
   };
   /** @type {Transcript | undefined} */
   let transcript;

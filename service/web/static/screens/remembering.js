@@ -5,15 +5,12 @@ import { dialog } from "../dialogs.js";
 import { fill, h } from "../dom.js";
 import { capital, count, writtenBy } from "../format.js";
 import { vault } from "../view.js";
-import { field, select, toast, toggle, words } from "../widgets.js";
+import { field, options, remark, toast, toggle, words } from "../widgets.js";
 
 /** @param {string[]} types @param {MemoryEntry} [entry] none for a new one */
 export function edit(types, entry) {
-  const type = select(
-    {},
-    types.map((name) => [name, capital(name)]),
-    entry?.type ?? "decision",
-  );
+  const choices = types.map((name) => [name, capital(name)]);
+  const type = h("select", {}, options(choices, entry?.type ?? "decision"));
   const summary = h("textarea", { rows: 3, required: true }, entry?.summary);
   const title = h("input", { value: entry?.title, placeholder: "Optional" });
   const entities = h("input", { value: entry?.entities.join(", "), placeholder: "Postgres, billing" });
@@ -34,21 +31,15 @@ export function edit(types, entry) {
 
 export function extract() {
   const text = h("textarea", { rows: 10, required: true, placeholder: "A chat, meeting notes, a design document…" });
-  const progress = h("p", "muted", "The text is kept as evidence. What is found waits for you to accept it.");
+  const progress = remark("The text is kept as evidence. What is found waits for you to accept it.");
   const closed = new AbortController();
+  const tell = (/** @type {string} */ step) => fill(progress, `${capital(step)}…`);
   const action = async () => {
     /** @type {{entries: MemoryEntry[], written_by: string, notices: string[]}} */
-    const found = await follow(
-      "memory/extract",
-      { project: vault.project, text: text.value },
-      (step) => fill(progress, `${capital(step)}…`),
-      closed.signal,
-    );
+    const found = await follow("memory/extract", { project: vault.project, text: text.value }, tell, closed.signal);
     toast(`Found ${count(found.entries.length, "new entry", "new entries")}. ${writtenBy(found.written_by)}.`);
     for (const notice of found.notices) toast(words(notice));
   };
-  dialog("Extract from text", [field("Text", text), progress], { label: "Extract", action }).addEventListener(
-    "close",
-    () => closed.abort(),
-  );
+  const opened = dialog("Extract from text", [field("Text", text), progress], { label: "Extract", action });
+  opened.addEventListener("close", () => closed.abort());
 }

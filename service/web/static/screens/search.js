@@ -2,7 +2,7 @@ import { follow, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { more, searchBox, sourceFilter, timeFilter, typeFilter } from "../filters.js";
 import { writtenBy } from "../format.js";
-import { eventRow } from "../rows.js";
+import { eventRow, facts } from "../rows.js";
 import { address, EVERY_PROJECT, vault } from "../view.js";
 import { card, empty, form, heading, hint, linkButton, segments, submit } from "../widgets.js";
 
@@ -21,16 +21,12 @@ import { card, empty, form, heading, hint, linkButton, segments, submit } from "
 const HITS = 25;
 const SPELLING_PAUSE_MS = 300;
 const MODES = { "": "Search", retrieve: "Retrieve", ask: "Ask" };
-const ADVICE = /** @type {Record<string, [string, string] | undefined>} */ ({
-  retrieve: [
-    "Rank the evidence for a question",
-    "Ask in your own words, such as `why did we drop redis`. No model is involved.",
-  ],
-  ask: [
-    "Ask the vault",
-    "Enter gets an answer with checked citations from the model that you named. With none, you get the evidence.",
-  ],
-});
+const SEARCH_ADVICE =
+  'Every word must match, in any form. Put a `"phrase"` in quotes, leave a word out with `-word`, ' +
+  "or ask for `auth decisions from the last month`.";
+const RETRIEVE_ADVICE = "Ask in your own words, such as `why did we drop redis`. No model is involved.";
+const ASK_ADVICE =
+  "Enter gets an answer with checked citations from the model that you named. With none, you get the evidence.";
 
 /** @param {View} view */
 export function showSearch(view) {
@@ -40,16 +36,11 @@ export function showSearch(view) {
     fill(answer);
   });
   const askButton = submit("Ask");
-  const setMode = (/** @type {string} */ mode) => {
-    view.set({ mode });
-    askButton.hidden = mode !== "ask";
+  const advice = h("div", "until-results");
+  const showMode = () => {
+    askButton.hidden = view.values.mode !== "ask";
+    fill(advice, adviceFor(view.values.mode));
     fill(answer);
-  };
-  const request = () => {
-    const asked = view.asked;
-    return view.values.q?.trim() && view.values.mode !== "ask"
-      ? /** @type {[string, typeof asked]} */ (["search", asked])
-      : null;
   };
   const draw = (/** @type {{hits: VaultEvent[], meant?: Meant | null} | null} */ found) => {
     if (!found) return [];
@@ -61,20 +52,17 @@ export function showSearch(view) {
       isCut && more(view, found.hits.length),
     ];
   };
-  const hits = view.live(request, draw);
+  const isSearching = () => view.values.q?.trim() && view.values.mode !== "ask";
+  const hits = view.live(() => (isSearching() ? ["search", view.asked] : null), draw);
   const onEnter = async () => {
     if (view.values.mode === "ask") await ask(view, answer);
     else /** @type {HTMLElement | null} */ (hits.querySelector("[data-item]"))?.focus();
   };
-  const advice = h("div", "until-results");
-  const advise = () => {
-    const usual =
-      'Every word must match, in any form. Put a `"phrase"` in quotes, leave a word out with `-word`, or ask for `auth decisions from the last month`.';
-    fill(advice, empty("search", ...(ADVICE[view.values.mode ?? ""] ?? ["Find anything", usual])));
-  };
-  const modes = segments("Mode", MODES, view.values.mode ?? "", (mode) => (setMode(mode), advise()));
-  askButton.hidden = view.values.mode !== "ask";
-  advise();
+  const modes = segments("Mode", MODES, view.values.mode ?? "", (mode) => {
+    view.set({ mode });
+    showMode();
+  });
+  showMode();
   view.root.append(
     heading("Search", "Messages, commands, edits, entries and documents"),
     form("inline large", onEnter, box, askButton),
@@ -85,6 +73,13 @@ export function showSearch(view) {
   );
   if (vault.written.has(view.address)) showAnswer(vault.written.get(view.address), answer);
   box.querySelector("input")?.focus();
+}
+
+/** @param {string | undefined} mode */
+function adviceFor(mode) {
+  if (mode === "ask") return empty("search", "Ask the vault", ASK_ADVICE);
+  if (mode === "retrieve") return empty("search", "Rank the evidence for a question", RETRIEVE_ADVICE);
+  return empty("search", "Find anything", SEARCH_ADVICE);
 }
 
 /** @param {View} view @param {HTMLElement} place */
@@ -105,7 +100,7 @@ function showAnswer(answer, place) {
   const claims = answer.claims.map((claim) =>
     h("li", "stack", claim.text, h("blockquote", "quote", claim.quote, " ", cite(claim))),
   );
-  const evidence = answer.evidence.map((each) => h("li", {}, each.excerpt, h("div", "facts", cite(each), each.label)));
+  const evidence = answer.evidence.map((each) => h("li", {}, each.excerpt, facts(cite(each), each.label)));
   const content = answer.known ? h("ul", "lines answer", claims.length ? claims : evidence) : hint(answer.text);
   const title = answer.text ? "Answer" : "Evidence";
   fill(place, card(title, h("span", "muted", writtenBy(answer.written_by)), answer.notices.map(hint), content));

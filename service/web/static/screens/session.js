@@ -4,10 +4,10 @@ import { fill, h } from "../dom.js";
 import { finder } from "../finder.js";
 import { capital, count, duration, moment } from "../format.js";
 import { anyWord, densest } from "../matches.js";
-import { titleOf } from "../rows.js";
+import { facts, titleOf } from "../rows.js";
 import { Transcript } from "../transcript.js";
 import { address, sessionAddress, vault } from "../view.js";
-import { badge, button, heading, linkButton, source, toggle } from "../widgets.js";
+import { badge, button, heading, iconButton, linkButton, source, toggle } from "../widgets.js";
 
 /** @param {View} view */
 export function showSession(view) {
@@ -47,10 +47,8 @@ export function showSession(view) {
   view.root.append(view.live(() => ["session", { id: view.part }], draw));
   const follow = () => {
     const position = transcript?.position() ?? 0;
-    markPrompt(
-      prompts,
-      promptPositions.findLastIndex((at) => at <= position),
-    );
+    const reached = promptPositions.findLastIndex((at) => at <= position);
+    markPrompt(prompts, reached);
   };
   document.querySelector("main")?.addEventListener("scroll", follow, { signal: view.signal, passive: true });
 }
@@ -84,7 +82,7 @@ function markPrompt(prompts, number) {
 /** @param {Session} session */
 function header(session) {
   const project = vault.projects.find(({ name }) => name === session.project)?.id;
-  const facts = [
+  const about = [
     source(session.source),
     h("a", { href: address("sessions", { project }) }, session.project),
     h("span", {}, moment(session.started_at)),
@@ -96,10 +94,10 @@ function header(session) {
   ];
   return heading(
     titleOf(session),
-    h("div", "facts", facts),
-    button("Link", () => link(session), { icon: "link", kind: "quiet", bare: true, key: "link" }),
-    button("Move", () => move(session), { icon: "move", kind: "quiet", bare: true, key: "move" }),
-    button("Forget", () => forget(session), { icon: "forget", kind: "quiet", bare: true, key: "forget" }),
+    facts(about),
+    iconButton("Link", "link", () => link(session), "link"),
+    iconButton("Move", "move", () => move(session), "move"),
+    iconButton("Forget", "forget", () => forget(session), "forget"),
     exportButton(() => ({ id: session.id })),
     linkButton("Prepare", address("prepare", { project, session: session.id }), "primary"),
   );
@@ -119,7 +117,7 @@ function relations({ session, links, children, related }) {
     const id = isOutward ? each.to : each.from;
     const unlink = () => post("link", { ...each, remove: true });
     const inward = each.relationship === "handed off to" ? "took over from" : `linked from (${each.relationship})`;
-    const action = related[id] && button("Unlink", unlink, { icon: "close", kind: "quiet", bare: true });
+    const action = related[id] && iconButton("Unlink", "close", unlink);
     return line(isOutward ? each.relationship : inward, id, related[id], action);
   });
   const parent = session.parent && line(`${session.kind} of`, session.parent, related[session.parent]);

@@ -1,8 +1,8 @@
 import { exportButton } from "../curating.js";
 import { h } from "../dom.js";
 import { branchFilter, isFiltered, more, searchBox, sourceFilter, timeFilter } from "../filters.js";
-import { count } from "../format.js";
-import { byDay, sessionRow } from "../rows.js";
+import { count, dayName } from "../format.js";
+import { sections, sessionRow } from "../rows.js";
 import { address } from "../view.js";
 import { empty, heading, linkButton } from "../widgets.js";
 
@@ -12,31 +12,15 @@ export function showSessions(view) {
   const draw = (/** @type {{sessions: Session[], total: number}} */ { sessions, total }) => {
     told.textContent = count(total, "session");
     if (!total) return nothing(view);
-    const days = byDay(
-      sessions,
-      (session) => session.ended_at,
-      (session) => sessionRow(session, true),
-    );
+    const row = (/** @type {Session} */ session) => sessionRow(session, true);
+    const days = sections(sessions, (session) => dayName(session.ended_at), row);
     return [days, total > sessions.length && more(view, sessions.length)];
   };
   const list = view.live(() => ["sessions", view.asked], draw);
-  const filters = h(
-    "div",
-    "filters",
-    searchBox(view, "Filter by title or branch"),
-    branchFilter(view),
-    sourceFilter(view),
-    timeFilter(view),
-  );
-  view.root.append(
-    heading(
-      "Sessions",
-      told,
-      exportButton(() => view.asked),
-    ),
-    filters,
-    list,
-  );
+  const search = searchBox(view, "Filter by title or branch");
+  const filters = h("div", "filters", search, branchFilter(view), sourceFilter(view), timeFilter(view));
+  const exporting = exportButton(() => view.asked);
+  view.root.append(heading("Sessions", told, exporting), filters, list);
 }
 
 /** @param {View} view */

@@ -1,7 +1,8 @@
 import { post } from "../api.js";
 import { h } from "../dom.js";
 import { capital } from "../format.js";
-import { button, card, failure, form, select, toast, words } from "../widgets.js";
+import { cardOfRows } from "../rows.js";
+import { button, failure, form, options, toast, words } from "../widgets.js";
 
 /** @typedef {{key: string, value: unknown, default: unknown, description: string}} Setting */
 /** @typedef {{file: string, settings: Setting[], choices: Record<string, string[]>, mistakes: string[]}} Settings */
@@ -13,28 +14,17 @@ export function showSettings(view) {
   const rows = new Map();
   const kept = (/** @type {Setting} */ setting, /** @type {string[] | undefined} */ choices) => {
     const key = JSON.stringify(setting);
-    if (!rows.has(key))
-      rows.set(
-        key,
-        row(setting, choices, () => rows.delete(key)),
-      );
-    return rows.get(key);
+    const element = rows.get(key) ?? row(setting, choices, () => rows.delete(key));
+    rows.set(key, element);
+    return element;
   };
-  const draw = (/** @type {Settings} */ { file, settings, choices, mistakes }) => [
-    mistakes.map(failure),
-    [...Map.groupBy(settings, ({ key }) => key.split(".")[0] ?? "")].map(([section, members]) =>
-      card(
-        capital(section),
-        null,
-        h(
-          "ul",
-          "rows",
-          members.map((setting) => kept(setting, choices[setting.key])),
-        ),
-      ),
-    ),
-    h("p", "muted", "These are kept in ", h("code", {}, file), "."),
-  ];
+  const draw = (/** @type {Settings} */ { file, settings, choices, mistakes }) => {
+    const cards = [...Map.groupBy(settings, ({ key }) => key.split(".")[0] ?? "")].map(([section, members]) => {
+      const listed = members.map((setting) => kept(setting, choices[setting.key]));
+      return cardOfRows(capital(section), listed);
+    });
+    return [mistakes.map(failure), cards, h("p", "muted", "These are kept in ", h("code", {}, file), ".")];
+  };
   view.root.append(view.live(() => ["settings", {}], draw));
 }
 
@@ -48,13 +38,8 @@ function row({ key, value, default: usual, description }, choices, onSaved) {
   const look = isSwitch
     ? { type: "checkbox", checked: !!value }
     : { value: typed(value), placeholder: typed(usual) || "None" };
-  const input = choices
-    ? select(
-        named,
-        choices.map((choice) => [choice, choice || "None"]),
-        typed(value),
-      )
-    : h("input", { ...named, ...look });
+  const labelled = choices?.map((choice) => [choice, choice || "None"]);
+  const input = labelled ? h("select", named, options(labelled, typed(value))) : h("input", { ...named, ...look });
   let saved = typed(value);
   const save = async (reset = false) => {
     const text = isSwitch ? String(input.matches(":checked")) : input.value;

@@ -2,12 +2,13 @@
 
 import { get } from "../api.js";
 import { fill, h, rendered } from "../dom.js";
+import { more } from "../filters.js";
 import { count, moment, sourceName } from "../format.js";
-import { sessionRow } from "../rows.js";
+import { cardOfRows, sessionRow } from "../rows.js";
 import { threadActions, threadFacts } from "../threads.js";
 import { turn } from "../turns.js";
 import { address } from "../view.js";
-import { button, card, failure, heading, hint, linkButton } from "../widgets.js";
+import { failure, heading, hint, linkButton } from "../widgets.js";
 
 /** @typedef {VaultEvent & {change?: {from: string, handed: boolean}}} Step */
 /** @typedef {{thread: Thread, events: Step[], earlier: number, sessions: Session[], side_sessions: Session[]}} Opened */
@@ -29,16 +30,13 @@ export function showThread(view, id) {
       }),
     );
     const prepare = linkButton("Prepare", address("prepare", { project: thread.project_id, session: thread.id }));
-    const showEarlier = () => view.set({ limit: String(events.length * 2) });
-    const listed = (/** @type {string} */ title, /** @type {Session[]} */ found) =>
-      found.length > 0 && card(title, null, h("ul", "rows", ...found.map((session) => sessionRow(session))));
+    const rows = (/** @type {Session[]} */ found) => found.map((session) => sessionRow(session));
     return [
       heading(thread.title, threadFacts(thread), threadActions(thread), prepare),
-      earlier > 0 &&
-        h("div", "more", button(`Show earlier (${count(earlier, "event")})`, showEarlier, { key: "more" })),
+      earlier > 0 && more(view, events.length, `Show earlier (${count(earlier, "event")})`),
       h("div", "transcript", h("div", "page", [...drawn.values()])),
-      listed("Its sessions", sessions),
-      listed("Side branches, which are not shown above", side_sessions),
+      cardOfRows("Its sessions", rows(sessions)),
+      cardOfRows("Side branches, which are not shown above", rows(side_sessions)),
     ];
   };
   view.root.append(view.live(() => ["thread", { id, limit: view.values.limit }], draw));
@@ -50,12 +48,8 @@ function changeBefore({ change, source, time, id: event }, id) {
   const told = `from ${sourceName(change.from)} to ${sourceName(source)}, ${moment(time)}`;
   if (!change.handed) return [h("p", "hand-off hint", `The work moved ${told}`)];
   const carried = h("div");
-  const summary = h(
-    "summary",
-    { "data-item": true },
-    h("strong", {}, `Handed off ${told}`),
-    " · What was carried over",
-  );
+  const title = h("strong", {}, `Handed off ${told}`);
+  const summary = h("summary", { "data-item": true }, title, " · What was carried over");
   const details = h("details", "hand-off", summary, carried);
   const load = () =>
     get("thread/carried", { id, event }).then(

@@ -3,7 +3,7 @@
 import { h, styled, svg } from "../dom.js";
 import { isFiltered, more, sourceFilter, timeFilter } from "../filters.js";
 import { clock, count, dayName, duration, sourceColour, sourceName } from "../format.js";
-import { titleOf } from "../rows.js";
+import { itemLink, titleOf } from "../rows.js";
 import { sessionAddress } from "../view.js";
 import { empty, heading, source } from "../widgets.js";
 
@@ -29,15 +29,10 @@ export function showTimeline(view) {
     return [frame, timeline.total > timeline.sessions.length && more(view, timeline.sessions.length)];
   };
   const feed = view.live(() => ["timeline", view.asked], draw);
-  const legend = h(
-    "div",
-    "legend grow",
-    h("span", "key handed", "Hand-off"),
-    h("span", "key", "Link, fork or sub-agent"),
-  );
+  const keys = [h("span", "key handed", "Hand-off"), h("span", "key", "Link, fork or sub-agent")];
   view.root.append(
     heading("Timeline", "Sessions by agent, and how the work passed between them"),
-    h("div", "filters", legend, sourceFilter(view), timeFilter(view)),
+    h("div", "filters", h("div", "legend grow", keys), sourceFilter(view), timeFilter(view)),
     feed,
   );
   addEventListener("resize", redraw, { signal: view.signal });
@@ -95,17 +90,10 @@ function looseEnds({ links, unlisted }, { id }) {
 /** @param {Session} session @param {Corner} corner @param {number} width @param {string[]} handOffs */
 function block(session, { x, y }, width, handOffs) {
   const facts = `${count(session.event_count, "event")} · ${duration(session.started_at, session.ended_at)}`;
-  const element = h(
-    "a",
-    { href: sessionAddress(session.id), title: titleOf(session), "data-item": true, "data-key": session.id },
-    h("span", "clipped", titleOf(session)),
-    h(
-      "span",
-      "muted clipped",
-      handOffs.map((text) => [h("strong", "loose-end", text), " · "]),
-      facts,
-    ),
-  );
+  const ends = handOffs.map((text) => [h("strong", "loose-end", text), " · "]);
+  const lines = [h("span", "clipped", titleOf(session)), h("span", "muted clipped", ends, facts)];
+  const element = itemLink("", session.id, sessionAddress(session.id), lines);
+  element.title = titleOf(session);
   const box = { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${CARD}px` };
   return styled(element, { ...box, "--source": sourceColour(session.source) });
 }
