@@ -210,7 +210,7 @@ def test_a_cancelled_extraction_keeps_nothing(session, model, app, cv):
     vault = Path(registry.named("shop").path)
     assert files_holding("quokka", vault)
     app.confirm("Cancel")
-    wait_for(lambda: not list(vault.glob("documents/*.md")), 10)
+    wait_for(lambda: not list(vault.glob("imports/documents/*.md")), 10)
     assert files_holding("quokka", vault) == []
     assert cv.json("memory", "list", "--status", "all") == []
 
