@@ -1,8 +1,7 @@
 """`cv ask`: answering a question from the vault, with checked citations. With no model, the evidence is the answer."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from vault import ids, times
 from vault.errors import UsageError
@@ -26,8 +25,7 @@ MOST_HITS, MOST_ENTRIES = 10, 6
 LONGEST_QUESTION, LONGEST_EVIDENCE, EXCERPT = 2000, 3000, 300  # characters
 
 
-@dataclass
-class Evidence:
+class Evidence(NamedTuple):
     """`id` is an event's or a memory entry's, or `memory.md`."""
 
     id: str
@@ -39,12 +37,8 @@ class Evidence:
     def citation(self) -> str:
         return self.id if self.id == memory_file.MEMORY_FILE else ids.citation(self.id)
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"citation": self.citation}
 
-
-@dataclass
-class Claim:
+class Claim(NamedTuple):
     """`quote` was found in the evidence with that `id`."""
 
     text: str
@@ -52,16 +46,18 @@ class Claim:
     id: str
     citation: str
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self)
 
-
-@dataclass
 class Answer(Attributed):
-    text: str = UNKNOWN  # empty when there is evidence and no model read it
-    known: bool = False
-    claims: list[Claim] = field(default_factory=list)
-    evidence: list[Evidence] = field(default_factory=list)
+    def __init__(self) -> None:
+        super().__init__()
+        self.text = UNKNOWN  # empty when there is evidence and no model read it
+        self.known = False
+        self.claims: list[Claim] = []
+        self.evidence: list[Evidence] = []
+
+    def as_json(self) -> dict[str, Any]:
+        evidence = [each._asdict() | {"citation": each.citation} for each in self.evidence]
+        return vars(self) | {"claims": [claim._asdict() for claim in self.claims], "evidence": evidence}
 
 
 def ask(index: Index, question: str, wanted: Filter, *, personal: bool = True, progress: Progress = None) -> Answer:

@@ -1,7 +1,5 @@
 """A model's summary of a session: points from each part, merged until one call has seen them all."""
 
-from dataclasses import dataclass, field
-
 from vault import ids, paths
 from vault.brief import layout
 from vault.brief.lasting import ENTRY_SIZE
@@ -31,11 +29,12 @@ LEAST_SHARED = 0.4  # of a point's words, those that must be in the passage that
 Point = LabelledText[Event]  # its label is its kind, and its source is the event that it rests on
 
 
-@dataclass
 class Summary(Attributed):
     """With no points, the brief holds the conversation as usual."""
 
-    points: list[Point] = field(default_factory=list)
+    def __init__(self) -> None:
+        super().__init__()
+        self.points: list[Point] = []
 
     def lines(self) -> list[Line]:
         """By kind, and the newest of a kind first."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from vault.errors import CvError
@@ -17,12 +16,12 @@ Result = TypeVar("Result")
 NO_MODEL = "no model"  # what wrote a result that is made of quotes
 
 
-@dataclass(kw_only=True)
 class Attributed:
     """A result that says which model wrote it, and why those before it did not."""
 
-    written_by: str = NO_MODEL
-    notices: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.written_by = NO_MODEL
+        self.notices: list[str] = []
 
     def as_json(self) -> dict[str, Any]:
         return vars(self)

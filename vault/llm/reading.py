@@ -4,9 +4,8 @@ import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from vault import files, ids, paths
 from vault.errors import CvError
@@ -26,8 +25,7 @@ FRAME = (
 _SPLIT = "split"  # cached for a part that proved too much
 
 
-@dataclass(frozen=True)
-class LabelledText(Generic[Source]):
+class LabelledText(NamedTuple, Generic[Source]):
     label: str
     text: str
     source: Source
@@ -81,7 +79,7 @@ def read_in_parts(
 ) -> Iterator[tuple[list[LabelledText[Source]], Reply]]:
     """Each part, with the model's reply. A part that proves too much is halved."""
     # Files edited by hand have not been through redaction.
-    cleaned = [replace(one, label=clean_text(one.label), text=clean_text(one.text)) for one in passages]
+    cleaned = [one._replace(label=clean_text(one.label), text=clean_text(one.text)) for one in passages]
     instructions, waiting, done = clean_text(f"{task}\n{FRAME}"), deque(_packed(cleaned, model.part_bytes)), 0
     while waiting:
         part = waiting.popleft()
@@ -150,7 +148,7 @@ def _halves(part: list[LabelledText[Source]]) -> list[list[LabelledText[Source]]
     if len(only.text) <= SMALLEST_PASSAGE or not only.divisible:
         return [part]
     cut = cut_near(only.text, len(only.text) // 2)
-    return [[replace(only, text=only.text[:cut])], [replace(only, text=only.text[cut:])]]
+    return [[only._replace(text=only.text[:cut])], [only._replace(text=only.text[cut:])]]
 
 
 def _bytes(passage: LabelledText[Source]) -> int:

@@ -63,12 +63,13 @@ class Finding:
     tags: list[str] = field(default_factory=list)
 
 
-@dataclass
 class Distilled(Attributed):
-    entries: list[Entry] = field(default_factory=list)
-    known: int = 0  # already in memory, or rejected before
-    dropped: int = 0  # whose evidence is not in the source
-    conflicts: list[Conflict] = field(default_factory=list)
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+        self.known = 0  # already in memory, or rejected before
+        self.dropped = 0  # whose evidence is not in the source
+        self.conflicts: list[Conflict] = []
 
 
 def distill_text(
