@@ -1,7 +1,7 @@
 """Which threads need attention, and one thread as a single conversation."""
 
 import time
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from vault import times
@@ -44,27 +44,20 @@ def overview(index: Index, projects: list[Project] | None, most_recent: int) -> 
     found = sorted(finder.distinct(threads, sessions), key=lambda thread: thread.last_active, reverse=True)
     running = [thread for thread in found if thread.state == RUNNING]
     held = [thread for thread in found if thread.is_held_by_a_limit]
-    recent: list[Thread] = []
-    for thread in finder.distinct(threads, index.latest_first(Filter(projects))):
-        if thread not in running and thread not in held:
-            if len(recent) == most_recent:
-                return Overview(running, held, recent, has_older=True)
-            recent.append(thread)
-    return Overview(running, held, recent, has_older=False)
-
-
-def thread_of(index: Index, session: Session) -> Thread:
-    if session.kind in ("log", "document"):
-        raise CvError(f"{session.id} is a {session.kind}, and only a conversation has a thread.")
-    return Threads(index).of(session)
+    latest = finder.distinct(threads, index.latest_first(Filter(projects)))
+    recent = list(islice((thread for thread in latest if thread not in running + held), most_recent + 1))
+    return Overview(running, held, recent[:most_recent], has_older=len(recent) > most_recent)
 
 
 class Conversation:
-    """The events that lead to a thread's latest session, in the order in which they happened."""
+    """The events that lead to the latest session of this session's thread, in the order in which they happened."""
 
-    def __init__(self, index: Index, thread: Thread) -> None:
-        project = registry.project_of(thread.latest)
-        self.sessions, self.events = scope.lineage(index, project, thread.latest, None)
+    def __init__(self, index: Index, session: Session) -> None:
+        if session.kind in ("log", "document"):
+            raise CvError(f"{session.id} is a {session.kind}, and only a conversation has a thread.")
+        self.thread = Threads(index).of(session)
+        project = registry.project_of(self.thread.latest)
+        self.sessions, self.events = scope.lineage(index, project, self.thread.latest, None)
         self._handed = {(link["from"], link["to"]) for link in links.hand_offs(project)}
 
     def changes(self) -> dict[int, bool]:

@@ -1,10 +1,10 @@
-"""A request's parameters, read as the library's own values."""
+"""Endpoints, and the parameters of a call to one, read as the library's own values."""
 
 import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from service.operations import references
 from service.operations.caller import Caller
@@ -18,6 +18,9 @@ from vault.projects.registry import Project
 
 EVERY_PROJECT = "*"
 LARGEST_NUMBER = 10**9
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Manner = Literal["look-up", "job", "streamed", "cancellable", "lasting"]
 
 
 @dataclass
@@ -140,8 +143,21 @@ class Endpoint:
     one runs at a time, and a window that was reloaded can join it again.
     """
 
-    method: Literal["GET", "POST"]
+    method: str
     path: str
     answer: Callable[[Call], object]
-    runs_as: Literal["look-up", "job", "streamed", "cancellable", "lasting"] = "look-up"
-    takes_uploads: bool = False  # its `batch` names them, and arrives as `uploads.take` gives them
+    runs_as: Manner
+    takes_uploads: bool  # its `batch` names them, and arrives as `uploads.take` gives them
+
+
+ENDPOINTS: list[Endpoint] = []
+
+
+def endpoint(
+    method: Literal["GET", "POST"], path: str, runs_as: Manner = "look-up", *, takes_uploads: bool = False
+) -> Callable[[Function], Function]:
+    def add(answer: Function) -> Function:
+        ENDPOINTS.append(Endpoint(method, path, answer, runs_as, takes_uploads))
+        return answer
+
+    return add

@@ -46,8 +46,9 @@ class Watcher:
         self._second_observer.start()
         service_link.own_tokens = self._vault_tokens
         while True:
-            if self._windows or not self._state:
-                await self._look()
+            if (self._windows or not self._state) and (state := await in_lane(self._survey)) != self._state:
+                self._state = state
+                self._announce()
             await asyncio.sleep(TICK_SECONDS)
 
     async def after(self, version: int) -> dict[str, object]:
@@ -68,11 +69,6 @@ class Watcher:
         self._observer.stop()
         self._second_observer.stop()
         self._announce()
-
-    async def _look(self) -> None:
-        if (state := await in_lane(self._survey)) != self._state:
-            self._state = state
-            self._announce()
 
     def _survey(self) -> dict[str, object]:
         try:

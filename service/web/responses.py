@@ -7,7 +7,7 @@ import signal
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict
 from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -135,9 +135,7 @@ def _answer_to_failure(error: Exception) -> Answer:
 
 
 def _plain(value: Any) -> object:
-    if is_dataclass(value) and not isinstance(value, type) and not hasattr(value, "as_json"):
-        return asdict(value)
-    return value.as_json()
+    return value.as_json() if hasattr(value, "as_json") else asdict(value)
 
 
 def _failure(status: int, reason: str) -> Answer:

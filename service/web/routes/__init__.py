@@ -1,15 +1,9 @@
-"""Every endpoint. Those under /app/ are the app's own; docs/reference/api.md describes those under /api/.
-
-Each module in this folder lists its own in `ENDPOINTS`.
-"""
+"""Every endpoint. Those under /app/ are the app's own; docs/reference/api.md describes those under /api/."""
 
 import importlib
 import pkgutil
 
-from service.web.calls import Endpoint
+from service.web.calls import ENDPOINTS as ENDPOINTS
 
-ENDPOINTS: list[Endpoint] = [
-    endpoint
-    for module in pkgutil.iter_modules(__path__)
-    for endpoint in importlib.import_module(f"{__name__}.{module.name}").ENDPOINTS
-]
+for module in pkgutil.iter_modules(__path__):  # importing a module adds its endpoints
+    importlib.import_module(f"{__name__}.{module.name}")

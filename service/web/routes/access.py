@@ -3,9 +3,10 @@
 from service.operations import consent, grants
 from service.operations.grants import Client, Grant
 from service.web import clients
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 
 
+@endpoint("GET", "/app/grants")
 def listed(_: Call) -> object:
     return {"grants": [_described(grant) for grant in grants.listed()], "clients": clients.names()}
 
@@ -15,6 +16,7 @@ def _described(grant: Grant) -> dict[str, str]:
     return grant.as_json() | {"scope": scope, "scope_title": grants.scope_title(scope) if scope else ""}
 
 
+@endpoint("POST", "/app/grants/approve")
 def approve(call: Call) -> object:
     """`scope` is what the user was shown."""
     user = call.user
@@ -22,6 +24,7 @@ def approve(call: Call) -> object:
     return consent.approve(user, call.required("id"), _span(call), shown=call.text("scope"))
 
 
+@endpoint("POST", "/app/grants/give")
 def give(call: Call) -> object:
     client = Client(clients.KIND, call.choice("name", clients.names()))
     access = grants.WRITE if call.flag("write") else grants.READ
@@ -34,28 +37,21 @@ def _span(call: Call) -> str:
     return f"{days}d" if days else "always"
 
 
+@endpoint("POST", "/app/grants/deny")
 def deny(call: Call) -> object:
     return grants.deny(call.required("id"))
 
 
+@endpoint("POST", "/app/grants/revoke")
 def revoke(call: Call) -> object:
     return grants.revoke(call.required("id"))
 
 
+@endpoint("POST", "/app/clients/add")
 def add_client(call: Call) -> object:
     return {"token": clients.add(call.required("name").strip(), replace=False)}
 
 
+@endpoint("POST", "/app/clients/remove")
 def remove_client(call: Call) -> None:
     clients.remove(call.required("name"))
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/app/grants", listed),
-    Endpoint("POST", "/app/grants/approve", approve),
-    Endpoint("POST", "/app/grants/give", give),
-    Endpoint("POST", "/app/grants/deny", deny),
-    Endpoint("POST", "/app/grants/revoke", revoke),
-    Endpoint("POST", "/app/clients/add", add_client),
-    Endpoint("POST", "/app/clients/remove", remove_client),
-]

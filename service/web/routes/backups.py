@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING
 
 from backup import destination, state
 from service.health import backup as part
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from vault.errors import CvError, UsageError
 
 if TYPE_CHECKING:  # the app also runs where cryptography is missing
     from backup.restore.restoration import Restored
 
 
+@endpoint("GET", "/app/backup")
 def status(_: Call) -> object:
     return {"lines": list(part.status()), "schedule": part.schedule_advice() if state.target() else ""}
 
 
+@endpoint("GET", "/app/backup/snapshots", "job")
 def snapshots(_: Call) -> object:
     from backup import archive, verification
 
@@ -50,6 +52,7 @@ def _destination(call: Call) -> str:
     return typed
 
 
+@endpoint("POST", "/app/backup/set-up", "job")
 @_advice_for_the_screen()
 def set_up(call: Call) -> object:
     """Without `yes`, it refuses to end backups that are already on."""
@@ -63,6 +66,7 @@ def set_up(call: Call) -> object:
     }
 
 
+@endpoint("POST", "/app/backup/join", "job")
 @_advice_for_the_screen()
 def join(call: Call) -> object:
     """Backs this machine up to a destination that is in use. With `yes`, it restores from there first."""
@@ -72,12 +76,14 @@ def join(call: Call) -> object:
     return _outcome(on.restored) if on and on.restored else None
 
 
+@endpoint("POST", "/app/backup/now", "job")
 def now(_: Call) -> object:
     from service.operations.snapshots import back_up_now
 
     return back_up_now()._asdict()
 
 
+@endpoint("POST", "/app/backup/verify", "job")
 @_advice_for_the_screen()
 def verify(call: Call) -> object:
     from backup import archive, verification
@@ -87,6 +93,7 @@ def verify(call: Call) -> object:
         return verification.verify(found, backups.key_of(call.user, found, by_code=bool(call.text("code").strip())))
 
 
+@endpoint("POST", "/app/backup/restore", "job")
 @_advice_for_the_screen()
 def restore(call: Call) -> object:
     from backup import archive
@@ -100,14 +107,3 @@ def restore(call: Call) -> object:
 def _outcome(restored: "Restored") -> object:
     whole = not (restored.problems or restored.lost or restored.older)
     return {"summary": restored.summary(), "whole": whole, "problems": restored.problems, "notices": restored.notices}
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/app/backup", status),
-    Endpoint("GET", "/app/backup/snapshots", snapshots, "job"),
-    Endpoint("POST", "/app/backup/set-up", set_up, "job"),
-    Endpoint("POST", "/app/backup/join", join, "job"),
-    Endpoint("POST", "/app/backup/now", now, "job"),
-    Endpoint("POST", "/app/backup/verify", verify, "job"),
-    Endpoint("POST", "/app/backup/restore", restore, "job"),
-]

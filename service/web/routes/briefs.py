@@ -1,11 +1,10 @@
 """Briefs, and answers to questions."""
 
 import os
-from functools import partial
 
 from service.operations import briefs
 from service.web import safe_html
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from vault.brief import conversation
 from vault.brief.prepare import Brief
 from vault.settings import settings
@@ -14,6 +13,7 @@ from vault.text.lines import clip
 THINNED_LISTED, THINNED_LENGTH = 100, 200
 
 
+@endpoint("GET", "/app/brief")
 def preview(call: Call, *, summarize: bool = False) -> object:
     brief = briefs.make(
         call.user,
@@ -34,6 +34,11 @@ def preview(call: Call, *, summarize: bool = False) -> object:
     return {"brief": shown, "budget": settings().brief.budget, "worktree": call.folder, "worktrees": worktrees}
 
 
+@endpoint("POST", "/app/brief/summarize", "streamed")
+def summary(call: Call) -> object:
+    return preview(call, summarize=True)
+
+
 def _thinned(brief: Brief) -> object:
     """Only the latest are listed. With `partial`, the conversation was too long to be weighed whole."""
     items = conversation.thinned_out(brief.conversation)
@@ -44,14 +49,8 @@ def _thinned(brief: Brief) -> object:
     return {"total": len(items), "items": listed, "partial": any(each.is_partial for each in brief.conversation)}
 
 
+@endpoint("POST", "/app/ask", "streamed")
 def answer(call: Call) -> object:
     from vault.answers import ask
 
     return ask(call.index, call.required("q"), call.filter(0), progress=call.progress)
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/app/brief", preview),
-    Endpoint("POST", "/app/brief/summarize", partial(preview, summarize=True), "streamed"),
-    Endpoint("POST", "/app/ask", answer, "streamed"),
-]

@@ -6,7 +6,7 @@ from backup.sync import peers
 from service.health import sync
 from service.operations import sharing, syncing
 from service.operations.caller import Caller
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from vault.events import SHARED
 from vault.index.filters import Filter
 from vault.projects import registry
@@ -41,6 +41,7 @@ class _Reviewer(Caller):
         return sha256("\0".join([self._text, *self._notices, self._question]).encode()).hexdigest()
 
 
+@endpoint("POST", "/app/share", "job")
 def share(call: Call) -> object:
     shared = sharing.share(user := _Reviewer(call), call.required("id"))
     if not shared:
@@ -48,6 +49,7 @@ def share(call: Call) -> object:
     return {"done": f"Shared as {shared.id}.md." if shared.is_changed else "The branch has just this already."}
 
 
+@endpoint("POST", "/app/share/withdraw", "job")
 def withdraw(call: Call) -> object:
     user = _Reviewer(call)
     user.folder = sharing.clone_of(user, call.project).root
@@ -55,6 +57,7 @@ def withdraw(call: Call) -> object:
     return {"done": f"Withdrew {', '.join(gone)}. Git's history still has it."} if gone else user.review()
 
 
+@endpoint("POST", "/app/share/pull", "job")
 def pull(call: Call) -> object:
     user = call.user
     user.folder = sharing.clone_of(user, call.project).root
@@ -62,6 +65,7 @@ def pull(call: Call) -> object:
     return {"summary": pulled.summary(), "skipped": pulled.skipped}
 
 
+@endpoint("GET", "/app/shares")
 def shares(call: Call) -> object:
     """A share whose thread was forgotten has no title and no known project, and can still be withdrawn."""
     known = {session.id: session for session in call.index.sessions_called(pushed.share_ids())}
@@ -73,22 +77,14 @@ def shares(call: Call) -> object:
     return {"given": given, "received": call.index.sessions(Filter([call.project], sources=[SHARED]))}
 
 
+@endpoint("GET", "/app/sync")
 def sync_status(_: Call) -> object:
     return {"lines": list(sync.status()), "possible": peers.has_partners()}
 
 
+@endpoint("POST", "/app/sync", "job")
 def sync_now(call: Call) -> object:
     return [
         {"summary": "" if each.error else each.summary(), "problems": list(filter(None, [*each.notices, each.error]))}
         for each in syncing.with_all(call.user)
     ]
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/app/shares", shares),
-    Endpoint("POST", "/app/share", share, "job"),
-    Endpoint("POST", "/app/share/withdraw", withdraw, "job"),
-    Endpoint("POST", "/app/share/pull", pull, "job"),
-    Endpoint("GET", "/app/sync", sync_status),
-    Endpoint("POST", "/app/sync", sync_now, "job"),
-]

@@ -3,7 +3,7 @@
 import time
 
 from service.web import event_json
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from vault import times
 from vault.entries import lists
 from vault.events import EVENT_TYPES
@@ -13,27 +13,31 @@ CHART_DAYS = 30
 SHOWN = 6
 
 
+@endpoint("GET", "/app/projects")
 def projects(call: Call) -> object:
     return {"projects": call.index.project_sizes(), "types": EVENT_TYPES}
 
 
+@endpoint("GET", "/app/sources")
 def sources(call: Call) -> object:
     return call.index.sources(Filter(call.projects))
 
 
+@endpoint("GET", "/app/branches")
 def branches(call: Call) -> object:
     return call.index.branches(Filter(call.projects))
 
 
+@endpoint("GET", "/app/open-entries")
 def open_entries(call: Call) -> object:
-    found = {
-        name: lists.entries(call.index, name, Filter(call.projects), inferred=False) for name in ("task", "problem")
-    }
-    return {
-        name: {"count": len(each), "first": event_json.listed(call.index, each[:SHOWN])} for name, each in found.items()
-    }
+    groups = {}
+    for name in ("task", "problem"):
+        found = lists.entries(call.index, name, Filter(call.projects), inferred=False)
+        groups[name] = {"count": len(found), "first": event_json.listed(call.index, found[:SHOWN])}
+    return groups
 
 
+@endpoint("GET", "/app/activity")
 def activity(call: Call) -> object:
     recent = call.index.sessions(Filter(call.projects, limit=1))
     # A project that has rested shows its last active month.
@@ -42,12 +46,3 @@ def activity(call: Call) -> object:
     start = times.iso(end - (CHART_DAYS + 1) * 86400)  # with room for a change of the clocks
     quarters = call.index.activity(Filter(call.projects, since=start))
     return {"quarters": quarters, "days": CHART_DAYS, "end": end // 900 * 900}
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/app/projects", projects),
-    Endpoint("GET", "/app/sources", sources),
-    Endpoint("GET", "/app/branches", branches),
-    Endpoint("GET", "/app/open-entries", open_entries),
-    Endpoint("GET", "/app/activity", activity),
-]

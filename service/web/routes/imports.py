@@ -7,7 +7,7 @@ from itertools import starmap
 from typing import TypeVar
 
 from service.operations import transfers
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from vault.errors import CvError
 from vault.importing.importer import explained
 from vault.index import maintenance
@@ -26,6 +26,7 @@ def _counted(call: Call, items: Iterable[Item], noun: str, total: int | None = N
         yield item
 
 
+@endpoint("POST", "/app/import", "lasting", takes_uploads=True)
 def import_files(call: Call) -> object:
     near = call.project.id if call.projects else ""
     with open(call.values["batch"].fileno(), "rb", closefd=False) as packed:
@@ -44,11 +45,6 @@ def import_files(call: Call) -> object:
     return outcome.as_json() | {"homes": sorted(homes.union(outcome.projects)), "left_out": left_out}
 
 
+@endpoint("POST", "/app/import/agents", "lasting")
 def import_agents(call: Call) -> object:
     return transfers.import_agents(call.user, lambda steps, total: _counted(call, steps, "Reading transcript", total))
-
-
-ENDPOINTS = [
-    Endpoint("POST", "/app/import", import_files, "lasting", takes_uploads=True),
-    Endpoint("POST", "/app/import/agents", import_agents, "lasting"),
-]

@@ -2,7 +2,7 @@
 
 from service.operations.memory import add, applying, why_not_in_force
 from service.web import safe_html
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from vault.errors import CvError
 from vault.memory import entry_changes, memory_file, store
 from vault.memory.conflicts import conflicts
@@ -11,6 +11,7 @@ from vault.memory.relations import graph
 from vault.projects import registry
 
 
+@endpoint("GET", "/app/memory")
 def memory(call: Call) -> object:
     notices: list[str] = []
     entries = applying(call.user, [call.project], skipped=notices)
@@ -24,6 +25,7 @@ def memory(call: Call) -> object:
     }
 
 
+@endpoint("GET", "/app/memory/entry")
 def cited(call: Call) -> object:
     """None where the citation is not of memory."""
     try:
@@ -33,6 +35,7 @@ def cited(call: Call) -> object:
     return {"id": entry.id, "project": entry.project.id, "everywhere": entry.applies_everywhere}
 
 
+@endpoint("POST", "/app/memory/save")
 def save(call: Call) -> object:
     kind, summary, title = call.text("type"), call.text("summary"), call.text("title")
     entities, tags = call.text("entities").split(","), call.text("tags").split(",")
@@ -42,18 +45,22 @@ def save(call: Call) -> object:
     return add(call.user, named, kind, summary, personal=personal, title=title, entities=entities, tags=tags)
 
 
+@endpoint("POST", "/app/memory/accept")
 def accept(call: Call) -> object:
     return {"notice": why_not_in_force(call.user, call.project, entry_changes.accept(_entry(call)))}
 
 
+@endpoint("POST", "/app/memory/reject")
 def reject(call: Call) -> object:
     return entry_changes.reject(_entry(call))
 
 
+@endpoint("POST", "/app/memory/settle")
 def settle(call: Call) -> object:
     return entry_changes.settle(_entry(call), _entry(call, "other"), both=call.flag("both"))
 
 
+@endpoint("POST", "/app/memory/extract", "cancellable")
 def extract(call: Call) -> object:
     from vault.memory.distiller import distill_text
 
@@ -62,14 +69,3 @@ def extract(call: Call) -> object:
 
 def _entry(call: Call, name: str = "id") -> Entry:
     return store.find(call.required(name), [call.project, registry.Project(registry.PERSONAL_ID)])
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/app/memory", memory),
-    Endpoint("GET", "/app/memory/entry", cited),
-    Endpoint("POST", "/app/memory/save", save),
-    Endpoint("POST", "/app/memory/accept", accept),
-    Endpoint("POST", "/app/memory/reject", reject),
-    Endpoint("POST", "/app/memory/settle", settle),
-    Endpoint("POST", "/app/memory/extract", extract, "cancellable"),
-]

@@ -5,7 +5,7 @@ from contextlib import closing
 from service.operations import briefs, grants
 from service.operations.catchup import catch_up
 from service.operations.grants import READ, WRITE, Client
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from vault.errors import CvError, UsageError
 from vault.search.keyword import search
 from vault.search.retrieval import retrieve
@@ -14,6 +14,7 @@ HITS, MOST_HITS = 20, 200
 _MODES = {"search": search, "retrieve": retrieve}
 
 
+@endpoint("GET", "/api/v1/context")
 def context(call: Call) -> object:
     call.takes_only("project", "query", "budget", "target")
     catch_up()
@@ -26,6 +27,7 @@ def context(call: Call) -> object:
     ).brief
 
 
+@endpoint("GET", "/api/v1/search")
 def hits(call: Call) -> object:
     call.takes_only("query", "project", "mode", "type", "source", "since", "until", "limit")
     name = call.text("project")
@@ -41,6 +43,7 @@ def hits(call: Call) -> object:
         return find(index, call.required("query"), wanted)
 
 
+@endpoint("POST", "/api/v1/extract", "job")
 def extract(call: Call) -> object:
     """What is already in memory stays untold: a right to write is none to read."""
     from vault.memory.distiller import distill_text
@@ -55,10 +58,12 @@ def extract(call: Call) -> object:
     return {"entries": entries, "written_by": found.written_by}
 
 
+@endpoint("GET", "/api/v1/grants")
 def own_grants(call: Call) -> object:
     return [_told(grant) for grant in grants.listed() if grant.is_for(_client(call))]
 
 
+@endpoint("POST", "/api/v1/grants")
 def request(call: Call) -> object:
     call.takes_only("project", "access", "reason")
     wanted = READ if call.choice("access", (READ, WRITE), READ) == READ else WRITE
@@ -73,12 +78,3 @@ def _client(call: Call) -> Client:
     if not call.client:
         raise CvError("This takes a client's token.")
     return call.client
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/api/v1/context", context),
-    Endpoint("GET", "/api/v1/search", hits),
-    Endpoint("POST", "/api/v1/extract", extract, "job"),
-    Endpoint("GET", "/api/v1/grants", own_grants),
-    Endpoint("POST", "/api/v1/grants", request),
-]

@@ -2,7 +2,7 @@
 
 from service.operations import forgetting, transfers
 from service.web import event_json
-from service.web.calls import Call, Endpoint
+from service.web.calls import Call, endpoint
 from service.web.downloads import Download
 from vault import exporter, files
 from vault.edit import project_changes, user_links
@@ -18,11 +18,13 @@ LISTED, PAGE = 100, 20
 MESSAGE_LENGTH, OUTPUT_LENGTH = 8000, 4000
 
 
+@endpoint("GET", "/app/sessions")
 def sessions(call: Call) -> object:
     found, total = call.index.titled(call.filter(LISTED), call.text("q"), call.text("branch"))
     return {"sessions": found, "total": total}
 
 
+@endpoint("GET", "/app/timeline")
 def timeline(call: Call) -> object:
     found, total = call.index.titled(call.filter(LISTED), "")
     ids = {session.id for session in found}
@@ -31,6 +33,7 @@ def timeline(call: Call) -> object:
     return {"sessions": found, "total": total, "links": drawn, "unlisted": unlisted}
 
 
+@endpoint("GET", "/app/session")
 def session(call: Call) -> object:
     """An event's id opens its session, and `at` is then its position."""
     found, opened = call.found(), call.session()
@@ -47,12 +50,14 @@ def session(call: Call) -> object:
     }
 
 
+@endpoint("GET", "/app/session/page")
 def page(call: Call) -> object:
     events = call.index.session_events(call.session(), call.number("page") * PAGE, PAGE)
     lengths = dict.fromkeys(OUTPUT_TYPES, OUTPUT_LENGTH)
     return [event_json.in_transcript(event, lengths.get(event.type, MESSAGE_LENGTH)) for event in events]
 
 
+@endpoint("GET", "/app/session/find")
 def matches(call: Call) -> object:
     return find(call.index, call.session(), call.required("q"))
 
@@ -63,6 +68,7 @@ def _links(call: Call) -> list[links.Link]:
     return list({(link["from"], link["to"], link["relationship"]): link for link in found}.values())
 
 
+@endpoint("POST", "/app/record")
 def record(call: Call) -> object:
     """Adds one entry to a recording, or starts one with it."""
     kind = call.choice("type", (*MESSAGE_TYPES, *ENTRY_TYPES))
@@ -77,15 +83,18 @@ def record(call: Call) -> object:
     return {"id": recorder.session.id, "saved": recorder.saved}
 
 
+@endpoint("POST", "/app/link")
 def link(call: Call) -> object:
     change = user_links.unlink if call.flag("remove") else user_links.link
     return change(call.session("from"), call.session("to"), call.text("relationship"))
 
 
+@endpoint("POST", "/app/move", "job")
 def move(call: Call) -> object:
     return len(project_changes.move([call.session()], registry.named_or_registered(call.required("to"))))
 
 
+@endpoint("GET", "/app/export", "job")
 def export(call: Call) -> object:
     format = call.choice("format", exporter.FILE_NAMES)
     made = transfers.export(call.user, call.index, call.filter(0), _named(call))
@@ -103,21 +112,8 @@ def _named(call: Call) -> list[Session] | None:
     return call.index.titled(call.filter(0), call.text("q"), call.text("branch"))[0]
 
 
+@endpoint("POST", "/app/forget", "job")
 def forget(call: Call) -> object:
     target = forgetting.target_of(call.user, [call.found()])
     call.close()  # an open snapshot would keep the erased pages in the index
     return forgetting.forget(target).notices
-
-
-ENDPOINTS = [
-    Endpoint("GET", "/app/sessions", sessions),
-    Endpoint("GET", "/app/timeline", timeline),
-    Endpoint("GET", "/app/session", session),
-    Endpoint("GET", "/app/session/page", page),
-    Endpoint("GET", "/app/session/find", matches),
-    Endpoint("GET", "/app/export", export, "job"),
-    Endpoint("POST", "/app/record", record),
-    Endpoint("POST", "/app/link", link),
-    Endpoint("POST", "/app/move", move, "job"),
-    Endpoint("POST", "/app/forget", forget, "job"),
-]
