@@ -11,6 +11,15 @@ from vault.brief.prepare import Brief
 from vault.index.filters import Filter
 
 
+class Options(briefs.Shape, total=False):
+    """The options of `briefs.make` in which the commands differ."""
+
+    wanted: Filter | None
+    onwards: bool
+    personal: bool
+    reader: str
+
+
 def add_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("--session", metavar="ID", help="this session, or `latest`; without it, cv asks if several threads are likely")
@@ -18,31 +27,12 @@ def add_flags(parser: Parser) -> None:
     add("--yes", "-y", action="store_true", help="ask nothing: take the likeliest thread, even if it was not captured")
 
 
-def make_brief(
-    args: Arguments,
-    query: str = "",
-    wanted: Filter | None = None,
-    *,
-    onwards: bool = False,
-    personal: bool = True,
-    reader: str = "",
-    **shape: Unpack[briefs.Shape],
-) -> briefs.Briefed:
+def make_brief(args: Arguments, query: str, **options: Unpack[Options]) -> briefs.Briefed:
     """Makes the brief that the flags ask for, and names its subject on stderr."""
     lookup.store_waiting()
-    shape["budget"] = args.budget
-    made = briefs.make(
-        CommandCaller(yes=args.yes),
-        getattr(args, "project", ""),
-        session=args.session or "",
-        query=query,
-        wanted=wanted,
-        onwards=onwards,
-        personal=personal,
-        uncaptured=True,
-        reader=reader,
-        **shape,
-    )
+    caller, named = CommandCaller(yes=args.yes), getattr(args, "project", "")
+    options["budget"] = args.budget
+    made = briefs.make(caller, named, session=args.session or "", query=query, uncaptured=True, **options)
     if made.brief:
         personal_only = "Brief from your personal memory: nothing has been captured here yet."
         output.notice(_subject(made.brief, query, made.worktree) if made.project else personal_only)

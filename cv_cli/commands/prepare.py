@@ -40,7 +40,7 @@ def run(args: Arguments) -> None:
     brief = brief_flags.make_brief(
         args,
         query,
-        lookup.filter_from(args) if query else None,
+        wanted=lookup.filter_from(args) if query else None,
         words=args.most_words,
         target=args.target,
         personal=not args.no_personal,

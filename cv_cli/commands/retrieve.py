@@ -6,7 +6,7 @@ Example:
 
 from cv_cli import lookup, output
 from cv_cli.parser import Arguments, Parser
-from cv_cli.views import hit_view
+from cv_cli.views import event_view
 from vault.errors import UsageError
 from vault.search.retrieval import retrieve
 
@@ -27,6 +27,6 @@ def run(args: Arguments) -> None:
         output.print_json(hits)
     else:
         for hit in hits:
-            hit_view.print_hit(hit, EXCERPT_LENGTH, project=args.all, one_line=False)
+            event_view.print_hit(hit, EXCERPT_LENGTH, project=args.all, one_line=False)
     if not hits and wanted.projects != []:
         output.notice("Nothing bears on that." if args.all else "Nothing bears on that. --all looks in every project.")

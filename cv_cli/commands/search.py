@@ -8,7 +8,7 @@ Example:
 
 from cv_cli import lookup, output
 from cv_cli.parser import Arguments, Parser
-from cv_cli.views import hit_view
+from cv_cli.views import event_view
 from vault.errors import UsageError
 from vault.search.hits import SNIPPET_LENGTH
 from vault.search.keyword import search
@@ -29,7 +29,7 @@ def run(args: Arguments) -> None:
         output.print_json(hits)
     else:
         for hit in hits:
-            hit_view.print_hit(hit, SNIPPET_LENGTH, project=args.all, one_line=True)
+            event_view.print_hit(hit, SNIPPET_LENGTH, project=args.all, one_line=True)
     if not hits and wanted.projects != []:
         from vault.search.spelling import near_spelling
 
