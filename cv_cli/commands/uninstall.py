@@ -6,7 +6,8 @@ Example:
 
 from cv_cli import output
 from cv_cli.parser import Arguments, Parser
-from service.setup.plan import STEPS, Attempts
+from service.setup.plan import STEPS
+from service.setup.step import Attempts
 from vault import paths
 from vault.projects import registry
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from backup import destination, state
 from service.health import Check, Job, Line
@@ -36,35 +37,36 @@ def status() -> Iterator[Line]:
         "error": record.get("error") or None,
         "all_read_since": record.get("all_read_since"),
     }
-    yield Line("Backup", _last_good(target), data)
-    if trouble := _trouble():
+    yield Line("Backup", _last_good(target, record), data)
+    if trouble := _trouble(record):
         yield Line("Backup", trouble, problem=True)
-    elif doubt := _doubt():
+    elif doubt := _doubt(record):
         yield Line("Backup", " ".join(doubt), problem=True)
 
 
 def checks() -> Iterator[Check]:
     if not (target := state.target()):
-        yield Check(
-            "Backup", "It is off, so the vaults are the only copy.", "Run `cv backup init DEST`.", optional=True
-        )
+        text = "It is off, so the vaults are the only copy."
+        yield Check("Backup", text, "Run `cv backup init DEST`.", optional=True)
         return
     is_folder = isinstance(destination.parse(target.destination), destination.Folder)
     if not is_folder and not shutil.which("rclone"):
         yield Check("Backup", f"{target.destination} needs rclone, which is not on the PATH.", "Install rclone.")
         return
     unchecked = _check_stored() if is_folder else ""  # a remote can take minutes, and is left to the next backup
-    if trouble := _trouble():
-        mend = "Mend that, then run" if state.load("status").get("failures") else "Run"
-        yield Check("Backup", f"{_last_good(target)} {trouble}", f"{mend} `cv backup now`.")
+    record = state.load("status")
+    last = _last_good(target, record)
+    if trouble := _trouble(record):
+        mend = "Mend that, then run" if record.get("failures") else "Run"
+        yield Check("Backup", f"{last} {trouble}", f"{mend} `cv backup now`.")
     elif unchecked:
-        yield Check("Backup", f"{_last_good(target)} It could not be checked.", unchecked, optional=True)
-    elif doubt := _doubt():
-        yield Check("Backup", f"{_last_good(target)} {doubt[0]}", doubt[1], optional=True)
+        yield Check("Backup", f"{last} It could not be checked.", unchecked, optional=True)
+    elif doubt := _doubt(record):
+        yield Check("Backup", f"{last} {doubt[0]}", doubt[1], optional=True)
     else:
-        succeeded = state.load("status").get("succeeded")
+        succeeded = record.get("succeeded")
         overdue = not succeeded or _age(succeeded) > DAY_SECONDS + settings().backup.every_minutes * 60
-        yield Check("Backup", _last_good(target), schedule_advice() if overdue else "", optional=True)
+        yield Check("Backup", last, schedule_advice() if overdue else "", optional=True)
 
 
 def schedule_advice() -> str:
@@ -107,23 +109,21 @@ def _check_stored() -> str:
     return ""
 
 
-def _last_good(target: state.BackupTarget) -> str:
-    if succeeded := state.load("status").get("succeeded"):
-        good = "" if state.load("status").get("damaged") else " good"
+def _last_good(target: state.BackupTarget, record: dict[str, Any]) -> str:
+    if succeeded := record.get("succeeded"):
+        good = "" if record.get("damaged") else " good"
         return f"The last{good} one, to {target.destination}, was at {times.local(succeeded)}."
     return f"None has been made to {target.destination} yet."
 
 
-def _trouble() -> str:
-    record = state.load("status")
+def _trouble(record: dict[str, Any]) -> str:
     if failures := record.get("failures"):
         return f"{count(failures, 'failed run')} in a row: {record.get('error')}"
     return "The newest snapshot is damaged, so the next backup will be a full one." if record.get("damaged") else ""
 
 
-def _doubt() -> tuple[str, str] | None:
+def _doubt(record: dict[str, Any]) -> tuple[str, str] | None:
     """A reason not to trust all that is stored, and what to do about it."""
-    record = state.load("status")
     if (found := record.get("damage_found")) and _age(found) < WEEK_SECONDS:
         return f"Damage was found at {times.local(found)}: {record['damage']}", state.AFTER_DAMAGE
     if (since := record.get("all_read_since")) and _age(since) > WEEK_SECONDS:

@@ -2,12 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import pairwise
 
 from service.health import Check, Line
 from service.mcp_server import FOLDER_FLAGS
-from service.mcp_server.registration import hosts
+from service.mcp_server.registration import hosts, serving
 from service.operations import grants
 from vault import paths, times
 from vault.errors import CvError, explain
@@ -16,13 +15,9 @@ SETUP = "Run `cv setup --mcp`."
 
 
 def status() -> Iterator[Line]:
-    serving = []
-    for host in hosts():
-        with suppress(CvError, OSError):  # `checks` reports it
-            serving += [host] if host.registered() else []
-    if serving:
-        text = f"{', '.join(host.title for host in serving)} can ask about the project they run in (MCP)"
-        yield Line("Access", text, {"what": "mcp", "agents": [host.name for host in serving]})
+    if served := serving():
+        text = f"{', '.join(host.title for host in served)} can ask about the project they run in (MCP)"
+        yield Line("Access", text, {"what": "mcp", "agents": [host.name for host in served]})
     for grant in grants.listed():
         if grant.state == grants.GRANTED:
             until = f" until {times.local(grant.expires)}" if grant.expires else ""

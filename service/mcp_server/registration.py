@@ -6,6 +6,7 @@ The files are edited directly: not every agent has a command to add a server or 
 import json
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -126,6 +127,19 @@ def permissions() -> list[Permissions]:
 
 def hosts() -> list[Host]:
     return [Host(agent, settings) for agent in agents.all_agents() if (settings := agent.mcp_settings())]
+
+
+def serving() -> list[Host]:
+    """Gives the agents that start the server."""
+    return [host for host in hosts() if if_readable(host.registered)]
+
+
+def if_readable(read: Callable[[], object]) -> object:
+    """An agent's unreadable file is reported only to a user who takes the offer, and by `cv doctor`."""
+    try:
+        return read()
+    except (CvError, OSError, ValueError):
+        return None
 
 
 def _setting(file: Path, table: str, name: str, kind: type[Value], complaint: str) -> Value:

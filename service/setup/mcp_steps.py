@@ -1,10 +1,9 @@
 """The offers to register the MCP server with each agent, and to let agents read through it unasked."""
 
-from collections.abc import Callable
 from functools import partial
 
 from service.mcp_server import handshake_cache
-from service.mcp_server.registration import READING_TOOLS, Host, Permissions, hosts, permissions
+from service.mcp_server.registration import READING_TOOLS, Host, Permissions, hosts, if_readable, permissions, serving
 from service.setup.step import Step, try_each
 from vault import paths
 from vault.errors import CvError
@@ -24,14 +23,14 @@ class Mcp(Step):
         return ["Agents have the vault's tools from their next start. `cv grants` shows what else they ask for."]
 
     def removals(self) -> list[str]:
-        return [f"Remove the MCP server `cv` from {host.file}" for host in hosts() if _if_readable(host.registered)]
+        return [f"Remove the MCP server `cv` from {host.file}" for host in serving()]
 
     def undo(self) -> None:
-        try_each([host.unregister for host in hosts() if _if_readable(host.registered)])
+        try_each([host.unregister for host in serving()])
 
 
 def _lacking_the_server() -> list[Host]:
-    return [host for host in hosts() if host.is_installed() and _if_readable(host.registered) != host.command()]
+    return [host for host in hosts() if host.is_installed() and if_readable(host.registered) != host.command()]
 
 
 class McpPermissions(Step):
@@ -63,16 +62,8 @@ def _allow(wanted: Permissions) -> None:
 
 
 def _still_asking() -> list[Permissions]:
-    return [each for each in permissions() if each.host.is_installed() and not _if_readable(each.allows_all)]
+    return [each for each in permissions() if each.host.is_installed() and not if_readable(each.allows_all)]
 
 
 def _allowing() -> list[Permissions]:
-    return [each for each in permissions() if _if_readable(each.allows_any)]
-
-
-def _if_readable(read: Callable[[], object]) -> object:
-    """An agent's unreadable file is reported only to a user who takes the offer, and by `cv doctor`."""
-    try:
-        return read()
-    except (CvError, OSError, ValueError):
-        return None
+    return [each for each in permissions() if if_readable(each.allows_any)]

@@ -1,6 +1,7 @@
 """One thing that `cv setup` can do and `cv uninstall` can take back."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from service.operations.caller import Caller
 from vault.errors import CvError, explain
@@ -40,13 +41,28 @@ class Step:
         """Never touches a vault."""
 
 
-def try_each(actions: Iterable[Callable[[], object]]) -> None:
-    """Runs them all, and then raises one error that names each failure."""
-    failures = []
-    for action in actions:
+class Attempts:
+    """Runs actions so that one's failure does not stop the others."""
+
+    def __init__(self) -> None:
+        self.failures: list[str] = []
+
+    def run(self, action: Callable[[], list[str] | None]) -> list[str]:
         try:
-            action()
+            return action() or []
         except (CvError, OSError) as error:
-            failures.append(explain(error))
-    if failures:
-        raise CvError("\n  ".join(failures))
+            self.failures.append(explain(error))
+            return []
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            raise CvError("\n  ".join(["Not everything was done:", *dict.fromkeys(self.failures)]))
+
+
+def try_each(actions: Iterable[Callable[[], Any]]) -> None:
+    """Runs them all, and then raises one error that names each failure."""
+    attempts = Attempts()
+    for action in actions:
+        attempts.run(action)
+    if attempts.failures:
+        raise CvError("\n  ".join(attempts.failures))
