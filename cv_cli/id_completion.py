@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 
 from cv_cli import output
 from service.operations.references import NO_CONVERSATIONS
@@ -31,7 +30,7 @@ def titled_ids(kinds: Sequence[str], typed: str, project_name: str) -> dict[str,
     project = registry.named(project_name) if project_name else registry.find(os.getcwd())
     projects = [project] if project else None
     found: dict[str, str] = {}
-    with closing(open_index(projects)) as index:
+    with open_index(projects) as index:
         for kind in kinds:
             before = len(found)
             for id, title in _of_kind(index, kind, typed, projects):

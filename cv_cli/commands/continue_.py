@@ -10,7 +10,6 @@ Example:
 """
 
 from argparse import REMAINDER
-from contextlib import closing
 from functools import partial
 
 from agent.adapter.base import Agent
@@ -38,7 +37,7 @@ def run(args: Arguments) -> None:
     reference, *arguments = run_flags.typed_command(args.command) or [""]
     lookup.store_waiting()
     index, thread = _named(reference) if reference else _picked()
-    with closing(index):
+    with index:
         resumption.check_is_closed(thread)
         folder = resumption.folder_of(thread)
         agent = _agent(index, thread, arguments, yes=args.yes)

@@ -5,7 +5,6 @@ Example:
   cv status --short
 """
 
-from contextlib import closing
 from typing import Any
 
 from agent.handoff import limits
@@ -49,7 +48,7 @@ def _key(label: str) -> str:
 
 def _few_facts() -> list[str]:
     """Usage limits, a pause, and how many programs are being captured."""
-    with closing(open_index()) as index:
+    with open_index() as index:
         found = [_usage(limit) for limit in sorted(limits.in_force(index), key=lambda limit: limit.agent)]
     if exclusions.paused_since():
         found.append("paused")

@@ -15,7 +15,6 @@ Example:
 
 import os
 from argparse import REMAINDER
-from contextlib import closing
 
 from agent import agents, command_line
 from agent.adapter.base import Agent
@@ -117,7 +116,7 @@ def _ask_for_agent() -> str:
     if not installed:
         raise CvError(f"No agent is installed. cv can start {', '.join(agents.names())}.")
     lookup.store_waiting()
-    with closing(lookup.open_checked(None)) as index:
+    with lookup.open_checked(None) as index:
         known = {limit.agent: limit.told().rstrip(".") for limit in limits.in_force(index)}
     rows = [[str(place), each.name, known.get(each.name, "no known limit")] for place, each in enumerate(installed, 1)]
     output.table([["#", "AGENT", "LIMIT"], *rows])

@@ -18,6 +18,7 @@ class _Extension(grants.Client):
         return project
 
     def open_index(self, projects: list[Project] | None) -> Index:
+        """Opens an index in which nothing else exists."""
         return open_confined(grants.readable(self), every_chat=True)
 
 

@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Callable
-from contextlib import closing
 
 from service.browser_host import access
 from service.operations import transfers
@@ -24,7 +23,7 @@ EXCERPT_LENGTH = 140
 def search(query: str = "") -> list[dict[str, object]]:
     """The latest first. With a query: those with it in their title, then those with the best matches."""
     catch_up()
-    with _open_readable() as index:
+    with access.CLIENT.open_index(None) as index:
         found = {session.id: _listed(session) for session in index.titled(Filter(limit=LISTED), query)[0]}
         for hit in keyword.search(index, query, Filter(limit=5 * LISTED)):
             if len(found) < LISTED and hit.event.session not in found:
@@ -35,7 +34,7 @@ def search(query: str = "") -> list[dict[str, object]]:
 
 
 def read(session: str) -> dict[str, object]:
-    with _open_readable() as index:
+    with access.CLIENT.open_index(None) as index:
         found = _session_with_id(index, session)
         events = index.session_events(found)
     if found.kind == "chat":
@@ -53,7 +52,7 @@ def delete(session: str) -> list[str]:
     """As `cv forget`. Returns what to know about copies that remain."""
     from service.operations import forgetting
 
-    with _open_readable() as index:
+    with access.CLIENT.open_index(None) as index:
         found = _session_with_id(index, session)
     return forgetting.forget(forgetting.target_of(access.CLIENT, [found])).notices
 
@@ -63,15 +62,10 @@ def export(format: str, session: str = "") -> dict[str, str]:
     if format not in ("markdown", "zip"):
         raise UsageError("The format is markdown or zip.")
     content = io.BytesIO()
-    with _open_readable() as index:
+    with access.CLIENT.open_index(None) as index:
         transfers.export(access.CLIENT, index, Filter(), _chosen(index, session)).write(format, content)
     name = f"contextvault-{session or 'chats'}.{'zip' if format == 'zip' else 'md'}"
     return {"name": name, "base64": base64.b64encode(content.getvalue()).decode()}
-
-
-def _open_readable() -> closing[Index]:
-    """Opens an index in which nothing else exists."""
-    return closing(access.CLIENT.open_index(None))
 
 
 def _session_with_id(index: Index, session_id: str) -> Session:
@@ -108,7 +102,7 @@ def summarise(session: str, progress: Callable[[str], None], again: bool = False
 
 def keep_summary(session: str, body: str) -> dict[str, object]:
     """One that the browser's on-device model wrote."""
-    with _open_readable() as index:
+    with access.CLIENT.open_index(None) as index:
         return _keep(_session_with_id(index, session), clean_text(body), "the browser's on-device model")
 
 

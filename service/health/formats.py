@@ -6,7 +6,7 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from agent.adapter.base import Agent
 from agent.agents import all_agents
@@ -31,7 +31,7 @@ def unknown_records(index: Index) -> Iterator[Line]:
 
 
 def checks() -> Iterator[Check]:
-    with closing(open_index()) as index:
+    with open_index() as index:
         stored = _stored_unknown(index)
     for source, kinds in stored.items():
         text = f"The vault keeps records from {source} of unknown kinds: {_listed(kinds)}."

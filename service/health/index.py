@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing
 
 from agent.handoff.limits import in_force
 from service.health import Check, Job, Line, formats
@@ -37,7 +36,7 @@ def _check_or_rebuild() -> None:
 
 def status() -> Iterator[Line]:
     here = registry.find(os.getcwd())
-    with closing(open_index()) as index:
+    with open_index() as index:
         counts = {project["id"]: project["sessions"] for project in index.project_sizes()}
         newest = index.events(Filter(limit=1, documents=False))
         limits = {limit: advice(index, limit) for limit in in_force(index)}
@@ -65,7 +64,7 @@ def checks() -> Iterator[Check]:
     if damage := maintenance.check():
         yield Check("Index", f"It is damaged: {damage}", "Run `cv index`. Nothing is lost: it is only a cache.")
         return
-    with closing(open_index()) as index:
+    with open_index() as index:
         damaged, copied = index.damaged_files(), index.copied_sessions()
         returned = index.files_with_forgotten()
     yield Check("Index", "It is sound, and matches the vaults.")

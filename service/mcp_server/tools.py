@@ -6,7 +6,7 @@ All that a client can add is entries, which are always an agent's, and requests 
 import math
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from service.mcp_server import replies
 from service.operations import briefs, endings, entries, grants, memory, references
@@ -50,7 +50,7 @@ def search(client: Client, text: str, project: str, types: Sequence[str], since:
     wanted = Filter(projects, types=types, since=parse_date(since) if since.strip() else "", limit=end + 1)
     found = [] if types or since else _matching_memory(client, projects, text, personal=_with_personal(project))
     remark = ""
-    with closing(client.open_index(projects)) as index:
+    with client.open_index(projects) as index:
         hits = keyword.search(index, text, wanted)
         if not hits and not found and not query.Query(text).excluded and (hits := retrieve(index, text, wanted)):
             remark = "Nothing has all of these words, so these are the closest. "
@@ -85,7 +85,7 @@ def brief(client: Client, subject: str, thread: str, project: str, budget: int) 
 def threads(client: Client, project: str, page: int) -> str:
     if not (projects := _chosen(client, project)):
         return NOTHING_CAPTURED
-    with closing(client.open_index(projects)) as index:
+    with client.open_index(projects) as index:
         found = finder.recent(index, projects, page * HITS_ON_A_PAGE + 1)
         is_own, lines = client.asker("").is_own, []
         for thread in found[(page - 1) * HITS_ON_A_PAGE :][:HITS_ON_A_PAGE]:
@@ -103,7 +103,7 @@ def open_citation(client: Client, reference: str, turns: int, page: int) -> str:
     projects = grants.readable(client)
     if lines := _opened_memory(client, projects, reference):
         return replies.paged(lines, page)
-    with closing(client.open_index(projects)) as index:
+    with client.open_index(projects) as index:
         found = references.resolve(client, index, reference, projects[:1])
         lines = _session_lines(index, found) if isinstance(found, Session) else _event_lines(index, found, turns)
         return replies.paged(lines, page)
@@ -119,7 +119,7 @@ def why(client: Client, typed: str, project: str, page: int) -> str:
         return NOTHING_CAPTURED
     subject = provenance.Subject(typed, folder)
     _owner(client, folder, subject.file, typed)
-    with closing(client.open_index([owner])) as index:
+    with client.open_index([owner]) as index:
         answer = provenance.explain(index, subject, Filter([owner], limit=MOST_STORIES))
     return replies.paged(_answer_lines(answer), page)
 

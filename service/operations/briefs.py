@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import NamedTuple, TypedDict, Unpack
 
 from service.operations import references
@@ -70,7 +70,7 @@ def make(
     described = guess = None
     with ExitStack() as indexes:
         is_wide = everywhere or (by_id and not caller.is_confined)
-        index = indexes.enter_context(closing(caller.open_index(None if is_wide else near)))
+        index = indexes.enter_context(caller.open_index(None if is_wide else near))
         if by_id:
             described = references.as_session(index, references.resolve(caller, index, session, near))
             described = Threads(index).went_on_in(described) if onwards else described
@@ -83,7 +83,7 @@ def make(
                 indexes.close()  # a snapshot lacks what was just taken
                 project = project or caller.project(named)
                 near = [project] if project else []
-                index = indexes.enter_context(closing(caller.open_index(None if everywhere else near)))
+                index = indexes.enter_context(caller.open_index(None if everywhere else near))
                 described, guess = index.session_called(taken) or described, None
             elif project and guess and guess.rivals and not (caller.yes or session or query):
                 picked = caller.pick(index, project, [guess.thread, *guess.rivals])

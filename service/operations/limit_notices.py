@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import closing
 
 from agent import agents
 from agent.handoff import limits
@@ -35,7 +34,7 @@ def notify(projects: list[Project]) -> None:
     """Announce these projects' new limits. A limit is one agent's window, whichever sessions run into it."""
     if not settings().service.notify:
         return
-    with closing(open_index(projects)) as index:
+    with open_index(projects) as index:
         new = {limit: advice(index, limit) for limit in in_force(index, projects, NEWS_SECONDS)}
     path = paths.ANNOUNCED_LIMITS()
     for limit in new:

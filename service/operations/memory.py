@@ -1,6 +1,5 @@
 """The memory entries that apply for a caller, and those that they may add."""
 
-from contextlib import closing
 from typing import Any
 
 from service.operations.caller import NO_VAULT, PERSONAL_MEMORY, USER, Caller
@@ -21,7 +20,7 @@ def applying(
     readable = [project for project in projects if caller.may_read(project.id)] or [Project(NO_VAULT)]
     entries = store.newest_copies(entry for project in readable for entry in store.applying(project, personal, skipped))
     if sources := {entry.project.id: entry.project for entry in entries if entry.event}:
-        with closing(caller.open_index([each for each in sources.values() if caller.may_read(each.id)])) as index:
+        with caller.open_index([each for each in sources.values() if caller.may_read(each.id)]) as index:
             store.mark_superseded(index, entries)
     return entries
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from service.operations.caller import Caller
@@ -49,7 +49,7 @@ def latest_conversation(caller: Caller, index: Index, near: list[Project]) -> Se
 def located(caller: Caller, reference: str, near: list[Project]) -> Iterator[tuple[Index, Session | Event]]:
     """Gives it with an index that holds it. Only if it is not `near` are the user's other projects read."""
     stays_near = caller.is_confined or reference == LATEST
-    with closing(caller.open_index(near)) as index:
+    with caller.open_index(near) as index:
         try:
             found = resolve(caller, index, reference, near)
         except CvError:
@@ -59,7 +59,7 @@ def located(caller: Caller, reference: str, near: list[Project]) -> Iterator[tup
             if stays_near or found.project in [project.name for project in near]:
                 yield index, found
                 return
-    with closing(open_index(None, caller.patience)) as index:
+    with open_index(None, caller.patience) as index:
         yield index, index.resolve(reference, near)
 
 

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import closing
 from functools import cache, wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
 from vault.errors import CvError
 from vault.index import freshness, storage
@@ -36,6 +36,12 @@ class Snapshot:
         self._in_lookup = False
         self._project_name = cache(lambda project_id: Project(project_id).name)
         self._open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         self._connection.close()

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from itertools import starmap
 from typing import TypeVar
 
@@ -39,7 +38,7 @@ def import_files(call: Call) -> object:
         raise CvError(f"Found nothing to import.{reasons or ' The archive holds no files.'}")
     call.progress("Indexing")
     maintenance.refresh()
-    with closing(call.user.open_index(None)) as index:  # what is unchanged stays where it first went
+    with call.user.open_index(None) as index:  # what is unchanged stays where it first went
         homes = {session.project for session in index.sessions(Filter(None)) if session.id in outcome.added}
     left_out = [{"path": name, "reason": reason} for name, reason in starmap(explained, outcome.left_out)]
     return outcome.as_json() | {"homes": sorted(homes.union(outcome.projects)), "left_out": left_out}

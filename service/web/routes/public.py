@@ -1,7 +1,5 @@
 """The JSON API for other local tools (docs/reference/api.md). Each call sees only what its client was granted."""
 
-from contextlib import closing
-
 from service.operations import briefs, grants
 from service.operations.catchup import catch_up
 from service.operations.grants import READ, WRITE, Client
@@ -39,7 +37,7 @@ def hits(call: Call) -> object:
     if not 0 < (wanted.limit or 0) <= MOST_HITS:
         raise UsageError(f"`limit` takes a number from 1 to {MOST_HITS}.")
     catch_up()
-    with closing(_client(call).open_index(projects)) as index:
+    with _client(call).open_index(projects) as index:
         return find(index, call.required("query"), wanted)
 
 
