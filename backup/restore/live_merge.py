@@ -64,7 +64,7 @@ class Staged:
 def place(staged: list[Staged], forgotten: set[str], notices: list[str], standing: Order = "equal") -> int:
     """Returns how many files were added or changed. `forgotten` is what the snapshots were screened for."""
     changed, pauses = 0, []
-    news = {name for name, _ in exclusions.stamps(forgotten - exclusions.forgotten_ids())}
+    news = set(exclusions.stamps(forgotten - exclusions.forgotten_ids()))
     if any(PAUSES in part.times for part in staged):
         _set_aside_if_damaged(paths.data(PAUSES), exclusions.read_pauses)
     for part in staged:

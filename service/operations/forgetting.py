@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -79,7 +79,7 @@ def forget(target: Target, *, in_a_sync: bool = False) -> Forgotten:
             changes = forget_plan.plan(target)  # more may have been captured while the user was asked
             sessions = [change.session.id for change in changes if change.session and target.project]
             journal = {"sessions": target.sessions + sessions, "events": target.events, "project": target.project}
-            journal["masking"] = [id for change in changes for id in change.renamed]
+            journal["masking"] = list(forget_plan.new_ids(changes))
             files.write_json(paths.FORGET_JOURNAL(), journal | {"text": bool(target.mask)})
             # Also beforehand, so that a kill does not leave what was erased looking like a loss.
             backups.start_fresh_base(change.path for change in changes)
@@ -93,28 +93,26 @@ def forget(target: Target, *, in_a_sync: bool = False) -> Forgotten:
         else:
             maintenance.erase()
         _finish(changes)
-    notices = [backups.older_snapshots_notice() or "", "" if in_a_sync else _other_machines_notice(target)]
-    notices += [
-        f"{project.path} is kept in git, whose history may still hold it."
-        for project in [*all_projects(), Project("")]
-        if os.path.exists(project.file(".git"))
-    ]
+    notices = [backups.older_snapshots_notice(), "" if in_a_sync else _other_machines_notice(target)]
     gone = [*target.sessions, *sessions, *(event.id for change in changes for event in change.events)]
-    notices += [
-        f"You shared it with your team. `cv share --withdraw {id}` takes it back, although git's history keeps it."
-        for id in pushed.holding(gone)
-    ]
-    if target.mask:
-        notices += [f"{path} has it in its name." for path in _holders(target.mask)]
-    notices += [
-        f"{path} links to a folder that cv does not read, and that was not searched."
-        for project in all_projects()
-        for path in forget_plan.links_not_followed(project)
-    ]
-    notices += [
-        f"{path} was linked into the vault, and holds files that cv did not write. They stay." for path in left_behind
-    ]
-    return Forgotten(changes, list(filter(None, notices)))
+    return Forgotten(changes, [*filter(None, notices), *_out_of_reach(gone, target.mask, left_behind)])
+
+
+def _out_of_reach(gone: list[str], mask: Mask | None, left_behind: list[str]) -> Iterator[str]:
+    """Notices of where it may remain."""
+    for project in [*all_projects(), Project("")]:
+        if os.path.exists(project.file(".git")):
+            yield f"{project.path} is kept in git, whose history may still hold it."
+    for id in pushed.holding(gone):
+        command = f"cv share --withdraw {id}"
+        yield f"You shared it with your team. `{command}` takes it back, although git's history keeps it."
+    for path in _holders(mask) if mask else ():
+        yield f"{path} has it in its name."
+    for project in all_projects():
+        for path in forget_plan.links_not_followed(project):
+            yield f"{path} links to a folder that cv does not read, and that was not searched."
+    for path in left_behind:
+        yield f"{path} was linked into the vault, and holds files that cv did not write. They stay."
 
 
 def heed(news: set[str], projects: list[Project], arrived: heard_forgets.Arrived, notices: list[str]) -> int:
@@ -135,7 +133,7 @@ def heed(news: set[str], projects: list[Project], arrived: heard_forgets.Arrived
                 erasure.apply(Target(gone), changes)
                 _clear_copies(None, in_a_sync=True)
             for project in heard_forgets.forgotten_projects(news, projects):
-                left = {os.path.basename(path) for path in forget_plan.vault_files(project)}
+                left = {os.path.basename(path) for path in forget_plan.files_of(project.path)}
                 if project.id != PERSONAL_ID and left <= {PROJECT_FILE, LINKS_FILE}:
                     erasure.remove_vault(project.path)
             exclusions.add_forgotten(news)  # last, so that after a kill they are news again
@@ -148,10 +146,10 @@ def heed(news: set[str], projects: list[Project], arrived: heard_forgets.Arrived
 
 def _other_machines_notice(target: Target) -> str:
     try:
-        names = {machines.name_of(peer.machine) or "the backup" for peer in peers.all_peers().values()}
+        names = {machines.name_of(peer.machine) for peer in peers.all_peers().values()}
     except CvError:  # `cv status` says what is damaged
         return ""
-    others = ", ".join(sorted(names - {"the backup"})) or "your other machines"
+    others = ", ".join(sorted(filter(None, names))) or "your other machines"  # the backup has no name
     notice = f"It is erased on {others} at the next `cv sync`."
     if target.mask:
         notice += " The text itself does not travel, so repeat this on a machine that had it only in work of its own."
@@ -228,31 +226,28 @@ def _left_behind(target: Target, changes: list[Change]) -> list[str]:
     """The folders outside a forgotten vault in which something stays."""
     if not target.project:
         return []
-    staying = set(forget_plan.vault_files(vault := Project(target.project))) - {change.path for change in changes}
+    staying = set(forget_plan.files_of(vault := paths.vaults(target.project))) - {change.path for change in changes}
     outside = {os.path.dirname(os.path.realpath(path)) for path in staying}
-    return sorted(folder for folder in outside if not f"{folder}/".startswith(os.path.realpath(vault.path) + "/"))
+    return sorted(folder for folder in outside if not f"{folder}/".startswith(os.path.realpath(vault) + "/"))
 
 
 def _edit_in_place(path: str, mask: Mask | None) -> None:
     """Others may have the file open, and a spooled command's id comes from its time."""
-    try:
-        with open(path, "r+b") as file:
-            status, content = os.fstat(file.fileno()), file.read()
-            edited = mask.content(content) if mask else _BRIEF.sub(_WITHDRAWN, content)
-            if edited != content:
-                file.seek(0)
-                file.write(edited)
-                file.truncate()
-                os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
-    except FileNotFoundError:
-        return
+    with suppress(FileNotFoundError), open(path, "r+b") as file:
+        status, content = os.fstat(file.fileno()), file.read()
+        edited = mask.content(content) if mask else _BRIEF.sub(_WITHDRAWN, content)
+        if edited != content:
+            file.seek(0)
+            file.write(edited)
+            file.truncate()
+            os.utime(file.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _holders(mask: Mask) -> Iterator[str]:
     for project in all_projects():
         if mask.text(project.id) != project.id:
             yield project.path
-        for path in forget_plan.vault_files(project):
+        for path in forget_plan.files_of(project.path):
             name = path[len(project.path) + 1 :]
             name = name.partition("/")[2].rpartition("/")[0] if paths.is_session_file(name) else os.path.basename(name)
             if mask.text(name) != name:
@@ -260,9 +255,8 @@ def _holders(mask: Mask) -> Iterator[str]:
 
 
 def _temporary_files() -> Iterator[str]:
-    vaults = {project.path: project for project in all_projects()}
-    for project in vaults.values():
-        yield from forget_plan.files_of(project.path, temporary=True)
+    yield from forget_plan.all_files(temporary=True)
+    vaults = {project.path for project in all_projects()}
     for parent, folders, names in os.walk(paths.data()):
         folders[:] = [name for name in folders if f"{parent}/{name}" not in vaults]
         yield from (f"{parent}/{name}" for name in names if name.endswith(files.TEMPORARY_SUFFIX))

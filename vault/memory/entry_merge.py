@@ -1,15 +1,26 @@
-"""Taking in entries from another vault, an export or a backup."""
+"""Taking in entries from another vault, an export or a backup, without those that were forgotten."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from vault import files, ids, paths
 from vault.memory import store
 from vault.memory.entry import ACCEPTED, SUGGESTED, Entry, render
-from vault.memory.forgotten_entries import surviving
 from vault.projects.registry import PERSONAL_ID, Project, all_projects
 from vault.store import exclusions
 from vault.store.sanitizer import clean_text
+
+
+def surviving(entry: Entry, forgotten: Set[str]) -> Entry | None:
+    """An entry made from a forgotten event goes with it. One in the user's own words loses only its evidence."""
+    masked_at = exclusions.stamps(forgotten).get(f"entry:{entry.id}", "")
+    if entry.id in forgotten or entry.updated_at < masked_at:
+        return None
+    if entry.event in forgotten or entry.session in forgotten:
+        if entry.by != "user":
+            return None
+        entry.evidence = entry.event = entry.session = ""
+    return entry
 
 
 def _news(arriving: list[Entry], project: Project | None) -> list[Entry]:

@@ -54,14 +54,14 @@ def stamp(kind: str, name: str) -> str:
     return f"{kind}:{name}@{times.now()}"
 
 
-def stamps(forgotten: Iterable[str]) -> list[tuple[str, str]]:
-    """Each as `kind:name` and time."""
-    return [line.rpartition("@")[::2] for line in forgotten if "@" in line]
+def stamps(forgotten: Iterable[str]) -> dict[str, str]:
+    """The latest time of each, by `kind:name`."""
+    return dict(sorted(line.rpartition("@")[::2] for line in forgotten if "@" in line))
 
 
 def is_header_void(session_id: str, forgotten: Iterable[str]) -> bool:
     """Whether the session's front matter once held something that has been forgotten."""
-    return f"header:{session_id}" in dict(stamps(forgotten))
+    return f"header:{session_id}" in stamps(forgotten)
 
 
 def pauses() -> list[Pause]:

@@ -6,7 +6,7 @@ import shutil
 from itertools import product
 
 from vault import files, ids, paths
-from vault.edit.forget.forget_plan import DERIVED_FOLDERS, Change, Target, vault_files
+from vault.edit.forget.forget_plan import DERIVED_FOLDERS, Change, Target, all_files, new_ids
 from vault.edit.workspace import adopted_originals
 from vault.memory import memory_file
 from vault.projects.registry import PERSONAL_ID, Project, all_projects
@@ -19,7 +19,7 @@ def apply(target: Target, changes: list[Change]) -> None:
     if target.project:
         forgotten += [exclusions.stamp("project", id) for id in Project(target.project).all_ids]
     exclusions.add_forgotten(forgotten)  # first, so that nothing captures it again
-    if renamed := {old: new for change in changes for old, new in change.renamed.items()}:
+    if renamed := new_ids(changes):
         _keep_endings(renamed, changes)
     for project in all_projects():
         for original, derived in product(adopted_originals(project), DERIVED_FOLDERS):
@@ -41,7 +41,7 @@ def apply(target: Target, changes: list[Change]) -> None:
 def release_unmasked(masking: list[str]) -> None:
     """After a kill, let the events that were about to be masked count again. Their ids are already barred."""
     stored = set[str]()
-    for path in (path for project in all_projects() if masking for path in vault_files(project)):
+    for path in all_files() if masking else ():
         stored |= session_file.event_ids_in(files.read_bytes(path))
     exclusions.add_forgotten([], but=[id for id in masking if id in stored and ids.masked_id(id) not in stored])
 
@@ -49,7 +49,7 @@ def release_unmasked(masking: list[str]) -> None:
 def _keep_endings(renamed: dict[str, str], changes: list[Change]) -> None:
     """A closed task stays closed under its new id. Files that name it are written before the file that holds it."""
     planned = {change.path: change for change in changes}
-    for path in (path for project in all_projects() for path in vault_files(project)):
+    for path in all_files():
         content = files.read_bytes(path)
         if path.endswith(".md") and (updated := _with_new_ids(content, renamed)) != content:
             folders.write_through_links(path, updated)

@@ -3,18 +3,19 @@
 import json
 import os
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Set
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from vault import files, ids, paths
+from vault import files, ids, paths, times
 from vault.edit.workspace import adopted_originals
 from vault.errors import CvError, explain
 from vault.events import Event, Session
 from vault.importing import moments
 from vault.index.database import open_index
-from vault.memory import forgotten_entries, memory_file, store
-from vault.memory.entry import Entry
+from vault.memory import memory_file, store
+from vault.memory.entry import ACCEPTED, Entry, render
+from vault.memory.entry_merge import surviving
 from vault.projects import checkout
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project, all_projects
 from vault.store import chat_ids, copies, exclusions, markdown, session_file
@@ -64,8 +65,8 @@ def plan(target: Target) -> list[Change]:
     """
     changes = []
     projects = all_projects() if target.within is None else target.within
-    entries = {entry.path: entry for project in projects for entry in store.copies(project)}
-    passed_over = set(entries)
+    entries = [entry for project in projects for entry in store.copies(project)]
+    passed_over = {entry.path for entry in entries}
     if target.is_by_id:
         with closing(open_index(target.within)) as index:
             passed_over |= index.files_without(target.sessions, target.events)
@@ -80,7 +81,16 @@ def plan(target: Target) -> list[Change]:
     made = [change for change in changes if change]
     if target.is_by_id and (others := _other_ids(target, made)):
         return plan(Target([*target.sessions, *others], [*target.events, *others]))
-    return made + _entry_changes(target, list(entries.values()), made)
+    if target.mask:
+        return made + _masked_entries(entries, target.mask, new_ids(made))
+    gone = {*target.sessions, *target.events, *(line for change in made for line in change.forgotten)}
+    shortened = {change.session.id for change in made if change.session}
+    return [*made, *forgotten_entries(entries, gone, shortened, target.project)]
+
+
+def new_ids(changes: list[Change]) -> dict[str, str]:
+    """Those of the masked events, by their old ones."""
+    return {old: new for change in changes for old, new in change.renamed.items()}
 
 
 def with_sub_agents(sessions: list[str]) -> list[str]:
@@ -90,7 +100,7 @@ def with_sub_agents(sessions: list[str]) -> list[str]:
     with closing(open_index()) as index:
         passed_over = index.files_without([], [], children=True)
     children: dict[str, list[str]] = {}
-    for path in (path for project in all_projects() for path in files_of(project.path, but=passed_over)):
+    for path in all_files(but=passed_over):
         if b"\nparent: " in (head := files.read_bytes(path, _HEAD_BYTES)):
             fields = markdown.split_front_matter(head.decode(errors="replace"))[0]
             if fields.get("kind") != "fork" and {"id", "parent"} <= fields.keys():
@@ -101,8 +111,9 @@ def with_sub_agents(sessions: list[str]) -> list[str]:
     return found
 
 
-def vault_files(project: Project) -> Iterator[str]:
-    return files_of(project.path)
+def all_files(*, temporary: bool = False, but: Container[str] = ()) -> Iterator[str]:
+    for project in all_projects():
+        yield from files_of(project.path, temporary=temporary, but=but)
 
 
 def links_not_followed(project: Project) -> list[str]:
@@ -181,16 +192,33 @@ def _change(target: Target, project: Project, vault: str, path: str, content: by
     return Change(path, masked, forgotten=stamps)
 
 
-def _entry_changes(target: Target, entries: list[Entry], changes: list[Change]) -> list[Change]:
-    """What follows for memory entries from the `changes` to sessions."""
-    if target.mask:
-        renamed = {old: new for change in changes for old, new in change.renamed.items()}
-        rewrites = forgotten_entries.after_masking(entries, target.mask, renamed)
-    else:
-        gone = {*target.sessions, *target.events, *(line for change in changes for line in change.forgotten)}
-        shortened = {change.session.id for change in changes if change.session}
-        rewrites = forgotten_entries.after_forgetting(entries, gone, shortened, target.project)
-    return [Change(path, content, forgotten=lines) for path, (content, lines) in rewrites.items()]
+def forgotten_entries(entries: list[Entry], gone: Set[str], shortened: Set[str], project: str = "") -> Iterator[Change]:
+    """`gone` are the ids that go, with the whole of `project`. `shortened` sessions lose only some events."""
+    for entry in entries:
+        # Any part of its session may have gone into a model's words, and nobody has vouched for these.
+        unread = entry.by == "model" and entry.status != ACCEPTED and entry.session in shortened
+        cited = entry.event, entry.session
+        if unread or entry.project.id == project or not surviving(entry, gone):
+            yield Change(entry.path, forgotten=[entry.id])
+        elif (entry.event, entry.session) != cited:
+            yield Change(entry.path, render(entry))
+
+
+def _masked_entries(entries: list[Entry], mask: Mask, renamed: dict[str, str]) -> list[Change]:
+    """An entry follows its event to a new id. Once it is changed, its older copies are void."""
+    changed = set()
+    for entry in entries:
+        before = dict(vars(entry))
+        entry.change_texts(mask.text)
+        entry.event = renamed.get(entry.event, entry.event)
+        if vars(entry) != before:
+            changed.add(entry.id)
+    changes = {entry.path: Change(entry.path) for entry in entries if entry.id in changed}
+    for entry in store.newest_copies(entry for entry in entries if entry.id in changed):
+        stamp = exclusions.stamp("entry", entry.id)
+        entry.updated_at = max(times.now(), entry.updated_at)
+        changes[entry.path] = Change(entry.path, render(entry), forgotten=[stamp])
+    return list(changes.values())
 
 
 def _users_memory(content: bytes) -> str:

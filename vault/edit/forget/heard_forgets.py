@@ -10,13 +10,12 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 
 from vault import files, ids, paths, times
-from vault.edit.forget import forget_plan
-from vault.edit.forget.forget_plan import Change
+from vault.edit.forget.forget_plan import Change, files_of, forgotten_entries
 from vault.edit.forget.returning_files import with_masked_lines
 from vault.edit.workspace import adopted_originals
 from vault.errors import CvError
 from vault.events import FORGOTTEN_MARK
-from vault.memory import entry, forgotten_entries, store
+from vault.memory import entry, store
 from vault.memory.memory_file import MEMORY_FILE
 from vault.projects.registry import Project
 from vault.redaction import redact
@@ -60,7 +59,7 @@ def allowed(lines: set[str], spared: list[Project]) -> set[str]:
 
 def masked_texts(news: set[str], arrived: Arrived) -> Mask | None:
     """The texts that the files which arrived have masked, and that this machine's copies still hold."""
-    stamped = dict(exclusions.stamps(news))
+    stamped = exclusions.stamps(news)
     texts: set[str] = set()
     for (project_id, name), path in arrived.items():
         local = Project(project_id).file(name)
@@ -77,7 +76,7 @@ def masked_texts(news: set[str], arrived: Arrived) -> Mask | None:
 
 def plan(news: set[str], projects: list[Project], arrived: Arrived) -> list[Change]:
     """A masked event gives way to its copy among the files that have `arrived`."""
-    stamped, before = dict(exclusions.stamps(sorted(news))), exclusions.forgotten_ids()
+    stamped, before = exclusions.stamps(news), exclusions.forgotten_ids()
     sessions = {name: path for (_, name), path in arrived.items() if paths.is_session_file(name)}
     changes = []
     for project in projects:
@@ -91,12 +90,12 @@ def plan(news: set[str], projects: list[Project], arrived: Arrived) -> list[Chan
         changes += _memory_change(project, stamped, arrived.get((project.id, MEMORY_FILE), ""))
     entries = [each for project in projects for each in store.copies(project)]
     shortened = {change.session.id for change in changes if change.session and change.events}
-    rewrites = forgotten_entries.after_forgetting(entries, news, shortened, "")
-    return changes + [Change(path, content) for path, (content, _) in rewrites.items()]
+    # Only the other machine's own lines join the forgotten list.
+    return changes + [Change(each.path, each.content) for each in forgotten_entries(entries, news, shortened)]
 
 
 def forgotten_projects(news: set[str], projects: list[Project]) -> list[Project]:
-    stamped = dict(exclusions.stamps(news))
+    stamped = exclusions.stamps(news)
     return [each for each in projects if any(f"project:{id}" in stamped for id in each.all_ids)]
 
 
@@ -190,7 +189,7 @@ def _shared_start(one: list[str], two: list[str]) -> int:
 def _sessions(project: Project) -> Iterator[tuple[str, bytes]]:
     """With the copies that lie elsewhere in the vault, and those that `cv init` set aside."""
     for folder in (project.path, *adopted_originals(project)):
-        for path in forget_plan.files_of(folder):
+        for path in files_of(folder):
             content = files.read_bytes(path)
             if paths.is_session_file(path[len(folder) + 1 :]) or session_file.is_own(content):
                 yield path, content

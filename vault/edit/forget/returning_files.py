@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from vault import ids, paths, times
 from vault.errors import CvError
 from vault.events import FORGOTTEN_MARK, Event
-from vault.memory import forgotten_entries, memory_file, store
+from vault.memory import memory_file, store
 from vault.memory.entry import parse, render
+from vault.memory.entry_merge import surviving
 from vault.projects.registry import Project
 from vault.store import copies, exclusions, markdown, session_file
 from vault.store.forgotten_text import is_masked_copy
@@ -27,9 +28,9 @@ class ForgetScreen:
         self._taken_at = taken_at
         self._forgotten = forgotten
         self._copies = copies
-        self._stamped = {name for name, time in exclusions.stamps(forgotten) if taken_at <= time}
+        self._stamped = {name for name, time in exclusions.stamps(forgotten).items() if taken_at <= time}
         # Other machines go on working in a project that one has forgotten.
-        self._stamped |= {name for name, _ in exclusions.stamps(forgotten - heeded) if not name.startswith("project:")}
+        self._stamped |= {name for name in exclusions.stamps(forgotten - heeded) if not name.startswith("project:")}
 
     def passed(self, path: str, content: bytes) -> bytes | None:
         """The content to restore, if any. `path` is relative to the vaults folder."""
@@ -57,7 +58,7 @@ class ForgetScreen:
             self.withheld.append(path)
             return next(iter(self._copies(path)), None)
         cited = entry.event, entry.session
-        if not forgotten_entries.surviving(entry, self._forgotten):
+        if not surviving(entry, self._forgotten):
             return None
         return content if (entry.event, entry.session) == cited else render(entry)
 

@@ -52,7 +52,7 @@ def files_with_secrets() -> list[str]:
 
 def _readable_files() -> Iterator[str]:
     for project in all_projects():
-        for path in forget_plan.vault_files(project):
+        for path in forget_plan.files_of(project.path):
             name = path[len(project.path) + 1 :]
             is_shared = name in (memory_file.MEMORY_FILE, links.LINKS_FILE)
             if is_shared or paths.is_session_file(name) or store.is_entry_file(name):
