@@ -16,6 +16,7 @@ from vault.memory.entry_merge import merge_moved
 from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project
 from vault.store import exclusions, folders, session_file
+from vault.store.forgotten_text import with_masked_lines
 from vault.store.links import LINKS_FILE, drop_links, read_links_file
 
 FORGOTTEN = f"{sources.VAULTS}/{PERSONAL_ID}/{exclusions.FORGOTTEN_FILE}"
@@ -51,6 +52,12 @@ class Staged:
     def discard(self, name: str) -> None:
         if self.times.pop(name, None):
             files.remove(self.path(name))
+
+    def rewrite(self, name: str, content: bytes) -> None:
+        """The file keeps its time, by which a sync tells whose words count."""
+        status = os.stat(path := self.path(name))
+        files.write_atomically(path, content, durable=False)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def vaults(self) -> dict[str, list[str]]:
         """The files of each vault, the personal one first, without the lists that cover every project."""
@@ -103,8 +110,6 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str], standin
 
 def _mask_alike(part: Staged, vault: str, names: list[str], news: set[str]) -> None:
     """Where another machine has since masked text in memory or links, merging would keep the line both ways."""
-    from vault.edit.forget.returning_files import with_masked_lines
-
     for name in names:
         local = part.homes[vault].file(name.split("/", 2)[2])
         if f"file:{ids.stable_id(name.partition('/')[2])}" in news and os.path.isfile(local):

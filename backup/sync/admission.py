@@ -11,7 +11,7 @@ from backup.sync.peers import Limit
 from backup.sync.wire import LARGEST_FILE
 from vault import files, paths
 from vault.errors import CvError
-from vault.memory import entry, store
+from vault.memory import store
 from vault.projects import registry
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project
 from vault.store import copies, folders, links, session_file
@@ -83,11 +83,9 @@ def turn_away(part: Staged, limit: Limit) -> list[str]:
                 if kept != given:
                     files.write_json(path, {"version": 1, "links": kept}, durable=False)
             elif store.is_entry_file(inner):
-                if os.path.getsize(path) > store.LARGEST_FILE:
-                    raise CvError("an entry takes at most 1 MB")
-                if entry.parse(files.read_bytes(path), path, Project("")).id in entries:
+                if store.read_file(path, Project("")).id in entries:
                     part.discard(name)
-            elif held and paths.is_session_file(inner) and not _admit_session(path, held):
+            elif held and paths.is_session_file(inner) and not _admit_session(part, name, held):
                 part.discard(name)
         except CvError:
             notices.append(f"{name} is damaged there, and was left out.")
@@ -95,22 +93,20 @@ def turn_away(part: Staged, limit: Limit) -> list[str]:
     return notices
 
 
-def _admit_session(path: str, held: set[str]) -> bool:
+def _admit_session(part: Staged, name: str, held: set[str]) -> bool:
     """False if it is one of the sessions `held` outside. Else it loses whatever would rename or join their threads."""
-    content, status = files.read_bytes(path), os.stat(path)
-    # A file that ends its front matter in another way is parsed whole.
-    stated = session_file.parse(b"".join(content.partition(b"\n---\n")[:2]), path, 0)[0]
+    content = files.read_bytes(path := part.path(name))
+    stated = session_file.stated_session(content, path)
     if not held.isdisjoint((os.path.basename(path).casefold(), _file_name(stated.id))):
         return False
     joins = _file_name(stated.parent) in held
     if joins or b'"of"' in content or b"\\u006" in content:  # JSON can spell that key with escapes
-        copy = copies.parse(content, path, status.st_mtime)
+        copy = copies.parse(content, path, os.path.getmtime(path))
         titles = [each for each in copy.events if each.type == "title" and _file_name(each.data.get("of")) in held]
         if joins or titles:
             copy.session.parent = "" if joins else stated.parent
             copy.events = [event for event in copy.events if event not in titles]
-            files.write_atomically(path, copy.render(), durable=False)
-            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))  # the time decides between two edits
+            part.rewrite(name, copy.render())
     return True
 
 

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from vault import caches, files, paths
 from vault.events import SHARED
-from vault.memory.memory_file import MEMORY_FILE, around_block
+from vault.memory.memory_file import MEMORY_FILE, without_block
 from vault.projects.registry import Project
 from vault.store import folders, session_file
 from vault.store.links import LINKS_FILE
@@ -46,9 +46,7 @@ def is_plain_name(name: str) -> bool:
 def read(project: Project, name: str) -> bytes:
     """As it travels: without an unfinished append, and without the block of `memory.md` that each machine generates."""
     content = files.read_bytes(project.file(name))
-    if name == MEMORY_FILE:
-        return "".join(around_block(content.decode(errors="surrogateescape"))).encode(errors="surrogateescape")
-    return session_file.committed(content)
+    return without_block(content) if name == MEMORY_FILE else session_file.committed(content)
 
 
 def version(content: bytes) -> Version:

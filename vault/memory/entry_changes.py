@@ -9,17 +9,7 @@ from vault import files, ids, paths, times
 from vault.errors import CvError, UsageError
 from vault.events import Event
 from vault.memory import store
-from vault.memory.entry import (
-    ACCEPTED,
-    PERSONAL_TYPES,
-    REJECTED,
-    REPLACED,
-    SUGGESTED,
-    Entry,
-    check,
-    confidence_of,
-    parse,
-)
+from vault.memory.entry import ACCEPTED, PERSONAL_TYPES, REJECTED, REPLACED, SUGGESTED, Entry, check, confidence_of
 from vault.projects.registry import PERSONAL_ID, Project
 from vault.store import exclusions
 from vault.store.sanitizer import clean_text, clean_title
@@ -124,7 +114,8 @@ def settle(kept: Entry, other: Entry, *, both: bool = False) -> Entry:
     with _changing(kept) as current:
         current.status = ACCEPTED
         current.agrees = sorted({*current.agrees, other.id}) if both else current.agrees
-        current.overrides = sorted({*current.overrides, other.id} - (set() if only_here else {other.id}))
+        overrides = set(current.overrides)
+        current.overrides = sorted(overrides | {other.id} if only_here else overrides - {other.id})
     if not only_here:
         _with_status(other, ACCEPTED if both else REPLACED)
     return current
@@ -145,7 +136,7 @@ def _with_status(entry: Entry, status: str) -> Entry:
 def _changing(entry: Entry) -> Iterator[Entry]:
     with files.Lock(paths.vaults(), shared=True), files.Lock(paths.MEMORY_LOCK()):
         try:
-            current = parse(files.read_bytes(entry.path), entry.path, entry.project)
+            current = store.read_file(entry.path, entry.project)
         except FileNotFoundError:
             raise CvError(f"Entry {ids.citation(entry.id)} is gone. `cv memory list` shows those left.") from None
         current.id = entry.id

@@ -20,6 +20,10 @@ def around_block(text: str) -> tuple[str, str]:
     return (text, "") if start < 0 else (text[:start], text[end + len(END) :])
 
 
+def without_block(content: bytes) -> bytes:
+    return "".join(around_block(content.decode(errors="surrogateescape"))).encode(errors="surrogateescape")
+
+
 def users_part(text: str) -> str:
     before, after = around_block(text.replace("\r\n", "\n"))
     return f"{before.strip().removeprefix(HEADING).strip()}\n\n{after.strip()}".strip()
@@ -71,8 +75,7 @@ def change(project: Project, edit: Callable[[str], str], name: str = MEMORY_FILE
     path = project.file(name)
     with files.Lock(project.path):
         try:
-            with open(path, "rb") as file:
-                before = file.read().decode(errors="surrogateescape")
+            before = files.read_bytes(path).decode(errors="surrogateescape")
         except FileNotFoundError:
             before = ""
         if (after := edit(before or HEADING + "\n")) != before:

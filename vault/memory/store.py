@@ -52,11 +52,7 @@ def write(entry: Entry) -> None:
 
 
 def free_path(project: Project, id: str) -> str:
-    path, copy = project.file(paths.MEMORY, f"{id}.md"), 1
-    while os.path.exists(path):
-        copy += 1
-        path = project.file(paths.MEMORY, f"{id}-{copy}.md")
-    return path
+    return next(path for path in files.numbered(project.file(paths.MEMORY, id), ".md") if not os.path.exists(path))
 
 
 def is_entry_file(name: str) -> bool:
@@ -73,10 +69,7 @@ def copies(project: Project, skipped: list[str] | None = None, *, folder: str = 
     for name in sorted((name for name in names if is_entry_file(f"{paths.MEMORY}/{name}")), key=lambda n: (len(n), n)):
         path = os.path.join(folder, name)
         try:
-            with open(path, "rb") as file:
-                if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
-                    raise DamagedFileError(path, "an entry takes at most 1 MB")
-            entry = parse(content, path, project)
+            entry = read_file(path, project)
         except (CvError, OSError) as error:
             if skipped is not None:
                 skipped.append(f"Skipped: {explain(error)}")
@@ -84,6 +77,12 @@ def copies(project: Project, skipped: list[str] | None = None, *, folder: str = 
         if f"{entry.id}.md" in present and name[:-3].rstrip("0123456789") != f"{entry.id}-" and name[:-3] != entry.id:
             entry.id = id_from_name(path)  # the user copied a file to start a new entry
         yield entry
+
+
+def read_file(path: str, project: Project) -> Entry:
+    if len(content := files.read_bytes(path, LARGEST_FILE + 1)) > LARGEST_FILE:
+        raise DamagedFileError(path, "an entry takes at most 1 MB")
+    return parse(content, path, project)
 
 
 def newest_copies(entries: Iterable[Entry]) -> list[Entry]:

@@ -82,3 +82,13 @@ _ENCODINGS: tuple[Callable[[str], str], ...] = (
 def is_masked_copy(masked: str, text: str) -> bool:
     """Whether `masked` is what `cv forget --text` left of `text`."""
     return fills_the_gaps(text, masked.split(FORGOTTEN_MARK))
+
+
+def with_masked_lines(content: bytes, masked_copy: bytes) -> bytes:
+    """`content`, with each line that the copy has masked. A masked line that could stand for several is passed over."""
+    lines, others = (text.decode(errors="surrogateescape").split("\n") for text in (content, masked_copy))
+    gone = set(lines) - set(others)
+    for masked in (line for line in others if FORGOTTEN_MARK in line):
+        if len(fitting := [line for line in gone if is_masked_copy(masked.rstrip(), line.rstrip())]) == 1:
+            lines = [masked if line == fitting[0] else line for line in lines]
+    return "\n".join(lines).encode(errors="surrogateescape")

@@ -87,9 +87,14 @@ def stated_id(path: str) -> str:
         if b"\n---\n" not in content[3:]:
             content += file.read()
     try:
-        return parse(b"".join(content.partition(b"\n---\n")[:2]), path, 0)[0].id
+        return stated_session(content, path).id
     except CvError:
         return ""
+
+
+def stated_session(content: bytes, path: str) -> Session:
+    """Only the front matter is parsed, unless the file ends that in an unusual way."""
+    return parse(b"".join(content.partition(b"\n---\n")[:2]), path, 0)[0]
 
 
 def _id_in(path: str) -> str:

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from agent import agents
 from agent.transcripts.follower import Follower
+from backup.restore.forgotten import ForgetScreen
 from service.operations import forgetting
 from tests.support import CV, SAMPLES, files_holding, store
 from vault import paths, runs, times
 from vault.edit.forget import forget_plan
-from vault.edit.forget.returning_files import ForgetScreen
 from vault.events import Event, command_event
 from vault.index import storage
 from vault.projects import registry

@@ -11,7 +11,6 @@ from difflib import SequenceMatcher
 
 from vault import files, ids, paths, times
 from vault.edit.forget.forget_plan import Change, files_of, forgotten_entries
-from vault.edit.forget.returning_files import with_masked_lines
 from vault.edit.workspace import adopted_originals
 from vault.errors import CvError
 from vault.events import FORGOTTEN_MARK
@@ -20,7 +19,7 @@ from vault.memory.memory_file import MEMORY_FILE
 from vault.projects.registry import Project
 from vault.redaction import redact
 from vault.store import copies, exclusions, session_file
-from vault.store.forgotten_text import Mask
+from vault.store.forgotten_text import Mask, with_masked_lines
 
 # The path of each file that has arrived, by the id of its project here and its name in the vault.
 Arrived = Mapping[tuple[str, str], str]
