@@ -9,10 +9,10 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import archive as archives
 from backup import layout, sealed_file, sources, state
-from backup.archive import Archive, Manifest
-from backup.layout import Snapshot
+from backup.archive import Archive
 from backup.restore import forgotten, live_merge, unpacker
 from backup.restore.live_merge import FORGOTTEN, Origin, Staged, is_list
+from backup.restore.unpacker import Unpacker
 from backup.scratch import is_scratch, scratch_folder
 from backup.sealed_file import DamageError
 from vault import files, machines, paths, platform
@@ -85,7 +85,7 @@ class _Run:
         self._progress = progress
         self._projects: set[str] = set()
         self._names = archive.expected(sealed_file.key_id_of(key))
-        self._newest: dict[str, tuple[Staged, Snapshot, Manifest]] = {}
+        self._newest: dict[str, tuple[Staged, Unpacker]] = {}
 
     def stage_all(self, reference: str | None, project: str | None) -> list[Staged]:
         """Newest first."""
@@ -114,12 +114,11 @@ class _Run:
     def newest_copies(self, name: str) -> Iterator[tuple[Staged, bytes]]:
         """The file as each machine last had it. A session may have moved to another vault since."""
         folder = os.path.join(self._scratch, "copies")
-        for part, snapshot, manifest in self._newest.values():
-            same = (other for other in manifest.files if sources.identity(other) == sources.identity(name))
-            if found := name if name in manifest.files else next(same, None):
+        for part, source in self._newest.values():
+            same = (other for other in source.manifest.files if sources.identity(other) == sources.identity(name))
+            if found := name if name in source.manifest.files else next(same, None):
                 files.remove(os.path.join(folder, found))
-                entries = {found: manifest.files[found]}
-                if not unpacker.extract(self._archive, snapshot, entries, self._key, folder):
+                if not source.extract([found], folder):
                     yield part, files.read_bytes(os.path.join(folder, found))
 
     def _flushing(self, packs: Iterable[object], unit: str, total: int) -> Iterator[object]:
@@ -134,19 +133,18 @@ class _Run:
         part, wanted = None, set[str]()
         for name in history:
             try:
-                snapshot, manifest = self._archive.open(name, self._key)
+                source = Unpacker(self._archive, name, self._key)
             except DamageError as error:
                 self._archive.report(error)
                 continue
+            snapshot, held = source.snapshot, source.manifest.files.keys()
             if not part:
                 origin = Origin(snapshot.machine, snapshot.id, snapshot.time)
                 part = Staged(origin, files.make_folder(os.path.join(self._scratch, label)))
-                self._newest.setdefault(snapshot.machine, (part, snapshot, manifest))
-                lists = {file for file in manifest.files if paths.is_copy_of(file, FORGOTTEN)}
-                wanted = lists if only_lists else self._begin(part, snapshot, manifest, project)
-            entries = {file: manifest.files[file] for file in wanted & manifest.files.keys()}
-            broken = unpacker.extract(self._archive, snapshot, entries, self._key, part.folder, self._flushing)
-            whole = entries.keys() - broken
+                self._newest.setdefault(snapshot.machine, (part, source))
+                lists = {file for file in held if paths.is_copy_of(file, FORGOTTEN)}
+                wanted = lists if only_lists else self._begin(part, source, project)
+            whole = (wanted & held) - source.extract(wanted & held, part.folder, self._flushing)
             part.times |= dict.fromkeys(whole, snapshot.time)
             if snapshot.id != part.origin.id:
                 self.result.older += sorted(whole)
@@ -158,23 +156,20 @@ class _Run:
             self.forgotten |= part.forgotten
         return part
 
-    def _begin(self, part: Staged, snapshot: Snapshot, manifest: Manifest, project: str | None) -> set[str]:
+    def _begin(self, part: Staged, source: Unpacker, project: str | None) -> set[str]:
         """The files to unpack."""
-        self.result.snapshots.append(
-            {"id": snapshot.id, "time": snapshot.time, "machine": snapshot.machine, "host": manifest.host}
-        )
-        prefixes = self._vaults_called(project, part, snapshot, manifest) if project else ("",)
+        (machine, id, time), manifest = part.origin, source.manifest
+        self.result.snapshots.append({"id": id, "time": time, "machine": machine, "host": manifest.host})
+        prefixes = self._vaults_called(project, source, f"{part.folder}-projects") if project else ("",)
         for folder in manifest.folders:
             if folder.startswith(prefixes):
                 files.make_folder(part.path(folder))
         return {name for name in manifest.files if name.startswith(prefixes) or is_list(name)}
 
-    def _vaults_called(self, project: str, part: Staged, snapshot: Snapshot, manifest: Manifest) -> tuple[str, ...]:
-        vaults = {name.split("/")[1] for name in manifest.files if name.count("/") > 1}
+    def _vaults_called(self, project: str, source: Unpacker, folder: str) -> tuple[str, ...]:
+        vaults = {name.split("/")[1] for name in source.manifest.files if name.count("/") > 1}
         records = {vault: f"{sources.VAULTS}/{vault}/{registry.PROJECT_FILE}" for vault in vaults}
-        entries = {name: manifest.files[name] for name in records.values() if name in manifest.files}
-        folder = f"{part.folder}-projects"
-        unpacker.extract(self._archive, snapshot, entries, self._key, folder)
+        source.extract(source.manifest.files.keys() & records.values(), folder)
         wanted = {project.casefold()}
         with suppress(CvError):  # it need not be on this machine
             wanted.update(registry.named(project).all_ids)

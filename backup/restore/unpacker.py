@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import layout, sealed_file
 from backup.archive import Archive
-from backup.layout import Entry, Snapshot
+from backup.layout import Snapshot
 from backup.sealed_file import DamageError
 from vault import files
 from vault.errors import explain
@@ -70,47 +70,48 @@ def visit_packs(
             pool.shutdown(cancel_futures=True)
 
 
-def extract(
-    archive: Archive,
-    snapshot: Snapshot,
-    entries: dict[str, Entry],
-    key: X25519PrivateKey,
-    folder: str,
-    progress: Progress = silent,
-) -> set[str]:
-    """Write these files into the private `folder`. Returns those that are not whole, of which nothing is left."""
-    waiting: dict[str, list[_Part]] = defaultdict(list)  # by pack
-    for name, (_, extents) in entries.items():
-        position = 0
-        for pack, offset, length in extents:
-            waiting[pack].append(_Part(offset, length, name, position))
-            position += length
-    for parent in {name.rpartition("/")[0] for name in entries}:
-        files.make_folder(os.path.join(folder, parent))
+class Unpacker:
+    """The files of one snapshot. Opening a damaged one raises DamageError."""
 
-    def write_parts(pack: str, plain: BufferedIOBase) -> None:
-        waiting[pack] = [part for part in sorted(waiting[pack]) if not write(part, plain)]
+    def __init__(self, archive: Archive, name: str, key: X25519PrivateKey) -> None:
+        self._archive, self._key = archive, key
+        self.snapshot, self.manifest = archive.open(name, key)
 
-    def write(part: _Part, plain: BufferedIOBase) -> bool:
-        modified, extents = entries[part.name]
-        plain.seek(part.offset)
-        with _opened(f"{folder}/{part.name}", modified if len(extents) == 1 else None) as descriptor:
-            position, end = part.position, part.position + part.length
-            while position < end and (piece := memoryview(plain.read(min(end - position, _PIECE_BYTES)))):
-                while piece:
-                    written = os.pwrite(descriptor, piece, position)
-                    position, piece = position + written, piece[written:]
-        return position == end
+    def extract(self, names: Iterable[str], folder: str, progress: Progress = silent) -> set[str]:
+        """Write these files into the private `folder`. Returns those that are not whole, of which nothing is left."""
+        entries = {name: self.manifest.files[name] for name in names}
+        waiting: dict[str, list[_Part]] = defaultdict(list)  # by pack
+        for name, (_, extents) in entries.items():
+            position = 0
+            for pack, offset, length in extents:
+                waiting[pack].append(_Part(offset, length, name, position))
+                position += length
+        for parent in {name.rpartition("/")[0] for name in entries}:
+            files.make_folder(os.path.join(folder, parent))
 
-    visit_packs(archive, [(snapshot, pack) for pack in waiting], key, write_parts, progress)
-    broken = {part.name for parts in waiting.values() for part in parts}
-    for name, (modified, extents) in entries.items():
-        if name in broken:
-            files.remove(f"{folder}/{name}")
-        elif len(extents) != 1:
-            with _opened(f"{folder}/{name}", modified):
-                pass
-    return broken
+        def write_parts(pack: str, plain: BufferedIOBase) -> None:
+            waiting[pack] = [part for part in sorted(waiting[pack]) if not write(part, plain)]
+
+        def write(part: _Part, plain: BufferedIOBase) -> bool:
+            modified, extents = entries[part.name]
+            plain.seek(part.offset)
+            with _opened(f"{folder}/{part.name}", modified if len(extents) == 1 else None) as descriptor:
+                position, end = part.position, part.position + part.length
+                while position < end and (piece := memoryview(plain.read(min(end - position, _PIECE_BYTES)))):
+                    while piece:
+                        written = os.pwrite(descriptor, piece, position)
+                        position, piece = position + written, piece[written:]
+            return position == end
+
+        visit_packs(self._archive, [(self.snapshot, pack) for pack in waiting], self._key, write_parts, progress)
+        broken = {part.name for parts in waiting.values() for part in parts}
+        for name, (modified, extents) in entries.items():
+            if name in broken:
+                files.remove(f"{folder}/{name}")
+            elif len(extents) != 1:
+                with _opened(f"{folder}/{name}", modified):
+                    pass
+        return broken
 
 
 @contextmanager

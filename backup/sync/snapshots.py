@@ -8,8 +8,8 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from backup import layout, sources
 from backup.archive import Archive
-from backup.restore import unpacker
 from backup.restore.live_merge import FORGOTTEN, Origin, Staged
+from backup.restore.unpacker import Unpacker
 from backup.scratch import scratch_folder
 from backup.sync import admission, inventory, peers
 from backup.sync.exchange import Merge, Receipt
@@ -33,7 +33,8 @@ def waiting(archive: Archive, limit: Limit) -> list[str]:
 
 def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge: Merge) -> Receipt:
     """Unpacks only the files that have changed since the last snapshot that was taken from that machine."""
-    snapshot, manifest = archive.open(name, key)
+    source = Unpacker(archive, name, key)
+    snapshot, manifest = source.snapshot, source.manifest
     limit = peers.limit_for(snapshot.machine, limit)
     machines.learn(snapshot.machine, manifest.host)
     if len(manifest.files) > admission.MOST_FILES:
@@ -45,15 +46,11 @@ def take(archive: Archive, name: str, key: X25519PrivateKey, limit: Limit, merge
     versions = {file: ids.stable_id(json.dumps(entry)) for file, entry in manifest.files.items()}
     inner = {file: file.split("/", 2)[1:] for file in manifest.files if file.count("/") > 1}
 
+    def extract(names: list[str], folder: str) -> None:
+        if source.extract(names, folder):
+            raise CvError(f"Snapshot {snapshot.id} is damaged, and nothing was taken from it. {archive.problems[-1]}")
+
     with scratch_folder(paths.SYNC_SCRATCH()) as scratch:
-
-        def extract(names: list[str], folder: str) -> None:
-            entries = {file: manifest.files[file] for file in names}
-            if unpacker.extract(archive, snapshot, entries, key, folder):
-                raise CvError(
-                    f"Snapshot {snapshot.id} is damaged, and nothing was taken from it. {archive.problems[-1]}"
-                )
-
         small = {file for file, entry in manifest.files.items() if layout.size_of(entry) <= LARGEST_FILE}
         described = [file for file in inner if inner[file][1] == PROJECT_FILE or paths.is_copy_of(file, FORGOTTEN)]
         extract([file for file in described if file in small], aside := os.path.join(scratch, "records"))
