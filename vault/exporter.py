@@ -84,21 +84,18 @@ class Export:
             for project in self._projects:
                 shared = [project.file(memory_file.MEMORY_FILE), *paths.with_copies(project.file(links.LINKS_FILE))]
                 for name in filter(os.path.exists, shared):
-                    with open(name, "rb") as source:
-                        content = copies.masked(source.read(), name, KnownSecrets())
+                    content = copies.masked(files.read_bytes(name), name, KnownSecrets())
                     archive.writestr(f"{project.id}/{os.path.basename(name)}", content)
                 for entry in store.read(project):
                     archive.writestr(f"{project.id}/{paths.MEMORY}/{entry.id}.md", render(entry))
             for session in self.sessions:
-                name = queries.file_of(session)
-                with open(session.path, "rb") as source:
-                    content = session_file.committed(source.read())
+                content = session_file.committed(files.read_bytes(session.path))
                 if self._wanted.types:
                     content = markdown.render_session(session, self._events(session)).encode()
                 elif united := self._index.united_from(session):
                     found = [copies.read(path, main=path == session.path) for path in united]
                     content = copies.unite(found, exclusions.forgotten_ids()).render()
-                archive.writestr(name, copies.masked(content, session.path, KnownSecrets()))
+                archive.writestr(queries.file_of(session), copies.masked(content, session.path, KnownSecrets()))
 
 
 def write_timeline(index: Index, events: list[Event], project: Project, path: str) -> None:

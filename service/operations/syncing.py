@@ -178,10 +178,11 @@ def _exchange(wire: Wire, peer: Peer, *, inherits: bool) -> Synced:
         peers.note(peer.key, limit=end.limit, program=peer.program, machine=end.machine)
     # Whoever has forgotten something goes first, so that it is erased there before it could be sent back.
     gives = digest_of(forgets_for(end.limit)) != peer.told
-    done: dict[bool, list[Receipt]] = {True: [], False: []}
+    given: list[Receipt] = []
+    taken: list[Receipt] = []
     for number in range(MOST_ROUNDS):
         wire.send({"step": _TAKE if gives else _GIVE})
-        done[gives].append(receipt := _round(end, gives=gives))
+        (given if gives else taken).append(receipt := _round(end, gives=gives))
         notices += [f"On {name}: {text}" if gives else text for text in receipt.notices]
         if number and not receipt.again:
             break
@@ -189,9 +190,9 @@ def _exchange(wire: Wire, peer: Peer, *, inherits: bool) -> Synced:
     wire.send({"step": _DONE})
     peers.note(peer.key, synced=times.now(), told=end.told, error="")
     wire.receive({})
-    given, taken = (sum(receipt.files for receipt in done[way]) for way in (True, False))
-    there, here = (sum(receipt.erased for receipt in done[way]) for way in (True, False))
-    return Synced(peer.key, name, taken, given, here, there, wire.bytes_moved, tuple(dict.fromkeys(notices)))
+    took, gave = sum(each.files for each in taken), sum(each.files for each in given)
+    here, there = sum(each.erased for each in taken), sum(each.erased for each in given)
+    return Synced(peer.key, name, took, gave, here, there, wire.bytes_moved, tuple(dict.fromkeys(notices)))
 
 
 def _prepared(wire: Wire, limit: Limit) -> End:

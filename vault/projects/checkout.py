@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
 from vault import files, platform
@@ -52,18 +53,24 @@ class Checkout:
         """What git prints, or nothing if it fails or is missing."""
         if not self.git_dir:
             return ""
+        try:
+            status, printed, _ = self.run_git(arguments, patience=30)
+        except OSError:
+            return ""
+        return printed.decode(errors="replace").rstrip("\n") if status == 0 else ""
+
+    def run_git(self, arguments: Sequence[str], given: bytes = b"", *, patience: int) -> tuple[int, bytes, bytes]:
+        """Its exit status, output and complaints. After `patience` seconds, it raises TimeoutError."""
         import subprocess
 
         # A repository's own settings could make a read-only command run a program or rewrite the index.
         command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false", *arguments]
-        environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+        env = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
         try:
-            result = subprocess.run(
-                command, cwd=self.root, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
-            )
-        except (OSError, subprocess.TimeoutExpired):
-            return ""
-        return result.stdout.decode(errors="replace").rstrip("\n") if result.returncode == 0 else ""
+            ran = subprocess.run(command, cwd=self.root, env=env, input=given, capture_output=True, timeout=patience)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError from None
+        return ran.returncode, ran.stdout, ran.stderr
 
 
 def find(folder: str) -> Checkout:

@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import Any
 
 from vault import files, ids, paths, times
-from vault.errors import CvError, DamagedFileError
+from vault.errors import CvError
 from vault.events import Session
 from vault.projects import checkout, folder_marks
 from vault.projects.checkout import Checkout
@@ -37,10 +37,8 @@ class Project:
     @property
     def record(self) -> dict[str, Any]:
         if self._record is None:
-            try:
-                self._record = files.read_json(self.file(PROJECT_FILE), {})
-            except DamagedFileError:  # its sessions still open; `update` refuses to overwrite it
-                self._record = {}
+            # With a damaged one its sessions still open, and `update` refuses to overwrite it.
+            self._record = files.read_expendable(self.file(PROJECT_FILE))
         return self._record
 
     @property

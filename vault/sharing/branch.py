@@ -3,17 +3,15 @@
 Only git's plumbing is used, so the working tree, the index and the user's branches stay as they are.
 """
 
-import os
 import random
 import re
-import subprocess
 import time
 from collections.abc import Collection
 from typing import NamedTuple
 
 from vault import times
 from vault.errors import CvError
-from vault.projects.checkout import REPOSITORY_VARIABLES, Checkout, normalise_remote
+from vault.projects.checkout import Checkout, normalise_remote
 from vault.store.sanitizer import clean_text
 from vault.text.lines import clip
 
@@ -110,20 +108,12 @@ class Branch:
 
     def _git(self, *arguments: str, given: bytes = b"") -> bytes:
         """Git asks for a password on the terminal itself."""
-        environment = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
-        command, failed = ["git", "-c", "core.fsmonitor=false", *arguments], f"`git {arguments[0]}`"
+        failed = f"`git {arguments[0]}`"
         try:
-            result = subprocess.run(
-                command,
-                cwd=self._place.root,
-                env=environment,
-                input=given,
-                capture_output=True,
-                timeout=PATIENCE_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
+            status, printed, complaints = self._place.run_git(arguments, given, patience=PATIENCE_SECONDS)
+        except TimeoutError:
             raise CvError(f"{failed} did not finish. Check that you can reach {self.address}.") from None
-        if result.returncode:
-            said = clip(clean_text(result.stderr.decode(errors="replace")), 400)
+        if status:
+            said = clip(clean_text(complaints.decode(errors="replace")), 400)
             raise CvError(f"{failed} failed for {self.address}. Mend what git reports, then try again.\n  {said}")
-        return result.stdout
+        return printed
