@@ -19,13 +19,18 @@ class Scan(NamedTuple):
     unreadable: list[OSError]
 
 
+def in_vault(name: str) -> str:
+    """The rest of a name that starts with `vaults/ID/`."""
+    return name.split("/", 2)[2]
+
+
 def is_session(name: str) -> bool:
     return paths.is_session_file(name.split("/", 2)[-1])
 
 
 def identity(name: str) -> str:
     """A session is the same in whichever vault it has been moved to."""
-    return name.split("/", 2)[2] if is_session(name) else name
+    return in_vault(name) if is_session(name) else name
 
 
 def stamp(status: os.stat_result) -> str:

@@ -11,6 +11,7 @@ from functools import lru_cache
 # Inside each vault.
 SESSIONS, CHATS, DOCUMENTS = SESSION_FOLDERS = ("sessions", "imports/browser", "imports/documents")
 MEMORY = "memory"
+DERIVED_FOLDERS = ("exports", "index")
 
 
 def user_data() -> str:

@@ -111,7 +111,7 @@ def place(staged: list[Staged], forgotten: set[str], notices: list[str], standin
 def _mask_alike(part: Staged, vault: str, names: list[str], news: set[str]) -> None:
     """Where another machine has since masked text in memory or links, merging would keep the line both ways."""
     for name in names:
-        local = part.homes[vault].file(name.split("/", 2)[2])
+        local = part.homes[vault].file(sources.in_vault(name))
         if f"file:{ids.stable_id(name.partition('/')[2])}" in news and os.path.isfile(local):
             masked = with_masked_lines(files.read_bytes(local), files.read_bytes(part.path(name)))
             folders.write_through_links(local, masked)
@@ -134,7 +134,7 @@ def _place_vault(
                 notices.append(f"{project.file(file)} was damaged, and is now {file}.damaged.")
             _set_aside_if_damaged(os.path.join(folder, file), read)
         changed = sum(
-            _place_whole(part.path(name), project.file(name.split("/", 2)[2]), name)
+            _place_whole(part.path(name), project.file(sources.in_vault(name)), name)
             for name in names
             if os.path.exists(part.path(name))
         )
@@ -157,7 +157,7 @@ def _set_aside_if_damaged(path: str, read: Callable[[str], object]) -> bool:
 
 
 def _clashes_with_nothing(names: list[str], record: dict[str, object]) -> bool:
-    sessions = {name.split("/", 2)[2] for name in names}
+    sessions = {sources.in_vault(name) for name in names}
     for project in registry.all_projects():
         if project.name.casefold() == str(record.get("name")).casefold():
             return False

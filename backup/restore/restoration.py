@@ -158,8 +158,9 @@ class _Run:
 
     def _begin(self, part: Staged, source: Unpacker, project: str | None) -> set[str]:
         """The files to unpack."""
-        (machine, id, time), manifest = part.origin, source.manifest
-        self.result.snapshots.append({"id": id, "time": time, "machine": machine, "host": manifest.host})
+        origin, manifest = part.origin, source.manifest
+        described = {"id": origin.id, "time": origin.time, "machine": origin.machine, "host": manifest.host}
+        self.result.snapshots.append(described)
         prefixes = self._vaults_called(project, source, f"{part.folder}-projects") if project else ("",)
         for folder in manifest.folders:
             if folder.startswith(prefixes):

@@ -75,7 +75,7 @@ def turn_away(part: Staged, limit: Limit) -> list[str]:
     entries = {each.id for project in outside for each in store.copies(project)}
     notices = []
     for name in list(part.times):
-        path, inner = part.path(name), name.split("/", 2)[2]
+        path, inner = part.path(name), sources.in_vault(name)
         try:
             if inner == links.LINKS_FILE:
                 given = links.read_links_file(path)

@@ -2,6 +2,7 @@
 
 import os
 
+from backup import sources
 from backup.restore import live_merge
 from backup.restore.live_merge import Staged
 from backup.sync import admission
@@ -35,7 +36,7 @@ def _heed(part: Staged, news: set[str], limit: Limit, notices: list[str]) -> int
     if allowed != news:
         notices.append("Something that was forgotten there lies outside this sync's limit, and stays here.")
     arrived = {
-        (part.homes[vault].id, name.split("/", 2)[2]): part.path(name)
+        (part.homes[vault].id, sources.in_vault(name)): part.path(name)
         for vault, names in part.vaults().items()
         for name in names
     }

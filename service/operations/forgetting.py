@@ -198,7 +198,7 @@ def _finish(changes: list[Change]) -> None:
 
 def _clear_copies(mask: Mask | None, *, in_a_sync: bool = False) -> None:
     """A sync still needs what it has brought, and removes that itself."""
-    derived = [project.file(name) for project in all_projects() for name in forget_plan.DERIVED_FOLDERS]
+    derived = [project.file(name) for project in all_projects() for name in paths.DERIVED_FOLDERS]
     derived += [path for path in paths.marked(paths.DELETED) if not (in_a_sync and path == paths.SYNC_SCRATCH())]
     derived += filter(files.is_abandoned, _temporary_files())
     for path in derived:

@@ -24,7 +24,6 @@ from vault.store.copies import Standing
 Order = Standing | Literal["by time"]
 
 _NOT_COPIED = (PROJECT_FILE, links.LINKS_FILE, MEMORY_FILE, *exclusions.LISTS)
-_DERIVED_FOLDERS = ("exports/", "index/")
 
 
 def merge_vault(folder: str, project: Project, local: Order = "equal") -> int:
@@ -42,7 +41,7 @@ def merge_vault(folder: str, project: Project, local: Order = "equal") -> int:
     changed = merge_folder(folder, project, by_time=local == "by time")
     for file in _files_in(folder):
         source, target = os.path.join(folder, file), project.file(file)
-        if file in _NOT_COPIED or f"{file}/".startswith(_DERIVED_FOLDERS):
+        if file in _NOT_COPIED or file.partition("/")[0] in paths.DERIVED_FOLDERS:
             continue
         if os.path.islink(source) and not os.path.realpath(source).startswith(os.path.realpath(folder) + os.sep):
             changed += _keep_link(source, file, project, str(record.get("name") or os.path.basename(folder)))

@@ -6,7 +6,7 @@ import shutil
 from itertools import product
 
 from vault import files, ids, paths
-from vault.edit.forget.forget_plan import DERIVED_FOLDERS, Change, Target, all_files, new_ids
+from vault.edit.forget.forget_plan import Change, Target, all_files, new_ids
 from vault.edit.workspace import adopted_originals
 from vault.memory import memory_file
 from vault.projects.registry import PERSONAL_ID, Project, all_projects
@@ -22,7 +22,7 @@ def apply(target: Target, changes: list[Change]) -> None:
     if renamed := new_ids(changes):
         _keep_endings(renamed, changes)
     for project in all_projects():
-        for original, derived in product(adopted_originals(project), DERIVED_FOLDERS):
+        for original, derived in product(adopted_originals(project), paths.DERIVED_FOLDERS):
             shutil.rmtree(os.path.join(original, derived), ignore_errors=True)  # ContextVault's tools make it again
     for change in changes:
         if os.path.exists(change.path):  # else it was a second way to a file that is done

@@ -16,6 +16,7 @@ from vault.index.database import open_index
 from vault.memory import memory_file, store
 from vault.memory.entry import ACCEPTED, Entry, render
 from vault.memory.entry_merge import surviving
+from vault.paths import DERIVED_FOLDERS
 from vault.projects import checkout
 from vault.projects.registry import PERSONAL_ID, PROJECT_FILE, Project, all_projects
 from vault.store import chat_ids, copies, exclusions, markdown, session_file
@@ -23,7 +24,6 @@ from vault.store.exclusions import LISTS, is_list
 from vault.store.forgotten_text import Mask
 from vault.store.sanitizer import clean_title
 
-DERIVED_FOLDERS = ("exports", "index")
 _HEAD_BYTES = 8192
 _MOST_UNSEEN_MASKINGS = 3
 _HEADER_FIELDS = ("title", "source", *(name for name in Session.DETAILS if name not in ("kind", "parent")))
