@@ -1,14 +1,15 @@
-"""Endpoints, and the parameters of a call to one, read as the library's own values."""
+"""What an endpoint is made of: its address, a call's parameters as the library's own values, and its answer."""
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from service.operations import references
 from service.operations.caller import Caller
 from service.operations.grants import Client
+from vault import paths
 from vault.errors import CvError, UsageError
 from vault.events import Event, Session
 from vault.index.database import Index
@@ -133,6 +134,14 @@ class _AppUser(Caller):
 
     def ask(self, question: str, *, secret: bool = False) -> str:
         return self._call.required("code")
+
+
+@dataclass(frozen=True)
+class Download:
+    """An answer that is a file. A job writes it to `path`, in the cache, and the browser saves it as `name`."""
+
+    name: str
+    path: str = field(default_factory=lambda: paths.DOWNLOADS(os.urandom(8).hex()))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import multiprocessing
+import os
 import signal
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,14 +13,14 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 
 from service.operations.grants import Client, NotGrantedError
 from service.web import uploads
-from service.web.calls import Call, Endpoint
-from service.web.downloads import Download
+from service.web.calls import Call, Download, Endpoint
 from vault.errors import BusyError, CvError, UsageError, for_a_client
 
 LARGEST_BODY = 16 * 1024**2
@@ -143,9 +144,16 @@ def _failure(status: int, reason: str) -> Answer:
 
 
 def _response(answer: Answer) -> Response:
-    if isinstance(answer.body, Download):
-        return answer.body.response()
-    return Response(answer.body, answer.status, media_type="application/json")
+    if isinstance(answer.body, str):
+        return Response(answer.body, answer.status, media_type="application/json")
+    file = open(answer.body.path, "rb")  # noqa: SIM115
+    os.unlink(answer.body.path)  # now, so that nothing is left if the download is broken off
+    return StreamingResponse(
+        iter(partial(file.read, 1024**2), b""),
+        headers={"Content-Disposition": f'attachment; filename="{answer.body.name}"'},
+        media_type="application/octet-stream",
+        background=BackgroundTask(file.close),
+    )
 
 
 async def _job(endpoint: Endpoint, values: dict[str, Any], client: Client | None) -> AsyncIterator[str | Answer]:

@@ -5,6 +5,7 @@ import errno
 import multiprocessing
 import os
 import secrets
+import shutil
 import signal
 import socket
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from service.web import app_window, downloads, instance, responses, safe_html, uploads
+from service.web import app_window, instance, responses, safe_html, uploads
 from service.web.calls import Call
 from service.web.change_feed import Watcher
 from service.web.guard import STATIC_PATH, Guard
@@ -40,7 +41,7 @@ def serve(port: int | None, idle_seconds: float, ready: Callable[[Server], None]
     if home := os.environ.get("CV_HOME"):
         os.environ["CV_HOME"] = os.path.abspath(os.path.expanduser(home))
     os.chdir(os.sep)
-    downloads.clear()
+    shutil.rmtree(paths.DOWNLOADS(), ignore_errors=True)  # those that nobody fetched
     # Uvicorn shuts down on these, then raises them again.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: None)
@@ -51,7 +52,7 @@ def serve(port: int | None, idle_seconds: float, ready: Callable[[Server], None]
         finally:
             for job in multiprocessing.active_children():
                 job.join()
-            downloads.clear()
+            shutil.rmtree(paths.DOWNLOADS(), ignore_errors=True)
 
 
 def _listen(port: int | None) -> socket.socket:

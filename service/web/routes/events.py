@@ -4,8 +4,7 @@ import json
 
 from service.operations import endings, entries
 from service.web import event_json
-from service.web.calls import Call, endpoint
-from service.web.downloads import Download
+from service.web.calls import Call, Download, endpoint
 from vault import exporter, files
 from vault.entries import lists
 from vault.entries.typeahead import search_so_far

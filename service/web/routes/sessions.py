@@ -2,8 +2,7 @@
 
 from service.operations import forgetting, transfers
 from service.web import event_json
-from service.web.calls import Call, endpoint
-from service.web.downloads import Download
+from service.web.calls import Call, Download, endpoint
 from vault import exporter, files
 from vault.edit import project_changes, user_links
 from vault.errors import UsageError
