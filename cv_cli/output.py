@@ -98,12 +98,13 @@ def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(value, default=lambda item: item.as_json()) + "\n")
 
 
-def result(value: object, text: str, *, as_json: bool) -> None:
+def result(value: object, *lines: str, as_json: bool) -> None:
     """Print a result for a program, or else in words."""
     if as_json:
         print_json(value)
     else:
-        say(text)
+        for line in lines:
+            say(line)
 
 
 def table(rows: list[list[str]]) -> None:

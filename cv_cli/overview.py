@@ -27,9 +27,8 @@ def show() -> None:
     for projects in scopes if project or registry.all_projects() else ():
         index = lookup.open_checked(projects)
         if threads := finder.recent(index, projects, SHOWN + 1):
-            output.say(
-                output.styled(f"Recent threads in {projects[0].name if projects else 'all projects'}\n", output.DIM)
-            )
+            place = projects[0].name if projects else "all projects"
+            output.say(output.styled(f"Recent threads in {place}\n", output.DIM))
             thread_view.print_threads(index, threads[:SHOWN], projects=not projects)
             listing = "cv list --threads" if projects else "cv list --threads --all"
             more = f"`{listing}` has older ones. " if len(threads) > SHOWN else ""

@@ -1,7 +1,6 @@
 """What `cv run`, `cv switch` and `cv continue` share: the flag for fail-over, and ending as the program did."""
 
 import os
-import sys
 import termios
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,8 +35,7 @@ def run_and_exit(command: list[str], then: str | None, start: Callable[[Terms], 
 def _tell(notice: str) -> None:
     """A closed or hung-up stderr must not change the exit status."""
     with suppress(OSError):
-        if sys.stderr:
-            output.notice(notice)
+        output.notice(notice)
 
 
 def _ask(question: str) -> bool:

@@ -58,13 +58,9 @@ def _now(args: Arguments) -> None:
 
     outcome = back_up_now()
     output.notices(outcome.notices)
-    if args.json:
-        output.print_json(outcome._asdict())
-    elif outcome.created:
+    told = f"Nothing has changed since snapshot {outcome.snapshot}."
+    if outcome.created:
         stored = "in full" if outcome.full else f"{outcome.changed:,} changed"
-        output.say(
-            f"Snapshot {outcome.snapshot} holds {output.count(outcome.files, 'file')} ({stored}); "
-            f"{output.size(outcome.bytes_written)} written and read back."
-        )
-    else:
-        output.say(f"Nothing has changed since snapshot {outcome.snapshot}.")
+        files, size = output.count(outcome.files, "file"), output.size(outcome.bytes_written)
+        told = f"Snapshot {outcome.snapshot} holds {files} ({stored}); {size} written and read back."
+    output.result(outcome._asdict(), told, as_json=args.json)

@@ -39,15 +39,14 @@ def run(args: Arguments) -> None:
     entries, note = list({entry.id: entry for entry in named}.values()), " ".join(words)
     results = endings.close(caller, entries, note)
     closed = list(filter(None, results))
-    if args.json:
-        output.print_json(closed)
-        return
+    lines = []
     for entry, ending in zip(entries, results, strict=True):
         what = f"{entry.type} [{ids.citation(entry.id)}]"
         told = f"Closed {what}" if ending else f"The {what} is already {entry.state}"
-        output.say(f"{told}: {output.one_line(entry.text, 100)}")
+        lines.append(f"{told}: {output.one_line(entry.text, 100)}")
     if note.strip():
-        output.say(f"Note: {output.one_line(closed[0].text, 100)}" if closed else "The note is logged by itself.")
+        lines.append(f"Note: {output.one_line(closed[0].text, 100)}" if closed else "The note is logged by itself.")
+    output.result(closed, *lines, as_json=args.json)
 
 
 def _further_entry(caller: CommandCaller, word: str, near: list[Project]) -> Event | None:

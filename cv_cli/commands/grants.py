@@ -56,11 +56,8 @@ def _revoke(args: Arguments) -> None:
 def _report(args: Arguments, verb: str, *results: Grant | None) -> None:
     if not (changed := list(filter(None, results))):
         output.notice("Nothing was granted.")
-    if args.json:
-        output.print_json(changed)
-    else:
-        for grant in changed:
-            output.say(f"{verb} [{grant.id}]: {grant.client} to {grant.access} {_target(grant)}.")
+    lines = [f"{verb} [{grant.id}]: {grant.client} to {grant.access} {_target(grant)}." for grant in changed]
+    output.result(changed, *lines, as_json=args.json)
 
 
 def _client(typed: str) -> Client:

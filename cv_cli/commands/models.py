@@ -37,13 +37,11 @@ def configure(parser: Parser) -> None:
 
 def _list(args: Arguments) -> None:
     order, embedding = model_choice.described(), settings().models.embedding_model
-    if args.json:
-        output.print_json({"order": order, "embeddings": embedding or None})
-        return
-    for number, name in enumerate([*order, f"{model_choice.NO_MODEL}: quotes chosen by their wording"], 1):
-        output.say(f"{number}. {name}")
+    names = [*order, f"{model_choice.NO_MODEL}: quotes chosen by their wording"]
+    lines = [f"{number}. {name}" for number, name in enumerate(names, 1)]
     if embedding:
-        output.say(f"Memory is also found by meaning, with {embedding} (Ollama).")
+        lines.append(f"Memory is also found by meaning, with {embedding} (Ollama).")
+    output.result({"order": order, "embeddings": embedding or None}, *lines, as_json=args.json)
 
 
 def _use(args: Arguments) -> None:
@@ -79,11 +77,9 @@ def _test(args: Arguments) -> int:
     from vault.llm import model_settings
 
     results = list(model_settings.try_each())
-    if args.json:
-        output.print_json([{"model": name, "failure": failure or None} for name, failure in results])
-    else:
-        for name, failure in results:
-            output.say(f"{name}: {failure or 'it answers.'}")
+    lines = [f"{name}: {failure or 'it answers.'}" for name, failure in results]
+    facts = [{"model": name, "failure": failure or None} for name, failure in results]
+    output.result(facts, *lines, as_json=args.json)
     if not results:
         output.notice("No model is named, so none was called.")
     return int(any(failure for _, failure in results))

@@ -70,8 +70,9 @@ def _base() -> str:
 
 
 def _data_folders() -> dict[str, str]:
-    names = {browser: name for browser, names in _BROWSERS.items() if (name := names[platform.MACOS])}
-    return {browser: path for browser, name in names.items() if os.path.isdir(path := os.path.join(_base(), name))}
+    names = {browser: on_mac if platform.MACOS else on_linux for browser, (on_linux, on_mac) in _BROWSERS.items()}
+    folders = {browser: os.path.join(_base(), name) for browser, name in names.items() if name}
+    return {browser: folder for browser, folder in folders.items() if os.path.isdir(folder)}
 
 
 def _manifest_in(folder: str) -> str:

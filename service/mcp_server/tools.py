@@ -71,15 +71,14 @@ def search(client: Client, text: str, project: str, types: Sequence[str], since:
 def brief(client: Client, subject: str, thread: str, project: str, budget: int) -> str:
     if grants.is_personal_memory(project):
         raise UsageError("Once granted, personal memory is part of every brief. Leave `project` out.")
-    subject, others = subject.strip(), replies.framed([], "Other threads are recent too. `threads` lists them.")
-    if not (subject or thread.strip()):
+    subject, thread = subject.strip(), thread.strip()
+    others = replies.framed([], "Other threads are recent too. `threads` lists them.")
+    if not (subject or thread):
         budget = max(budget - replies.size(others) // BYTES_PER_TOKEN, SMALLEST_BUDGET)
-    made, found, _, rivals, *_ = briefs.make(
-        client, project, session=thread.strip(), query=subject, onwards=True, budget=budget, target=layout.MCP
-    )
-    if made and found:
-        return made.text + others if rivals and not thread.strip() else made.text
-    return "Nothing in this project bears on that. Try other words." if subject and found else NOTHING_CAPTURED
+    made = briefs.make(client, project, session=thread, query=subject, onwards=True, budget=budget, target=layout.MCP)
+    if made.brief and made.project:
+        return made.brief.text + others if made.rivals and not thread else made.brief.text
+    return "Nothing in this project bears on that. Try other words." if subject and made.project else NOTHING_CAPTURED
 
 
 def threads(client: Client, project: str, page: int) -> str:

@@ -185,8 +185,7 @@ def request(client: Client, asked_for: str, access: Access, reason: str = "") ->
 def approve(grant_id: str, scope: str, seconds: float | None = DEFAULT_SECONDS) -> Grant:
     """Stores the yes that `consent` has had from the user. `scope` is `scope_named(asked_for)`, as shown to them."""
     with _changing() as grants:
-        asked = _take(grants, grant_id, (PENDING, DENIED))
-        return _add_granted(grants, asked, scope, seconds)
+        return _add_granted(grants, _take_request(grants, grant_id), scope, seconds)
 
 
 def give(client: Client, scope: str, access: Access, seconds: float | None = DEFAULT_SECONDS) -> Grant:
@@ -198,7 +197,7 @@ def give(client: Client, scope: str, access: Access, seconds: float | None = DEF
 
 def deny(grant_id: str) -> Grant:
     with _changing() as grants:
-        grants.append(replace(_take(grants, grant_id, (PENDING, DENIED)), state=DENIED, expires=_in(DENIAL_SECONDS)))
+        grants.append(replace(_take_request(grants, grant_id), state=DENIED, expires=_in(DENIAL_SECONDS)))
         return grants[-1]
 
 
@@ -217,7 +216,10 @@ def remove_all(client: Client) -> None:
 
 
 def find(grant_id: str) -> Grant:
-    return _take(listed(), grant_id, (PENDING, GRANTED, DENIED))
+    for grant in listed():
+        if grant.id == grant_id.strip("[] ").lower():
+            return grant
+    raise CvError(f"No request has the id '{grant_id}'. It may have expired: `cv grants` lists them.")
 
 
 def scope_named(name_or_path: str) -> str:
@@ -282,11 +284,8 @@ def _add_granted(grants: list[Grant], asked: Grant, scope: str, seconds: float |
     return granted
 
 
-def _take(grants: list[Grant], grant_id: str, states: tuple[str, ...]) -> Grant:
-    found = next((grant for grant in grants if grant.id == grant_id.strip("[] ").lower()), None)
-    if not found:
-        raise CvError(f"No request has the id '{grant_id}'. It may have expired: `cv grants` lists them.")
-    if found.state not in states:
+def _take_request(grants: list[Grant], grant_id: str) -> Grant:
+    if (found := find(grant_id)).state not in (PENDING, DENIED):
         raise CvError(f"{found.id} is granted already. `cv grants revoke {found.id}` ends it.")
     grants.remove(found)
     return found

@@ -24,11 +24,11 @@ NO_CONVERSATIONS = ("log", "terminal", "document")  # the kinds of session that 
 def resolve(caller: Caller, index: Index, reference: str, near: list[Project]) -> Session | Event:
     """Looks in an index that the caller has opened. To a client, another project's id is the same as nobody's."""
     if reference == LATEST:
-        # With no conversation, there may still be a log or a document.
-        if latest := latest_conversation(caller, index, near) or next(
-            (session for session in index.sessions(Filter(near)) if session.kind != SHARED), None
-        ):
+        if latest := latest_conversation(caller, index, near):
             return latest
+        for session in index.sessions(Filter(near)):  # with no conversation, there may still be a log or a document
+            if session.kind != SHARED:
+                return session
         raise CvError("Nothing has been captured in this project yet. `cv list --all` lists every session.")
     try:
         return index.resolve(reference, near)

@@ -97,18 +97,13 @@ class Launcher(Step):
         if _entry().is_dir():
             shutil.rmtree(_entry())
         files.remove(str(_entry()))
-        files.remove(str(_icon()))
+        files.remove(paths.ICON())
 
 
 def _entry() -> Path:
     if platform.MACOS:
         return Path.home() / "Applications" / "ContextVault.app"
     return Path(paths.user_data(), "applications", "contextvault.desktop")
-
-
-def _icon() -> Path:
-    """A copy, since the installed one moves when an upgrade changes Python's version."""
-    return Path(paths.ICON())
 
 
 def _contents() -> dict[Path, bytes]:
@@ -133,12 +128,13 @@ def _contents() -> dict[Path, bytes]:
         "Name": "ContextVault",
         "Comment": "Read, search and hand off your coding agents' sessions",
         "Exec": " ".join(map(_quoted, command)),
-        "Icon": str(_icon()),
+        "Icon": paths.ICON(),
         "Categories": "Development;",
         "Terminal": "false",
     }
     lines = [f"{name}={value}".replace("\\", "\\\\").replace("\n", "\\n") for name, value in fields.items()]
-    return {_entry(): os.fsencode("\n".join(["[Desktop Entry]", *lines, ""])), _icon(): ICON.read_bytes()}
+    # The icon is a copy, since the installed one moves when an upgrade changes Python's version.
+    return {_entry(): os.fsencode("\n".join(["[Desktop Entry]", *lines, ""])), Path(paths.ICON()): ICON.read_bytes()}
 
 
 def _quoted(argument: str) -> str:
