@@ -45,9 +45,6 @@ class Run:
         self.unstored = ""  # another program's masked output, as a session file, if the vault could not take it
         self.failure = ""  # why capture is behind
 
-    def __repr__(self) -> str:
-        return f"Run({self.agent!r}, {self.folder!r})"
-
     @property
     def pid(self) -> int:
         return int(self.processes[0][0]) if self.processes else 0
@@ -65,6 +62,15 @@ class Run:
     def earliest_start(self) -> float:
         """When it began, by the clock as it was then or, if that has been set back, as it is now."""
         return min(self.started, time.time() - self.age())
+
+    def note_process(self, pid: int) -> None:
+        """Count it among the run's `processes`, unless it is gone."""
+        import psutil
+
+        with suppress(psutil.Error):
+            by_pid = {known[0]: known for known in self.processes}
+            by_pid[pid] = [pid, platform.process_start(pid)]
+            self.processes = list(by_pid.values())
 
     def note_own_pid(self) -> None:
         """In the process that is about to become the agent, and until then holds the locks: no kill comes between.
@@ -126,7 +132,7 @@ class Run:
             self.save()
             if self.path:
                 return
-        stale = load(self.path) if self.path else None
+        stale = load(self.path)
         try:
             for lock in self._register_in_spare().values():
                 os.close(lock)
@@ -191,7 +197,7 @@ def current_session(root: str) -> str:
 
 
 def load(path: str) -> Run | None:
-    """A run whose record is missing or damaged has no `agent`. None if it has just been removed."""
+    """A run whose record is missing or damaged has no `agent`. None if there is none at that path."""
     run = Run()
     try:
         run.started = os.stat(path).st_mtime

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from agent.adapter.options import Launch, has_option, plain_words, take_option
 from vault import files, paths, platform
+from vault.errors import CvError
 from vault.runs import Run
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from agent.adapter.instructions import Handoff
     from agent.adapter.reader import Reader
     from agent.adapter.writer import Writer
+    from vault.events import Session
 
 
 class McpSettings:
@@ -149,6 +151,13 @@ class Agent:
     def reader(self, transcript: str) -> Reader:
         reader_class: type[Reader] = _imported(self.reader_class)
         return reader_class(transcript)
+
+    def peek(self, transcript: str) -> Session | None:
+        """Its session. None if it does not tell yet, or cannot be read: an import says why."""
+        try:
+            return self.reader(transcript).peek()
+        except (OSError, CvError):
+            return None
 
     def writer(self, launch: Launch) -> Writer | None:
         """What writes a conversation as a session of its own. An agent without one gets the brief by `hand_off`."""

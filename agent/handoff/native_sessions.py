@@ -17,11 +17,10 @@ def find(agent: Agent, choice: str, folder: str) -> Native:
     run = _probe(agent, choice)
     found = agent.changed_since(0) if choice == LATEST else agent.states(agent.transcripts_of(run, lambda _: True))
     for transcript, _, _ in sorted(found, key=lambda state: state[1], reverse=True):
-        with suppress(OSError, CvError):
-            if not (session := agent.reader(transcript).peek()) or session.kind == "subagent":
-                continue
-            if is_same_folder(session.cwd, folder) if choice == LATEST else session.native_id == choice:
-                return Native(session.native_id, transcript)
+        if not (session := agent.peek(transcript)) or session.kind == "subagent":
+            continue
+        if is_same_folder(session.cwd, folder) if choice == LATEST else session.native_id == choice:
+            return Native(session.native_id, transcript)
     raise CvError("cv cannot find that session among its transcripts.")
 
 

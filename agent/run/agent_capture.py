@@ -68,8 +68,8 @@ class LimitWatch:
 
 
 def follow(agent: Agent, run: Run, pid: int, inbox: int, limit_watch: LimitWatch) -> Report:
-    matcher = Matcher(agent, run)
-    matcher.watch_from_start(pid)
+    matcher = Matcher(agent, run, wrapper=os.getppid())
+    run.note_process(pid)
     save_quietly(run)
     # A thread of its own, so that no session comes and goes unseen while storing waits for a lock.
     observer = threading.Thread(target=_observe_until_ended, args=[matcher, run, inbox], daemon=True)

@@ -15,7 +15,6 @@ from agent.adapter import announcements
 from agent.adapter.base import Agent
 from agent.run.inventory import Inventory
 from vault import platform, runs
-from vault.errors import CvError
 from vault.events import Session
 from vault.projects import checkout
 from vault.runs import Run
@@ -26,26 +25,16 @@ _SHELLS = ("sh", "bash", "dash", "zsh")  # an agent may be a script
 
 
 class Matcher:
-    def __init__(self, agent: Agent, run: Run) -> None:
+    def __init__(self, agent: Agent, run: Run, *, wrapper: int = 0) -> None:
+        """`wrapper` is the pid of the run's wrapper, if this process has watched the run from its start."""
         self._agent = agent
         self._run = run
         self._holders: list[psutil.Process] = []
         self._searched: list[str] = []  # the ids that `_folders` were searched for
         self._folders: dict[str, int] = {}
-        self._wrapper = 0  # its pid, if this process has watched the run from its start
+        self._wrapper = wrapper
         self._has_rival = False
         self.unclaimed = 0  # sessions that may be the run's, and were left
-
-    def watch_from_start(self, pid: int) -> None:
-        """For the watcher, which is the wrapper's child."""
-        self._wrapper = os.getppid()
-        self.watch(pid)
-
-    def watch(self, pid: int) -> None:
-        with suppress(psutil.Error):
-            by_pid = {known[0]: known for known in self._run.processes}
-            by_pid[pid] = [pid, platform.process_start(pid)]
-            self._run.processes = list(by_pid.values())
 
     def observe(self) -> None:
         """Note the sessions that the agent holds now."""
@@ -57,7 +46,7 @@ class Matcher:
                 generation = [child for process in generation for child in _children(process)]
             self._holders = holders if generation else []
             for holder in self._holders:
-                self.watch(holder.pid)
+                self._run.note_process(holder.pid)
                 held += self._held_by(holder)
         self._note(held)
 
@@ -114,10 +103,7 @@ class Matcher:
         if run.resumes:
             written.update(self._inventory.changed(run.earliest_start() - _SLACK_SECONDS))
         for path in sorted(written - taken):
-            try:
-                session = self._agent.reader(path).peek()
-            except (OSError, CvError):
-                continue
+            session = self._agent.peek(path)
             if session and session.cwd and checkout.find(session.cwd).root == run.root:
                 yield path, session
 

@@ -8,14 +8,12 @@ import re
 import shlex
 import threading
 import time
-from contextlib import suppress
 
-import psutil
 from avt import Vt  # type: ignore[attr-defined]
 from avt.util import TextCollector  # type: ignore[attr-defined]
 
 from agent.run.capture_process import STATUS_MARK, save_quietly
-from vault import ids, platform, runs, times
+from vault import ids, runs, times
 from vault.errors import CvError, explain
 from vault.events import Event, Session, command_event
 from vault.projects import checkout
@@ -93,8 +91,7 @@ def record(command: list[str], run: Run, pid: int, size: os.terminal_size | None
         git_branch=place.branch(),
         interactive=False,
     )
-    with suppress(psutil.Error):
-        run.processes = [[pid, platform.process_start(pid)]]
+    run.note_process(pid)
     save_quietly(run)
     waiting: list[Event] = []
 
@@ -163,7 +160,7 @@ def _keep_for_later(run: Run, session: Session, waiting: list[Event]) -> bool:
         return False
     run.unstored, run.ended = markdown.render_session(session, events), True
     run.keep_for_later()
-    return bool((saved := runs.load(run.path) if run.path else None) and saved.ended)
+    return bool((saved := runs.load(run.path)) and saved.ended)
 
 
 def _count_pauses(*, ended_only: bool) -> int | None:

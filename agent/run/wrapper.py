@@ -152,8 +152,7 @@ def _conclude_alone(agent: Agent, run: Run) -> Report:
     from agent.run.storer import Storer
 
     process.defer_stops()
-    noted = runs.load(run.path) if run.path else None
-    if noted and noted.agent:
+    if (noted := runs.load(run.path)) and noted.agent:
         run = noted
     try:
         return Storer(agent, run).conclude(Matcher(agent, run))

@@ -85,7 +85,7 @@ def _import_chunk(transcripts: list[Transcript], *, dry_run: bool = False, paren
     follower, facts = _workers_follower[0] if _workers_follower else _new_follower()
     for name, path in transcripts:
         agent = agents.load(name)
-        session = catalogue.peeked(agent, path) if parents_first else None
+        session = agent.peek(path) if parents_first else None
         if session and session.parent and session.parent not in report.added:
             put_off.append((name, path))
             continue

@@ -14,7 +14,6 @@ from functools import cache, cached_property
 from agent.adapter.base import Agent
 from agent.transcripts import ledger
 from vault import files, paths
-from vault.errors import CvError
 from vault.events import Session
 from vault.projects.registry import Project
 from vault.store import session_file
@@ -29,16 +28,8 @@ Listing = tuple[str, list[str], Group]
 SETTLING_SECONDS = 2  # a folder that changed this lately may change again under the same stamp
 
 
-def peeked(agent: Agent, transcript: str) -> Session | None:
-    """None if it does not tell yet, or cannot be read. An import says why."""
-    try:
-        return agent.reader(transcript).peek()
-    except (OSError, CvError):
-        return None
-
-
 def working_folder(session: Session | None) -> str | None:
-    """Of a transcript that was `peeked` at, as the ledger is to keep it."""
+    """Of a transcript that was peeked at, as the ledger is to keep it."""
     return session.cwd if session and session.cwd.isprintable() else None
 
 

@@ -93,7 +93,7 @@ class Follower:
         if reader.end is None:
             self._stamps[transcript] = stamp
         if agent.transcript_endings and not (before or reader.resumed) and (to_end or progress.added.total()):
-            folder = catalogue.working_folder(peeked or catalogue.peeked(agent, transcript))
+            folder = catalogue.working_folder(peeked or agent.peek(transcript))
             self._keep({(ledger.FOLDER, transcript): folder or None})
         if not paused and reader.end is None:
             self._remember(reader, stamp, progress)

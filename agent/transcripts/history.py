@@ -139,7 +139,7 @@ def _in_folders(candidates: list[Changed], belongs: Callable[[str], bool]) -> li
     folders = ledger.some_of(ledger.FOLDER, [transcript for _, transcript, _ in candidates])
     new: ledger.Facts = {}
     for agent, transcript, _ in candidates:
-        session = None if transcript in folders else catalogue.peeked(agent, transcript)
+        session = None if transcript in folders else agent.peek(transcript)
         if (folder := catalogue.working_folder(session)) is not None:
             folders[transcript] = new[ledger.FOLDER, transcript] = folder
         if agent.transcript_endings and (known := folders.get(transcript)) and not belongs(known):
