@@ -60,8 +60,21 @@ def import_history(
                 return map(work, chunks)
             return (future.result() for future in as_completed([pool.submit(work, chunk) for chunk in chunks]))
 
-        results = _then_those_put_off(start(chunks, not dry_run), lambda rest: start(_chunks(rest), False))
-        written = _merged(results, report, progress, len(waiting))
+        def merged(outcomes: Iterable[Outcome]) -> Iterator[str]:
+            """Adds each to the report as it comes, and yields the files that it wrote. What was put off comes last."""
+            put_off = []
+            for result, rest in outcomes:
+                report.merge(result)
+                put_off += rest
+                yield from result.written
+                for _ in range(result.files_read):
+                    next(steps)
+            if put_off:
+                yield from merged(start(_chunks(sorted(put_off)), parents_first=False))
+            next(steps, None)
+
+        written = merged(start(chunks, parents_first=not dry_run))
+        steps = iter(progress([None] * len(waiting), len(waiting)))
         try:
             if chunks and not dry_run:
                 maintenance.index_files(written)
@@ -202,27 +215,6 @@ def _chunks(transcripts: Iterable[Transcript]) -> list[list[Transcript]]:
         chunks[-1].append(transcript)
         size += os.path.getsize(transcript[1]) if os.path.exists(transcript[1]) else 0
     return [sorted(chunk) for chunk in chunks]
-
-
-def _then_those_put_off(
-    outcomes: Iterable[Outcome], again: Callable[[list[Transcript]], Iterable[Outcome]]
-) -> Iterator[ImportReport]:
-    rest = []
-    for report, put_off in outcomes:
-        rest += put_off
-        yield report
-    yield from (report for report, _ in again(sorted(rest)))
-
-
-def _merged(results: Iterable[ImportReport], report: ImportReport, progress: Progress, total: int) -> Iterator[str]:
-    """Adds each result to the report as it comes, and yields the session files that it wrote."""
-    steps = iter(progress([None] * total, total))
-    for result in results:
-        report.merge(result)
-        yield from result.written
-        for _ in range(result.files_read):
-            next(steps)
-    next(steps, None)
 
 
 def _start_worker() -> None:

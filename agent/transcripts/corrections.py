@@ -49,7 +49,7 @@ class Corrector:
         if session.id not in self._met and not self._partial:
             self._met[session.id] = session
             if path:
-                self._drop_unknown(session, lambda stored: all(event.type == "unknown" for event in stored))
+                _drop_unknown(session, only_if_alone=True)
                 path = session_file.locate(session)  # it is gone if it held nothing else
         if not path:
             if is_conversation(events):
@@ -70,7 +70,7 @@ class Corrector:
         self._withdraw()
         self._reader.misread.clear()
         for session in self._met.values() if whole else ():
-            self._drop_unknown(session, lambda stored: True, keeping=set(self._reader.unknown))
+            _drop_unknown(session, keeping=set(self._reader.unknown))
 
     def _withdraw(self) -> None:
         """Remove the events that stand for nothing now, or for events with other ids or in another session."""
@@ -116,16 +116,6 @@ class Corrector:
             copy.session.interactive &= session.interactive
         return inserted
 
-    def _drop_unknown(
-        self, session: Session, applies: Callable[[list[Event]], bool], keeping: Set[str] = frozenset()
-    ) -> None:
-        """Records that were stored as unknown, and are understood now."""
-        if not (path := session_file.locate(session)) or b'"type":"unknown"' not in files.read_bytes(path):
-            return
-        with _editing(session) as copy:
-            if copy and applies(copy.events):
-                copy.events = [e for e in copy.events if e.type != "unknown" or e.data.get("record") in keeping]
-
     def _without_telltale_summaries(self, events: list[Event]) -> list[Event]:
         """A summary retells all that came before it, so it would bring back what was forgotten or said in a pause."""
         if not any(event.data.get("summary") for event in events):
@@ -139,6 +129,15 @@ class Corrector:
             compaction_event(event.id, event.time) if event.data.get("summary") and event.id not in harmless else event
             for event in events
         ]
+
+
+def _drop_unknown(session: Session, *, keeping: Set[str] = frozenset(), only_if_alone: bool = False) -> None:
+    """Remove the records that were stored as unknown, and are understood now."""
+    if not (path := session_file.locate(session)) or b'"type":"unknown"' not in files.read_bytes(path):
+        return
+    with _editing(session) as copy:
+        if copy and (not only_if_alone or all(event.type == "unknown" for event in copy.events)):
+            copy.events = [e for e in copy.events if e.type != "unknown" or e.data.get("record") in keeping]
 
 
 def _until_one_is_kept_out(reader: Reader) -> Iterator[Event]:

@@ -24,9 +24,8 @@ def note_start() -> None:
     """Note how each transcript stands as the pause begins."""
     stamps = Snapshot.of(state for agent in agents.all_agents() for state in _states(agent)).stamps
     stores = [store + os.sep for agent in agents.all_agents() for store in agent.stores()]
-    files.write_json(
-        paths.PAUSED_TRANSCRIPTS(), {"from": exclusions.paused_since(), "stores": stores, "stamps": stamps}
-    )
+    noted = {"from": exclusions.paused_since(), "stores": stores, "stamps": stamps}
+    files.write_json(paths.PAUSED_TRANSCRIPTS(), noted)
 
 
 def clear() -> None:
