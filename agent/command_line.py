@@ -51,6 +51,5 @@ def _agent_called(word: str) -> Agent | None:
     program = os.path.basename(word if os.path.exists(word) else package).removesuffix(".js").removesuffix(".exe")
     if program in agents.names() and program in (agent := agents.load(program)).programs:
         return agent
-    return next(
-        (agent for agent in agents.all_agents() if program in agent.programs or package in agent.packages), None
-    )
+    called = (agent for agent in agents.all_agents() if program in agent.programs or package in agent.packages)
+    return next(called, None)

@@ -76,9 +76,8 @@ def hand_over(
     began, untouched = time.monotonic(), _stamp(agent, prepared.session)
     resuming = [*writer.program, *writer.resuming(prepared.session)]
     outcome = wrapper.run_program(resuming, terms._replace(lasting=True), resumed=prepared.session.id)
-    failed_at_once = (
-        0 < outcome.status < 126 and not outcome.was_stopped and time.monotonic() - began < _REFUSAL_SECONDS
-    )
+    failed = 0 < outcome.status < 126 and not outcome.was_stopped
+    failed_at_once = failed and time.monotonic() - began < _REFUSAL_SECONDS
     if not failed_at_once or _stamp(agent, prepared.session) != untouched:  # a prompt that was sent is recorded
         return outcome
     with suppress(*_OBSTACLES):
@@ -94,8 +93,7 @@ def hand_over(
 def brief_of(index: Index, session: Session) -> Brief | None:
     """The conversation up to that session, for an agent that starts in the current folder."""
     worktree, budget = checkout.find(os.getcwd()).root, settings().brief.switch_budget
-    brief: Brief | None = prepare(index, registry.project_of(session), worktree, session=session, budget=budget)
-    return brief
+    return prepare(index, registry.project_of(session), worktree, session=session, budget=budget)
 
 
 def _briefing_of(brief: Brief) -> wrapper.Briefing:

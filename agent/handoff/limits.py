@@ -1,7 +1,6 @@
 """Agents' usage limits: which are in force, and where the work can go on."""
 
 import time
-from typing import NamedTuple
 
 from agent import agents
 from agent.run.outcome import resetting
@@ -15,30 +14,19 @@ LONGEST_WINDOW_SECONDS = 32 * 86400
 ASSUMED_WINDOW_SECONDS = 3600  # where the agent does not say when it resets
 
 
-class Limit(NamedTuple):
-    event: Event
+class Limit:
+    """What a `limit` event says of its agent's usage."""
 
-    @property
-    def agent(self) -> str:
-        return self.event.source
+    def __init__(self, event: Event) -> None:
+        self.event, self.agent = event, event.source
+        self.reached = bool(event.data.get("reached"))
+        self.resets_at = times.iso_or(event.data.get("resets_at"), "")
+        assumed_end = times.seconds(event.time) + ASSUMED_WINDOW_SECONDS
+        self.ends = times.seconds(self.resets_at) if self.resets_at else assumed_end
 
     @property
     def title(self) -> str:
         return title_of(self.agent)
-
-    @property
-    def reached(self) -> bool:
-        return bool(self.event.data.get("reached"))
-
-    @property
-    def resets_at(self) -> str:
-        return times.iso_or(self.event.data.get("resets_at"), "")
-
-    @property
-    def ends(self) -> float:
-        if self.resets_at:
-            return times.seconds(self.resets_at)
-        return times.seconds(self.event.time) + ASSUMED_WINDOW_SECONDS
 
     def headline(self) -> str:
         percent = self.event.data.get("used_percent")
@@ -61,8 +49,8 @@ def in_force(
 ) -> list[Limit]:
     """Each agent's latest limit, unless it has been reset."""
     wanted = Filter(projects, types=["limit"], since=times.iso(time.time() - within), until=times.horizon())
-    latest = {event.source: Limit(event) for event in reversed(index.events(wanted))}
-    return [limit for limit in latest.values() if limit.ends > time.time() and not _is_lifted(index, limit)]
+    latest = {event.source: event for event in reversed(index.events(wanted))}
+    return [limit for limit in map(Limit, latest.values()) if limit.ends > time.time() and not _is_lifted(index, limit)]
 
 
 def exhausted(index: Index) -> dict[str, Limit]:
@@ -84,13 +72,11 @@ def successor(index: Index, stopped: str, out: dict[str, Limit], usable: list[st
 def way_on(index: Index, stopped: str, session_id: str, usable: list[str] | None = None) -> str:
     """The command that goes on with a session that met a limit or, if no agent has credit, when the first has."""
     usable = agents.installed_names() if usable is None else usable
-    out = exhausted(index)
+    out, switch = exhausted(index), f"cv switch --session {session_id}"
     if other := successor(index, stopped, out, usable if set(usable) - {stopped} else list(agents.LIKELIEST)):
-        return f"cv switch --session {session_id} {other}"
+        return f"{switch} {other}"
     first = min(out.values(), key=lambda limit: limit.ends)
-    command = (
-        f"cv continue {session_id}" if first.agent == stopped else f"cv switch --session {session_id} {first.agent}"
-    )
+    command = f"cv continue {session_id}" if first.agent == stopped else f"{switch} {first.agent}"
     if len(out) == 1:
         return f"{first.title} is out too. Once it is back: {command}"
     when = f"is back first, at {times.clock(first.resets_at)}" if first.resets_at else "may be back first"

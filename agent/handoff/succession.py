@@ -41,9 +41,8 @@ class Succession(NamedTuple):
             if not chosen:
                 return 1 if limit.was_ended else outcome.status
             agent, brief = chosen
-            outcome = continuation.hand_over(
-                self._command(agent, limit), brief, settings().brief.switch_budget, self.terms
-            )
+            budget = settings().brief.switch_budget
+            outcome = continuation.hand_over(self._command(agent, limit), brief, budget, self.terms)
         return outcome.status
 
     def _next(self, index: Index, stopped: Agent, limit: AtLimit, *, may_start: bool) -> tuple[Agent, Brief] | None:
