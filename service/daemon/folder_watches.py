@@ -54,13 +54,12 @@ class Watches(FileSystemEventHandler):
             with suppress(KeyError):
                 self._observer.unschedule(self._watches.pop(key))
         before = len(self._watches)
-        for key in wanted - self._watches.keys():
+        for folder, inode in wanted - self._watches.keys():
             try:
-                self._watches[key] = self._observer.schedule(
-                    self, key[0], recursive=self._recursive, event_filter=_CHANGES
-                )
+                watch = self._observer.schedule(self, folder, recursive=self._recursive, event_filter=_CHANGES)
+                self._watches[folder, inode] = watch
             except OSError as error:
                 if self._failure != explain(error):
-                    log.warning("Cannot watch %s, so changes there are noticed late: %s", key[0], explain(error))
+                    log.warning("Cannot watch %s, so changes there are noticed late: %s", folder, explain(error))
                 self._failure = explain(error)
         return len(self._watches) > before

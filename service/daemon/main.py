@@ -18,7 +18,6 @@ from service.daemon import children
 from service.daemon.folder_watches import Watches, paths_of
 from service.daemon.freshness_server import Vouching
 from service.daemon.loop import Loop, attempt
-from service.daemon.schedule import Schedule
 from service.daemon.transcripts import TranscriptWatch
 from service.follow import rules
 from service.system import service_process, service_records
@@ -59,7 +58,7 @@ class Daemon:
         self._identity = _identity()
         self._loop = loop = Loop()
         self._observer = observer = Observer()
-        self._schedule = Schedule(loop)
+        self._schedule = children.Schedule(loop)
         self._worker = children.Worker(loop, self._replied)
         self._vouching = Vouching(observer, self._vault_changed)
         self._transcripts = TranscriptWatch(observer, loop, self._transcript_changed)
@@ -131,9 +130,8 @@ class Daemon:
             self._loop.within(LULL_SECONDS, self._read_settings)
 
     def _read_settings(self) -> None:
-        folder = paths.config()
-        config = {name: _stamp(os.path.join(folder, name)) for name in files.names_in(folder)}
-        if self._is_new("config", {name: stamp for name, stamp in config.items() if name.endswith((".toml", ".json"))}):
+        names = [name for name in files.names_in(paths.config()) if name.endswith((".toml", ".json"))]
+        if self._is_new("config", {name: _stamp(os.path.join(paths.config(), name)) for name in names}):
             self._worker.request("settings")
             self._worker.request("plan")
         if self._is_new("follow", _stamp(paths.FOLLOW_RULES())):
@@ -145,7 +143,7 @@ class Daemon:
             self._transcripts.enable(following)
 
     def _is_new(self, name: str, stamp: object) -> bool:
-        new = name not in self._stamps or self._stamps[name] != stamp
+        new = self._stamps.get(name) != stamp
         self._stamps[name] = stamp
         return new
 
@@ -193,17 +191,17 @@ class Daemon:
             self._schedule.plan(intervals)
 
 
-def _stamp(path: str) -> tuple[int, ...]:
+def _stamp(path: str) -> str:
     try:
-        status = os.stat(path)
+        return files.stamp(path)
     except OSError:
-        return ()
-    return status.st_ino, status.st_mtime_ns, status.st_size
+        return ""
 
 
 def _identity() -> tuple[object, ...]:
     """Changes when cv is installed again, or its lock is deleted along with the data folder."""
-    return paths.installation(), _stamp(vault.__file__), _stamp(service_process.PROCESS.lock_file())[:1]
+    lock_inode = _stamp(service_process.PROCESS.lock_file()).partition(" ")[0]
+    return paths.installation(), _stamp(vault.__file__), lock_inode
 
 
 def _start_logging() -> None:

@@ -39,9 +39,8 @@ class TranscriptWatch:
 
     def enable(self, enabled: bool) -> None:
         self._enabled = enabled
-        self._known = {}
+        self._known = _transcripts() if enabled else {}
         if enabled:
-            self._known = self._list()
             self._changed(None)
             self.scan()
         else:
@@ -57,7 +56,7 @@ class TranscriptWatch:
         if not self._enabled:
             return
         started = time.thread_time()
-        found = self._list()
+        found = _transcripts()
         for path, state in found.items():
             if self._known.get(path) != state:
                 self._changed((state[0], path))
@@ -68,7 +67,7 @@ class TranscriptWatch:
             activity[folder] = max(changed_at, activity.get(folder, 0))
         recent = heapq.nlargest(RECENT_FOLDERS, activity, key=activity.__getitem__)
         self._scan_seconds, self._scanned_at = time.thread_time() - started, time.monotonic()
-        folders = {above for folder in (*recent, *self._fresh) for above in self._up_to_store(folder)} | {*recent}
+        folders = {above for folder in (*recent, *self._fresh) for above in _up_to_store(folder)} | {*recent}
         if self._lookouts.cover(_lookouts() - self._anchors) | self._watches.cover(self._anchors | folders):
             self._scan_after(_PAUSE_FOR_NEW_FILE)  # for what was written before the watch began
 
@@ -78,7 +77,7 @@ class TranscriptWatch:
             return  # reading a database, as a scan does, sets their owner
         if path in self._known:
             self._changed((self._known[path][0], path))
-        elif event.event_type in ("created", "moved") and self._up_to_store(path):
+        elif event.event_type in ("created", "moved") and _up_to_store(path):
             if event.is_directory:
                 self._fresh = [*self._fresh, *(folder for folder, _, _ in os.walk(path))][-RECENT_FOLDERS // 3 :]
             self._scan_after(_PAUSE_FOR_NEW_FILE)
@@ -98,22 +97,18 @@ class TranscriptWatch:
         wait = self._scanned_at + pause * self._scan_seconds - time.monotonic()
         self._loop.within(max(wait, _SETTLING_SECONDS), self.scan)
 
-    @staticmethod
-    def _up_to_store(path: str) -> list[str]:
-        """The path and the folders above it, as far as the store that holds it."""
-        stores, chain = tuple(store + os.sep for store in _stores()), []
-        while f"{path}{os.sep}".startswith(stores):
-            chain.append(path)
-            path = os.path.dirname(path)
-        return chain
 
-    @staticmethod
-    def _list() -> dict[str, tuple[str, float, str]]:
-        return {
-            path: (agent.name, modified, stamp)
-            for agent in all_agents()
-            for path, modified, stamp in agent.changed_since(0)
-        }
+def _up_to_store(path: str) -> list[str]:
+    """The path and the folders above it, as far as the store that holds it."""
+    stores, chain = tuple(store + os.sep for store in _stores()), []
+    while f"{path}{os.sep}".startswith(stores):
+        chain.append(path)
+        path = os.path.dirname(path)
+    return chain
+
+
+def _transcripts() -> dict[str, tuple[str, float, str]]:
+    return {path: (agent.name, time, stamp) for agent in all_agents() for path, time, stamp in agent.changed_since(0)}
 
 
 def _stores() -> list[str]:

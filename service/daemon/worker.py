@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from service import follow, health
@@ -20,6 +19,7 @@ from vault.projects.registry import Project
 from vault.settings import mistakes
 
 LONGEST_ROUND_SECONDS = 1800  # a worker that hangs then ends, and the service starts another
+_CAPTURE = FollowedCapture()  # one for the worker's life, which remembers how far it has read
 
 
 def main() -> None:
@@ -55,17 +55,11 @@ def _catch_up(_: object) -> list[str]:
     return service_records.keep_notices(catch_up())
 
 
-@cache
-def _capture() -> FollowedCapture:
-    """One for the worker's life, which remembers how far it has read."""
-    return FollowedCapture()
-
-
 def _follow(transcripts: list[list[str] | None]) -> None:
     if None in transcripts:
         follow.store_all()
     else:
-        _capture().store([(agent, path) for agent, path in filter(None, transcripts)])
+        _CAPTURE.store([(agent, path) for agent, path in filter(None, transcripts)])
 
 
 STEPS: dict[str, Callable[[Any], object]] = {

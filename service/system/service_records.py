@@ -4,7 +4,7 @@ They are separate files because different processes write them, and `cv forget` 
 """
 
 import time
-from dataclasses import asdict, dataclass
+from typing import NamedTuple
 
 from vault import files, paths
 from vault.errors import CvError
@@ -13,8 +13,7 @@ RETRY_SECONDS = 15 * 60
 NOTICE_SECONDS, KEPT_NOTICES = 86400, 5
 
 
-@dataclass
-class JobRecord:
+class JobRecord(NamedTuple):
     """Times are Unix seconds, or 0 for never."""
 
     succeeded: float = 0
@@ -37,11 +36,11 @@ def record(name: str) -> JobRecord:
 
 
 def note_success(name: str) -> None:
-    files.write_json(_record_file(name), asdict(JobRecord(time.time())))
+    files.write_json(_record_file(name), JobRecord(time.time())._asdict())
 
 
 def note_failure(name: str, failure: str) -> None:
-    files.write_json(_record_file(name), asdict(JobRecord(record(name).succeeded, time.time(), failure)))
+    files.write_json(_record_file(name), JobRecord(record(name).succeeded, time.time(), failure)._asdict())
 
 
 def failures() -> dict[str, str]:

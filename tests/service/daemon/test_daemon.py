@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from service.daemon.schedule import Schedule
+from service.daemon.children import Schedule
 from service.health import storage as storage_part
 from service.system import service_process, service_records
 from tests.service.running import Codex
