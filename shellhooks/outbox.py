@@ -19,15 +19,12 @@ def leave(event: Event, cwd: str, project_id: str) -> Event:
     from vault.store.sanitizer import clean_text
 
     event.text = clean_text(event.text)
-    record = {"type": event.type, "text": event.text, "cwd": cwd, "project": project_id}
+    during = event.data.get("during", "")
+    record = {"type": event.type, "text": event.text, "cwd": cwd, "project": project_id, "during": during}
     try:
-        if not files.is_private_folder(files.make_folder(paths.OUTBOX())):
-            raise CvError(
-                f"{paths.OUTBOX()} is not yours alone, so the {event.type} was not saved. Remove that folder."
-            )
-        files.write_json(
-            os.path.join(paths.OUTBOX(), event.id + SUFFIX), record | {"during": event.data.get("during", "")}
-        )
+        if not files.is_private_folder(outbox := files.make_folder(paths.OUTBOX())):
+            raise CvError(f"{outbox} is not yours alone, so the {event.type} was not saved. Remove that folder.")
+        files.write_json(os.path.join(outbox, event.id + SUFFIX), record)
     except OSError:
         raise CvError(
             f"This sandbox can write neither the vault nor /tmp, so the {event.type} was not saved. "
