@@ -36,9 +36,8 @@ class Places:
     def __init__(self, chosen: Callable[[], Project | None], *, by_origin: bool, dry_run: bool) -> None:
         self._chosen = chosen
         self._by_origin = by_origin
-        self._of_repository = cache(
-            partial(registry.register, write_id=False) if by_origin and not dry_run else registry.find
-        )
+        registers = by_origin and not dry_run
+        self._of_repository = cache(partial(registry.register, write_id=False) if registers else registry.find)
         self._of_plain_folder = cache(registry.find)
         self._of_folder = cache(self._destination)
         self._rules_within = cache(IgnoreRules.within)
@@ -251,9 +250,8 @@ def _passages(document: Document, lines: list[str], session: Session, edition: i
     remaining = iter(lines)
     parts = ["\n".join(next(remaining) for _ in range(part.count("\n") + 1)) for part in document.parts]
     events, now = [], times.now()
-    pieces = (
-        (first, last, piece) for first, last, text in _cut(parts, document.unit) for piece in _PIECE.findall(text)
-    )
+    cut = _cut(parts, document.unit)
+    pieces = ((first, last, piece) for first, last, text in cut for piece in _PIECE.findall(text))
     for number, (first, last, text) in enumerate(pieces, 1):
         data = {"path": session.native_id, document.unit: first} | ({"last": last} if last > first else {})
         data |= ({_IGNORED: True} if ignored else {}) | ({_EDITION: edition} if edition else {})

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 from vault import files, ids, times
 from vault.errors import CvError
@@ -47,7 +47,6 @@ class Import:
         self.outcome = ImportReport()
         self._forgotten = exclusions.forgotten_ids()
         self._find_project = project
-        self._project: Project | None = None
         self._by_origin = by_origin
         self._places = documents.Places(lambda: self.project, by_origin=by_origin, dry_run=dry_run)
         self._placed = chat_ids.placed_by_hand()
@@ -118,19 +117,18 @@ class Import:
             outcome.memory_entries = entry_merge.add_imported(self._entries, self.project)
         elif self._entries:
             outcome.memory_entries = entry_merge.count_new(self._entries, self.project)
-        if self._project and outcome.links + outcome.memory_paragraphs + outcome.memory_entries:
-            self._vaults.add(self._project.path)
+        if (outcome.links or outcome.memory_paragraphs or outcome.memory_entries) and self.project:
+            self._vaults.add(self.project.path)
         outcome.projects = sorted(Project(os.path.basename(vault)).name for vault in self._vaults)
         return outcome
 
-    @property
+    @cached_property
     def project(self) -> Project | None:
-        self._project = self._project or self._find_project()
-        return self._project
+        return self._find_project()
 
     def _add_conversation(self, conversation: Conversation) -> None:
         self.twins.join(conversation)
-        session, outcome = conversation.session, self.outcome
+        session, events, outcome = conversation.session, conversation.events, self.outcome
         self._renamed[conversation.former_id] = session.id
         if {session.id, conversation.former_id} & self._forgotten or self.twins.was_forgotten(conversation):
             outcome.forgotten += 1
@@ -140,14 +138,13 @@ class Import:
         started, stored = self._stored(session)
         if identity in self._placed and session.parent:
             self._renamed[conversation.former_id] = session.parent
-        has_ids = all(event.id for event in conversation.events)
+        has_ids = all(event.id for event in events)
         if conversation.whole:
-            added = chat_merge.branch_additions(
-                identity, conversation.events, stored, self._forgotten, same_start=started == session.started_at
-            )
+            same_start = started == session.started_at
+            added = chat_merge.branch_additions(identity, events, stored, self._forgotten, same_start=same_start)
         else:
-            added = chat_merge.additions(identity, conversation.events, stored, self._forgotten)
-        barred = set(moments.forgotten_among(session, conversation.events, self._forgotten, whole_chat=False))
+            added = chat_merge.additions(identity, events, stored, self._forgotten)
+        barred = set(moments.forgotten_among(session, events, self._forgotten, whole_chat=False))
         added = [event for event in added if event not in barred]
         if self._dry_run:
             added = exclusions.allowed(session.id, added)

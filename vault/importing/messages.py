@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vault import times
 from vault.errors import CvError
@@ -24,6 +24,7 @@ class Message(NamedTuple):
 
 
 class Node(NamedTuple):
+    message: dict[str, Any]  # as the site has it
     parent: object
     time: str
     by_user: bool = False
@@ -66,21 +67,21 @@ def conversation(
     return Conversation(session, events, whole=whole, personal=True, unknown=unknown)
 
 
-def active_branch(nodes: Mapping[str, Node], leaf: object) -> list[str]:
-    """The keys from the root to the leaf, or else to the newest one. Nodes with no links are put in time order."""
+def active_branch(nodes: Mapping[str, Node], leaf: object) -> list[Node]:
+    """The nodes from the root to the leaf, or else to the newest one. Nodes with no links are put in time order."""
     if not any(node.parent in nodes for node in nodes.values()) and not _are_first_prompts(nodes):
         if not all(node.time for node in nodes.values()):
-            return list(nodes)
-        return sorted(nodes, key=lambda key: (nodes[key].time, not nodes[key].by_user))
+            return list(nodes.values())
+        return sorted(nodes.values(), key=lambda node: (node.time, not node.by_user))
     if leaf not in nodes:
         parents = {node.parent for node in nodes.values()}
         leaves = [key for key in nodes if key not in parents] or list(nodes)
         leaf = max(reversed(leaves), key=lambda key: nodes[key].time or _parents_time(nodes, key))
-    branch: dict[str, None] = {}
+    branch: dict[str, Node] = {}
     while isinstance(leaf, str) and leaf in nodes and leaf not in branch:
-        branch[leaf] = None
+        branch[leaf] = nodes[leaf]
         leaf = nodes[leaf].parent
-    return list(branch)[::-1]
+    return list(branch.values())[::-1]
 
 
 def _are_first_prompts(nodes: Mapping[str, Node]) -> bool:

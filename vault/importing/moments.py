@@ -35,9 +35,8 @@ def forgotten_among(session: Session, events: list[Event], forgotten: Set[str], 
         minute = event.time[:TO_THE_MINUTE]
         # The forgotten copy may be the one that had lost its seconds.
         spellings = [minute] if lacks_seconds else [event.time[:TO_THE_SECOND], f"{minute}:00"]
-        if FORGOTTEN_MARK not in event.text and any(
-            _id(session, event, time, whole_chat) in forgotten for time in spellings
-        ):
+        is_listed = any(_id(session, event, time, whole_chat) in forgotten for time in spellings)
+        if is_listed and FORGOTTEN_MARK not in event.text:
             found.append(event)
     return found
 

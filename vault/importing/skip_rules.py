@@ -124,10 +124,8 @@ def _compiled(text: str) -> "GitIgnoreSpec":
 
     patterns: list[Any] = []
     for line in text.splitlines():
-        try:
+        with suppress(ValueError, re.error):  # git passes over such a line too
             patterns += GitIgnoreSpec.from_lines([line]).patterns
-        except (ValueError, re.error):  # git passes over such a line too
-            continue
     return GitIgnoreSpec(patterns)
 
 

@@ -46,6 +46,10 @@ class Folder(NamedTuple):
     in_export: bool = False  # it is somewhere inside a chat site's export
     in_repository: bool = False  # it was found by importing a whole repository
 
+    def entered(self, names: Collection[str], rules: IgnoreRules, *, is_export: bool) -> "Folder":
+        """The folder in this one that holds these names."""
+        return Folder(names, rules, self.in_export or is_export, self.in_repository or skip_rules.is_repository(names))
+
 
 @dataclass
 class SourceFile:
@@ -138,9 +142,7 @@ def _files_under(top: str) -> list[tuple[str, Folder | str]]:
     for path, subfolders, names in os.walk(top, onerror=lambda error: found.append((error.filename, Folder()))):
         above, inside = outer.pop(path), set(subfolders)
         real, listing = os.path.normpath(os.path.join(real_top, os.path.relpath(path, top))), {*subfolders, *names}
-        in_export = above.in_export or skip_rules.is_export(path, listing)
-        in_repository = above.in_repository or skip_rules.is_repository(listing)
-        folder = Folder(listing, above.rules.entering(real), in_export, in_repository)
+        folder = above.entered(listing, above.rules.entering(real), is_export=skip_rules.is_export(path, listing))
         subfolders.clear()
         for name in sorted(listing - {".git"}):
             child = os.path.join(path, name)
@@ -225,8 +227,7 @@ def _members(
                 rules = rules.in_packed_repository(path, text_of(f"{path}/.git/info/exclude"))
             rules = rules.extended(path, text_of(f"{path}/{skip_rules.IGNORE_FILE}"))
             is_export = skip_rules.is_export(path, names) and not (is_loose and path == source.name)
-            in_repository = above.in_repository or skip_rules.is_repository(names)
-            entered[path] = Folder(names, rules, above.in_export or is_export, in_repository)
+            entered[path] = above.entered(names, rules, is_export=is_export)
         return entered[path]
 
     for member in sorted(members, key=lambda member: member.filename):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from vault import files, paths
 from vault.errors import CvError
@@ -24,7 +24,7 @@ class Twins:
         self._forgotten = forgotten
         self._placed = placed_by_hand
         self._dry_run = dry_run
-        self._keys: dict[str, list[str]] = {}
+        self._keys_in = cache(_keys_in)
 
     def join(self, conversation: Conversation) -> None:
         """Give it the id under which it was stored or forgotten, if it was."""
@@ -81,11 +81,10 @@ class Twins:
     def _worded_alike(self, conversation: Conversation) -> str:
         session = conversation.session
         # Two chats with an address each, or two of one export, are known to differ.
-        others = [
-            each for each in self._stored if each.source == session.source and bool(each.url) != bool(session.url)
-        ]
+        of_site = (each for each in self._stored if each.source == session.source)
+        others = [each for each in of_site if bool(each.url) != bool(session.url)]
         keys = list(map(message_key, conversation.events)) if others else []
-        return next((other.id for other in others if overlap(keys, self._keys_of(other))), "")
+        return next((other.id for other in others if overlap(keys, self._keys_in(other.path))), "")
 
     @cached_property
     def _stored(self) -> list[Session]:
@@ -99,11 +98,9 @@ class Twins:
                             found.append(session_file.parse(front_matter, path, 0)[0])
         return found
 
-    def _keys_of(self, session: Session) -> list[str]:
-        if session.id not in self._keys:
-            events = sorted(session_file.read(session.path)[1], key=lambda event: event.time)
-            self._keys[session.id] = list(map(message_key, events))
-        return self._keys[session.id]
+
+def _keys_in(path: str) -> list[str]:
+    return [message_key(event) for event in sorted(session_file.read(path)[1], key=lambda event: event.time)]
 
 
 def _said(session: Session, events: list[Event]) -> Iterator[int]:

@@ -11,28 +11,21 @@ from vault.importing.records import Record
 KEYS = ("mapping", "create_time|current_node|author")
 _NOT_DIALOGUE = ("user_editable_context", "model_editable_context", "thoughts", "reasoning_recap")
 _MARK = re.compile("( ?)\ue200([^\ue200-\ue202]*)\ue202?([^\ue200\ue201]*)\ue201")
+_ENTITY_NAME = re.compile(r'\s*\[\s*"[^"]*"\s*,\s*("(?:[^"\\]|\\["\\/nt]|\\u\w{4})*")')
 _LEFTOVERS = re.compile("[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】\n]*】")
 
 
 def conversation(chat: Record) -> Conversation:
     mapping = {key: node for key, node in (chat.get("mapping") or {}).items() if node}
     parents = {child: key for key, node in mapping.items() for child in node.get("children") or ()}
-    held = {key: _shown_message(node.get("message") or {}) for key, node in mapping.items()}
-    nodes = {
-        key: Node(node.get("parent") or parents.get(key), time_of(held[key].get("create_time")))
-        for key, node in mapping.items()
-    }
-    spoken = [
-        Message(
-            speaker,
-            _text(held[key]),
-            nodes[key].time,
-            text_of(_metadata(held[key]).get("model_slug")),
-            "is_report" in held[key],
-        )
-        for key in messages.active_branch(nodes, chat.get("current_node"))
-        if (speaker := _speaker(held[key]))
-    ]
+    nodes, spoken = {}, []
+    for key, node in mapping.items():
+        message = _shown_message(node.get("message") or {})
+        nodes[key] = Node(message, node.get("parent") or parents.get(key), time_of(message.get("create_time")))
+    for node in messages.active_branch(nodes, chat.get("current_node")):
+        if speaker := _speaker(message := node.message):
+            model = text_of(_metadata(message).get("model_slug"))
+            spoken.append(Message(speaker, _text(message), node.time, model, is_report="is_report" in message))
     native_id, started = chat.get("conversation_id") or chat.get("id"), time_of(chat.get("create_time"))
     return messages.conversation("chatgpt", native_id, spoken, title=chat.get("title"), started=started, whole=True)
 
@@ -99,9 +92,7 @@ def _without_marks(text: str) -> str:
 def _shown(mark: re.Match[str]) -> str:
     """What the page shows in the place of an inline mark. Citations and widgets leave nothing."""
     space, kind, payload = mark.groups()
-    if kind.endswith("entity") and (
-        name := re.match(r'\s*\[\s*"[^"]*"\s*,\s*("(?:[^"\\]|\\["\\/nt]|\\u\w{4})*")', payload)
-    ):
+    if kind.endswith("entity") and (name := _ENTITY_NAME.match(payload)):
         return space + str(json.loads(name[1], strict=False))
     if kind in ("url", "link_title", "video"):
         return space + payload.partition("\ue202")[0]

@@ -18,21 +18,17 @@ _FILLER = re.compile(r"(?:```\n)?This block is not supported on your current dev
 
 
 def conversation(chat: Record) -> Conversation:
-    listed = [message for message in chat.get("chat_messages") or () if message]
-    held = {text_of(message.get("uuid")) or str(number): message for number, message in enumerate(listed)}
-    nodes = {
-        key: Node(message.get("parent_message_uuid"), time_of(message.get("created_at")), _speaker(message) == "user")
-        for key, message in held.items()
-    }
+    nodes = {}
+    for number, message in enumerate(filter(None, chat.get("chat_messages") or ())):
+        key, parent = text_of(message.get("uuid")) or str(number), message.get("parent_message_uuid")
+        nodes[key] = Node(message, parent, time_of(message.get("created_at")), by_user=_speaker(message) == "user")
     spoken = [
-        Message(speaker, _text(held[key]), nodes[key].time, text_of(chat.get("model")))
-        for key in messages.active_branch(nodes, chat.get("current_leaf_message_uuid"))
-        if (speaker := _speaker(held[key]))
+        Message(speaker, _text(node.message), node.time, text_of(chat.get("model")))
+        for node in messages.active_branch(nodes, chat.get("current_leaf_message_uuid"))
+        if (speaker := _speaker(node.message))
     ]
-    started = time_of(chat.get("created_at"))
-    return messages.conversation(
-        "claude", chat.get("uuid"), spoken, title=chat.get("name"), started=started, whole=True
-    )
+    native_id, started = chat.get("uuid"), time_of(chat.get("created_at"))
+    return messages.conversation("claude", native_id, spoken, title=chat.get("name"), started=started, whole=True)
 
 
 def _speaker(message: Record) -> str:

@@ -14,18 +14,21 @@ def conversation(chat: Record) -> Conversation:
     if "data" in chat:
         reply = chat["data"]["biz_data"]
         chat, leaf = reply["chat_session"], reply["chat_session"].get("current_message_id")
-        held = {str(message["message_id"]): (message.get("parent_id"), message) for message in reply["chat_messages"]}
+        nodes = {str(each["message_id"]): _node(each, each.get("parent_id")) for each in reply["chat_messages"]}
     else:
         mapping, leaf = chat.get("mapping") or {}, chat.get("current_node")
-        held = {key: (node.get("parent"), node.get("message") or {}) for key, node in mapping.items()}
-    nodes = {key: Node(str(parent), time_of(message.get("inserted_at"))) for key, (parent, message) in held.items()}
+        nodes = {key: _node(each.get("message") or {}, each.get("parent")) for key, each in mapping.items()}
     spoken = [
-        Message(speaker, _text(held[key][1], kind), nodes[key].time, text_of(held[key][1].get("model")))
-        for key in messages.active_branch(nodes, str(leaf))
+        Message(speaker, _text(node.message, kind), node.time, text_of(node.message.get("model")))
+        for node in messages.active_branch(nodes, str(leaf))
         for kind, speaker in _SPEAKERS.items()
     ]
     native_id, started = chat.get("id") or chat.get("conversation_id"), time_of(chat.get("inserted_at"))
     return messages.conversation("deepseek", native_id, spoken, title=chat.get("title"), started=started, whole=True)
+
+
+def _node(message: Record, parent: object) -> Node:
+    return Node(message, str(parent), time_of(message.get("inserted_at")))
 
 
 def _text(message: Record, kind: str) -> str:
