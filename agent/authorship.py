@@ -9,6 +9,7 @@ import json
 import os
 import shlex
 import time
+from contextlib import suppress
 
 from agent import agents
 from agent.adapter.base import Agent
@@ -76,12 +77,10 @@ def _typed(history: str, native_id: str) -> list[str]:
         return []
     typed = []
     for line in lines[-5:]:
-        try:
+        with suppress(ValueError, LookupError, AttributeError):
             record = json.loads(line)
             if native_id == (record.get("session_id") or record["sessionId"]):
                 typed.append(str(record.get("text") or record["display"]))
-        except (ValueError, LookupError, AttributeError):
-            continue
     return typed
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import islice
 
 from agent.adapter.base import Agent
-from agent.transcripts.snapshot import Snapshot
+from agent.transcripts import snapshot
 from vault import files, paths, runs
 
 Listing = dict[str, tuple[int, str]]  # by folder, its version and the names in it
@@ -21,9 +21,9 @@ _MOST_STAMPED = 2000
 class Inventory:
     def __init__(self, agent: Agent, run: runs.Run) -> None:
         self._agent, self._run = agent, run
-        self._listing: Listing
-        self._listing, stamps = marshal.loads(run.inventory) if run.inventory else _read(run.file(runs.INVENTORY))
-        self._snapshot = Snapshot(stamps)
+        taken = marshal.loads(run.inventory) if run.inventory else _read(run.file(runs.INVENTORY))
+        self._listing: Listing = taken[0]
+        self._snapshot: snapshot.Snapshot = taken[1]
 
     def new(self, *, thorough: bool) -> set[str]:
         """Unless `thorough`, it trusts each folder's time to show a change."""
@@ -36,7 +36,7 @@ class Inventory:
 
     def changed(self, began: float) -> Iterator[str]:
         """Those that were there, and have been written to. Where no stamp was taken, the time `began` decides."""
-        found = self._snapshot.changed(self._agent.states(_paths(self._listing)))
+        found = snapshot.changed(self._snapshot, self._agent.states(_paths(self._listing)))
         return (path for path, modified, _ in found if path in self._snapshot or modified >= began)
 
 
@@ -46,7 +46,7 @@ def take(agent: Agent, run: runs.Run) -> None:
     with suppress(Exception):  # nothing may keep the agent from starting
         listing = _list(agent, run, earlier := _read(cache)[0])
         likeliest = islice(_paths(listing), _MOST_STAMPED if run.resumes else 0)
-        run.inventory = marshal.dumps((listing, Snapshot.of(agent.states(likeliest)).stamps))
+        run.inventory = marshal.dumps((listing, snapshot.take(agent.states(likeliest))))
         if listing != earlier:
             files.write_atomically(cache, run.inventory, durable=False)
 
@@ -71,7 +71,7 @@ def _paths(listing: Listing) -> Iterator[str]:
         yield from (folder + name for name in listing[folder][1].split("\0") if name)
 
 
-def _read(path: str) -> tuple[Listing, dict[str, str]]:
+def _read(path: str) -> tuple[Listing, snapshot.Snapshot]:
     try:
         listing, stamps = marshal.loads(files.read_bytes(path))
     except (OSError, EOFError, ValueError, TypeError):

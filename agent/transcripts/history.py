@@ -110,14 +110,14 @@ def missing_events(reader: "Reader") -> Iterator[tuple[Session, list[Event]]]:
 def belonging(project: Project | None, folder: str = "") -> Callable[[str], bool]:
     """A test of whether a session's folder is in the project or beside `folder`."""
     here = checkout.find(folder) if folder else None
-    answers = {"": False}
 
+    @cache
     def belongs(cwd: str) -> bool:
-        if cwd not in answers:
-            place = checkout.find(cwd)
-            near = here is not None and (place.common_dir or place.root) == (here.common_dir or here.root)
-            answers[cwd] = near or (project is not None and project.owns(place))
-        return answers[cwd]
+        if not cwd:
+            return False
+        place = checkout.find(cwd)
+        near = here is not None and (place.common_dir or place.root) == (here.common_dir or here.root)
+        return near or (project is not None and project.owns(place))
 
     return belongs
 

@@ -10,8 +10,7 @@ from agent.adapter.base import Agent
 from agent.adapter.json_lines import LineReader
 from agent.adapter.reader import Reader
 from agent.adapter.records import Record
-from agent.transcripts import bookmarks
-from agent.transcripts.snapshot import Snapshot, States
+from agent.transcripts import bookmarks, snapshot
 from vault import files, paths, runs, times
 from vault.errors import CvError
 from vault.events import Event
@@ -22,7 +21,7 @@ _LIVE_SECONDS = 60  # a file that changed this near its last event was written b
 
 def note_start() -> None:
     """Note how each transcript stands as the pause begins."""
-    stamps = Snapshot.of(state for agent in agents.all_agents() for state in _states(agent)).stamps
+    stamps = snapshot.take(state for agent in agents.all_agents() for state in _states(agent))
     stores = [store + os.sep for agent in agents.all_agents() for store in agent.stores()]
     noted = {"from": exclusions.paused_since(), "stores": stores, "stamps": stamps}
     files.write_json(paths.PAUSED_TRANSCRIPTS(), noted)
@@ -36,17 +35,17 @@ def length_at_start(transcript: str) -> int | None:
     """How many bytes of it were there before the pause that is on. None if there is no pause, or no telling."""
     if not (noted := _noted()) or not transcript.endswith(".jsonl"):
         return None
-    if transcript in (start := Snapshot(noted["stamps"])):
-        return start.length_of(transcript)
+    if transcript in noted["stamps"]:
+        return snapshot.length_of(noted["stamps"], transcript)
     return 0 if transcript.startswith(tuple(noted["stores"])) else None
 
 
 def events_since_start() -> Iterator[Event]:
     """What has been written during the pause that is on."""
-    start, spans = Snapshot(_noted().get("stamps", {})), exclusions.spans_so_far()
-    since = 0 if start.stamps else times.seconds(min(spans)[0]) - 1
+    start, spans = _noted().get("stamps", {}), exclusions.spans_so_far()
+    since = 0 if start else times.seconds(min(spans)[0]) - 1
     for agent in agents.all_agents():
-        for path, _, _ in start.changed(_states(agent, since)):
+        for path, _, _ in snapshot.changed(start, _states(agent, since)):
             with suppress(OSError, CvError):  # capture cannot read it either
                 yield from _written(agent.reader(path), spans)
 
@@ -80,7 +79,7 @@ def _is_new(path: str, events: list[Event]) -> bool:
     return bool(events) and abs(times.seconds(events[-1].time) - os.path.getctime(path)) < _LIVE_SECONDS
 
 
-def _states(agent: Agent, since: float = 0) -> States:
+def _states(agent: Agent, since: float = 0) -> snapshot.States:
     yield from agent.changed_since(since)
     # A run may keep them elsewhere.
     yield from agent.states(path for run in runs.all_runs() if run.agent == agent.name for path in run.transcripts)

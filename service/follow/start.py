@@ -10,7 +10,7 @@ from agent import agents
 from agent.adapter.base import Agent
 from agent.adapter.json_lines import LineReader
 from agent.adapter.reader import Reader
-from agent.transcripts.snapshot import Snapshot, States
+from agent.transcripts import snapshot
 from vault import files, ids, paths, times, uptime
 from vault.errors import CvError
 from vault.events import Event, Session
@@ -47,12 +47,12 @@ class Start:
         self._time: float = noted.get("time", times.seconds(since))
         self._mark: str = noted.get("uptime", "")
         self._states: dict[str, tuple[float, str]] = noted.get("states", {})
-        self._snapshot = Snapshot.of((path, *state) for path, state in self._states.items())
+        self._snapshot = snapshot.take((path, *state) for path, state in self._states.items())
         self._events: dict[str, list[str]] = noted.get("events", {})
 
-    def changed(self, agent: Agent) -> States:
+    def changed(self, agent: Agent) -> snapshot.States:
         """The transcripts written to since."""
-        return self._snapshot.changed(agent.changed_since(0 if self._mark else self._time - _SLACK_SECONDS))
+        return snapshot.changed(self._snapshot, agent.changed_since(0 if self._mark else self._time - _SLACK_SECONDS))
 
     def precedes(self, session: Session, transcript: str) -> bool:
         """Whether all of the session is later."""
@@ -66,7 +66,7 @@ class Start:
             return lambda _, event: listed.isdisjoint(twin_ids(event))
         if path in self._snapshot:
             changed_at = self._states[path][0]
-            if grows and (length := self._snapshot.length_of(path)):
+            if grows and (length := snapshot.length_of(self._snapshot, path)):
                 earlier = _ids_within(reader, length, changed_at)
                 return lambda _, event: earlier.isdisjoint(twin_ids(event))
             floor = max(floor, changed_at + 0.001)
