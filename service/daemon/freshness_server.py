@@ -33,7 +33,7 @@ _FOLDERS = {"", *paths.SESSION_FOLDERS, *map(os.path.dirname, paths.SESSION_FOLD
 _INSIDE_SESSION_FOLDERS = tuple(f"{folder}/" for folder in paths.SESSION_FOLDERS)
 
 
-class Vouching:
+class FreshnessServer:
     """`changed` is called, in any thread, with each project whose files may have changed."""
 
     def __init__(self, observer: BaseObserver, changed: Callable[[str], object]) -> None:

@@ -16,7 +16,7 @@ from watchdog.observers import Observer
 import vault
 from service.daemon import children
 from service.daemon.folder_watches import Watches, paths_of
-from service.daemon.freshness_server import Vouching
+from service.daemon.freshness_server import FreshnessServer
 from service.daemon.loop import Loop, attempt
 from service.daemon.transcripts import TranscriptWatch
 from service.follow import rules
@@ -60,7 +60,7 @@ class Daemon:
         self._observer = observer = Observer()
         self._schedule = children.Schedule(loop)
         self._worker = children.Worker(loop, self._replied)
-        self._vouching = Vouching(observer, self._vault_changed)
+        self._freshness = FreshnessServer(observer, self._vault_changed)
         self._transcripts = TranscriptWatch(observer, loop, self._transcript_changed)
         self._spool = Watches(observer, self._spool_changed, recursive=True)
         self._settings = Watches(observer, lambda event: loop.call(lambda: self._setting_changed(event)))
@@ -74,7 +74,7 @@ class Daemon:
         self._loop.on_signals({signal.SIGTERM: stop, signal.SIGINT: stop, signal.SIGHUP: on_hang_up})
         service_records.save_failures({})
         self._observer.start()
-        for step in (self._tick, self._vouching.serve, service_process.PROCESS.announce):
+        for step in (self._tick, self._freshness.serve, service_process.PROCESS.announce):
             self._loop.call(step)
         self._worker.request("catch_up")
         log.info("Started cv %s, as process %s.", vault.__version__, os.getpid())
@@ -107,7 +107,7 @@ class Daemon:
         return None
 
     def _renew_watches(self) -> None:
-        if self._vouching.watch():
+        if self._freshness.watch():
             self._worker.request("plan")
             self._transcript_changed(None)
         self._spool.cover([files.make_folder(paths.SPOOL())])

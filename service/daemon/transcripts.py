@@ -108,7 +108,11 @@ def _up_to_store(path: str) -> list[str]:
 
 
 def _transcripts() -> dict[str, tuple[str, float, str]]:
-    return {path: (agent.name, time, stamp) for agent in all_agents() for path, time, stamp in agent.changed_since(0)}
+    return {
+        path: (agent.name, modified, stamp)
+        for agent in all_agents()
+        for path, modified, stamp in agent.changed_since(0)
+    }
 
 
 def _stores() -> list[str]:

@@ -8,7 +8,7 @@ from watchdog.events import FileSystemEvent
 from watchdog.observers import Observer
 
 from service.daemon.folder_watches import Watches, paths_of
-from service.daemon.freshness_server import Vouching
+from service.daemon.freshness_server import FreshnessServer
 from service.operations import grants
 from service.operations.catchup import catch_up
 from service.system import service_process
@@ -38,7 +38,7 @@ class Watcher:
         self._watches = Watches(self._observer, self._on_file_event, recursive=True)
         # An observer holds one watch on a folder, so either's renewal of it would end the other's.
         self._second_observer = Observer()
-        self._vouching = Vouching(self._second_observer, lambda _: None)
+        self._freshness = FreshnessServer(self._second_observer, lambda _: None)
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -91,8 +91,8 @@ class Watcher:
         if service_process.running_pid():
             return ""
         try:
-            self._vouching.watch()
-            return self._vouching.tokens()
+            self._freshness.watch()
+            return self._freshness.tokens()
         except (CvError, OSError):  # on a full or read-only disk, requests scan
             return ""
 
