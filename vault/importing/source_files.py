@@ -195,20 +195,14 @@ def _expand(source: SourceFile, depth: int, allowance: list[int] | None = None) 
 
 
 def _unpacked(source: SourceFile, archive: zipfile.ZipFile, depth: int, allowance: list[int] | None) -> Iterator[Found]:
-    for name, member, folder in _members(source, archive, is_loose=depth == 0):
-        if isinstance(folder, str):
-            yield LeftOut(name, folder)
-            continue
-        inner = SourceFile(name, member.file_size, source.modified, partial(_unpack, archive, member), folder)
+    for member in _members(source, archive, is_loose=depth == 0):
         try:
-            yield from _expand(inner, depth, allowance)
+            yield from [member] if isinstance(member, LeftOut) else _expand(member, depth, allowance)
         except READ_ERRORS as error:
-            yield Skipped(name, reason(error))
+            yield Skipped(member.name, reason(error))
 
 
-def _members(
-    source: SourceFile, archive: zipfile.ZipFile, *, is_loose: bool
-) -> Iterator[tuple[str, zipfile.ZipInfo, Folder | str]]:
+def _members(source: SourceFile, archive: zipfile.ZipFile, *, is_loose: bool) -> Iterator[SourceFile | LeftOut]:
     """As `_files_under`, for an archive. `is_loose` says that its top holds what was only dropped together."""
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     listings = _folder_listings(source.name, (member.filename for member in members))
@@ -239,7 +233,8 @@ def _members(
             if cause := _reason_to_pass(path, name, folder, is_folder=depth < len(names)):
                 break
             path += f"/{name}"
-        yield f"{source.name}/{member.filename}", member, cause or folder
+        path, unpack = f"{source.name}/{member.filename}", partial(_unpack, archive, member)
+        yield LeftOut(path, cause) if cause else SourceFile(path, member.file_size, source.modified, unpack, folder)
 
 
 def _seekable(source: SourceFile) -> IO[bytes]:
