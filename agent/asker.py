@@ -15,7 +15,7 @@ def of_command(worktree: str, arguments: list[str]) -> Asker:
         return of_agent(worktree)
     if inside := authorship.enclosing_session():
         return Asker(worktree, marks.Mark(inside, times.now()))
-    return Asker(worktree, marks.last_ended(marks.this_terminal()))
+    return Asker(worktree, marks.last_ended(marks.this_terminal()), continued=marks.last_continued(worktree))
 
 
 def of_agent(worktree: str) -> Asker:

@@ -12,6 +12,7 @@ from unicodedata import combining, east_asian_width
 
 from cv_cli import output
 from cv_cli.views import thread_view
+from vault import times
 from vault.errors import CvError
 from vault.events import Event
 from vault.store.sanitizer import clean_text
@@ -23,6 +24,8 @@ _KEY = re.compile(r"\x1b[\[O][0-9;]*[A-Za-z~]|.", re.DOTALL)
 _MOVES = {"\x1b[A": -1, "\x1bOA": -1, "\x10": -1, "\x1b[B": 1, "\x1bOB": 1, "\x0e": 1, "\t": 1}
 _CANCELS = ("\x1b", "\x03", "\x04")
 _NO_WRAP, _WRAP, _CLEAR_BELOW = "\x1b[?7l", "\x1b[?7h", "\r\x1b[J"
+_MARK_PASTES, _PLAIN_PASTES, _PASTE_START, _PASTE_END = "\x1b[?2004h", "\x1b[?2004l", "\x1b[200~", "\x1b[201~"
+_UNFINISHED_KEY = re.compile(rb"\x1b(?:[\[O][0-9;]*)?\Z")
 
 
 def pick(finder: Finder, question: str, *, projects: bool) -> Thread:
@@ -30,9 +33,10 @@ def pick(finder: Finder, question: str, *, projects: bool) -> Thread:
     settings = termios.tcgetattr(0)
     try:
         tty.setraw(0, termios.TCSADRAIN)
+        sys.stderr.write(_MARK_PASTES)
         return _Picker(finder, question, projects).run()
     finally:
-        sys.stderr.write(_CLEAR_BELOW + _WRAP)
+        sys.stderr.write(_CLEAR_BELOW + _WRAP + _PLAIN_PASTES)
         sys.stderr.flush()
         termios.tcsetattr(0, termios.TCSADRAIN, settings)
 
@@ -98,8 +102,9 @@ class _Picker:
         sys.stderr.flush()
 
     def _row(self, thread: Thread, is_chosen: bool, width: int) -> str:
-        facts = f"{thread.state_in_words} · {thread.latest.project if self._projects else thread.latest.source}"
-        text = f"{_fitted(thread.title, max(width - 46, 20))}  {_fitted(facts, 40)}"
+        place = thread.latest.project if self._projects else thread.latest.source
+        facts = f"{thread.state_in_words} · {place} · {times.clock(thread.last_active or thread.latest.ended_at)}"
+        text = f"{_fitted(thread.title, max(width - 50, 20))}  {_fitted(facts, 44)}"
         return f"\x1b[7m> {text}\x1b[0m" if is_chosen else f"  {text}"
 
     def _preview(self, thread: Thread, match: Event | None, width: int) -> list[str]:
@@ -113,11 +118,17 @@ class _Picker:
 
 def _keys() -> Iterator[list[str]]:
     """All that has been typed since the last call, so that a paste is searched once."""
-    decoder = getincrementaldecoder("utf-8")("ignore")
+    decoder, is_pasting = getincrementaldecoder("utf-8")("ignore"), False
     while typed := os.read(0, 4096):
-        if typed.endswith((b"\x1b", b"\x1b[", b"\x1bO")) and select.select([0], [], [], 0.05)[0]:
+        if _UNFINISHED_KEY.search(typed) and select.select([0], [], [], 0.05)[0]:
             typed += os.read(0, 4096)  # an arrow's bytes may arrive apart
-        yield _KEY.findall(decoder.decode(typed))
+        keys = []
+        for key in _KEY.findall(decoder.decode(typed)):
+            if key in (_PASTE_START, _PASTE_END):
+                is_pasting = key == _PASTE_START
+            else:  # a pasted line break must not take a thread
+                keys.append(" " if is_pasting and not key.isprintable() else key)
+        yield keys
 
 
 def _size() -> os.terminal_size:

@@ -1,5 +1,6 @@
 """Agents' usage limits: which are in force, and where the work can go on."""
 
+import shlex
 import time
 
 from agent import agents
@@ -69,10 +70,15 @@ def successor(index: Index, stopped: str, out: dict[str, Limit], usable: list[st
     return max(others, key=last_used) if len(others) > 1 else "".join(others)
 
 
-def way_on(index: Index, stopped: str, session_id: str, usable: list[str] | None = None) -> str:
-    """The command that goes on with a session that met a limit or, if no agent has credit, when the first has."""
+def way_on(index: Index, stopped: str, session_id: str, usable: list[str] | None = None, *, folder: str = "") -> str:
+    """The command that goes on with a session that met a limit or, if no agent has credit, when the first has.
+
+    `cv switch` starts the agent where it is typed, so the command first goes to any `folder`.
+    """
     usable = agents.installed_names() if usable is None else usable
     out, switch = exhausted(index), f"cv switch --session {session_id}"
+    if folder and folder.isprintable():
+        switch = f"cd {shlex.quote(folder)} && {switch}"
     if other := successor(index, stopped, out, usable if set(usable) - {stopped} else list(agents.LIKELIEST)):
         return f"{switch} {other}"
     first = min(out.values(), key=lambda limit: limit.ends)

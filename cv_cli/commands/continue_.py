@@ -9,6 +9,7 @@ Example:
   cv continue 4f7kq2m --model gpt-5.5
 """
 
+import os
 from argparse import REMAINDER
 from functools import partial
 
@@ -21,9 +22,9 @@ from cv_cli.parser import Arguments, Parser
 from service.operations import references
 from vault.errors import CvError, UsageError
 from vault.index.database import Index
-from vault.projects import registry
+from vault.projects import checkout, registry
 from vault.settings import settings
-from vault.threads import finder
+from vault.threads import finder, marks
 from vault.threads.thread import Thread, Threads
 
 
@@ -46,6 +47,7 @@ def run(args: Arguments) -> None:
         elif thread.latest.cwd and folder != thread.latest.cwd:
             output.notice(f"Its folder, {thread.latest.cwd}, is gone.")
         output.notice(f"Continuing “{thread.title}” in {agent.title}, in {folder}")
+        marks.note_continued(checkout.find(os.getcwd()).root, thread.id)
         resumption.enter(folder)
         reopening = resumption.reopening(agent, thread, arguments) if agent.name == thread.latest.source else None
         brief = None if reopening else continuation.brief_of(index, thread.latest)

@@ -97,6 +97,11 @@ def _brief_and_limit(args: Arguments, agent: Agent) -> tuple[Brief | None, str]:
         return None, ""
     if not made.brief:
         output.notice("The agent starts without a brief: nothing captured here describes the work yet.")
+    elif made.brief.session and made.worktree != checkout.find(os.getcwd()).root:
+        from agent.handoff import resumption
+
+        resumption.enter(next(filter(os.path.isdir, [made.brief.session.cwd, made.worktree])))
+        output.notice(f"{agent.title} starts in {os.getcwd()}, where you continued that thread.")
     return made.brief, made.limit
 
 

@@ -15,8 +15,7 @@ _STYLES = {RUNNING: GREEN, LIMIT: RED, INTERRUPTED: YELLOW, FINISHED: DIM}
 
 def place(thread: Thread, *, project: bool) -> str:
     """Its agents, branch and time. A worktree is named unless it is the current folder's, or else its machine."""
-    here = (os.getcwd() + os.sep).startswith(thread.worktree + os.sep)
-    folder = "" if here else thread.worktree.replace(os.path.expanduser("~") + os.sep, "~/", 1)
+    folder = thread.worktree.replace(os.path.expanduser("~") + os.sep, "~/", 1) if _is_elsewhere(thread) else ""
     if thread.other_machine:
         folder = f"on {thread.other_machine}"
     facts = [thread.latest.project if project else "", thread.participants, thread.branch, folder]
@@ -39,11 +38,16 @@ def print_threads(index: Index, threads: Iterable[Thread], *, projects: bool) ->
         output.say("  ", _way_on(index, thread), "\n")
 
 
+def _is_elsewhere(thread: Thread) -> bool:
+    return not (os.getcwd() + os.sep).startswith(thread.worktree + os.sep)
+
+
 def _way_on(index: Index, thread: Thread) -> str:
     if thread.is_held_by_a_limit:
         from agent.handoff import limits
 
-        return limits.way_on(index, thread.latest.source, thread.id)
+        folder = thread.worktree if _is_elsewhere(thread) and os.path.isdir(thread.worktree) else ""
+        return limits.way_on(index, thread.latest.source, thread.id, folder=folder)
     if thread.is_open:
         return f"It is open in another terminal. To read it: cv show {thread.id}"
     return f"cv continue {thread.id}"

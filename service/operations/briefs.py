@@ -95,7 +95,7 @@ def make(
         source = project or Project(PERSONAL_ID if everywhere else NO_VAULT)
         if project and (alone or not caller.may_read(project.id)):  # as of a chat, which the extension may always read
             source, query = _LinksOnly(project), ""
-        if not worktree and described and checkout_of(described.root, described):
+        if described and described.root not in ("", worktree) and _works_there(caller, index, described, worktree):
             worktree = described.root
         personal = personal and caller.may_read(PERSONAL_MEMORY)
         brief = prepare(
@@ -118,6 +118,12 @@ class _LinksOnly(Project):
 
     def file(self, *names: str) -> str:
         return self._real.file(*names) if names == (links.LINKS_FILE,) else super().file(*names)
+
+
+def _works_there(caller: Caller, index: Index, session: Session, worktree: str) -> bool:
+    """A reader works in the session's worktree if they have none, or if `cv continue` took them there from theirs."""
+    goes_along = not worktree or caller.asker(worktree).has_continued(Threads(index).of(session))
+    return goes_along and checkout_of(session.root, session) is not None
 
 
 def _limit_of(index: Index, agent: str) -> str:

@@ -16,6 +16,7 @@ from vault.index.freshness import stamp
 from vault.index.schema import ALONE, HOUR_SHIFT, NAMED, SERIAL_SHIFT, SESSION_COLUMNS, UNITED, tag
 from vault.index.texts import PLACE, Texts
 from vault.store import exclusions
+from vault.text.tokens import unaccented
 
 # How much text is held in memory before it is written.
 BATCH_BYTES = 16_000_000
@@ -137,7 +138,7 @@ class Batch:
         return self.index.execute(sql, (session_id, project)).fetchall()
 
     def _add_session(self, file: str, state: tuple[int, int, int], session: Session) -> int:
-        names = f"{session.title} {session.git_branch} {session.id}".casefold()
+        names = unaccented(f"{session.title} {session.git_branch} {session.id}")
         details = [_identity(session), names, *(getattr(session, name) for name in SESSION_COLUMNS)]
         return self.index.execute(_ADD_SESSION, (file, file.partition("/")[0], *state, *details)).lastrowid or 0
 

@@ -88,10 +88,18 @@ class Queries(FullText):
             raise CvError(f"'{reference}' could be {', '.join(matching[:5])}. Type more of the id.")
         return found[0]
 
-    def sessions_starting(self, prefix: str, limit: int = -1) -> list[Session]:
-        """Gives the sessions whose id starts so, in any project."""
-        where = "NOT s.shadowed AND s.id BETWEEN ? AND ? ORDER BY s.id, s.project LIMIT ?"
-        return self._sessions(where, [prefix, prefix + "\U0010ffff", limit])
+    def sessions_starting(self, prefix: str, limit: int = -1, wanted: Filter | None = None) -> list[Session]:
+        """Gives the sessions whose id starts so. With no filter, they are of any project."""
+        where, values = (wanted or Filter()).where(events=False)
+        where += " AND s.id BETWEEN ? AND ? ORDER BY s.id, s.project LIMIT ?"
+        return self._sessions(where, [*values, prefix, prefix + "\U0010ffff", limit])
+
+    def sessions_with_one_of_each(self, groups: Sequence[Iterable[int]], wanted: Filter) -> list[Session]:
+        """Gives the sessions that have an event of each group of keys, the most recently active first."""
+        where, values = wanted.where(events=False)
+        held = " INTERSECT ".join(f"SELECT session FROM events WHERE key IN {_listed(keys)}" for keys in groups)
+        where += f" AND s.key IN ({held}) ORDER BY s.ended_at DESC, s.id LIMIT ?"
+        return self._sessions(where, [*values, wanted.limit or -1])
 
     def events_starting(self, prefix: str, limit: int) -> list[Event]:
         """Gives the events whose id starts so, in any project."""

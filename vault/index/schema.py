@@ -20,7 +20,7 @@ CREATE TABLE damaged (file TEXT PRIMARY KEY, stamp INTEGER NOT NULL, project TEX
 CREATE TABLE forgotten (version TEXT NOT NULL);
 INSERT INTO forgotten VALUES ('');
 -- A row for each file. No look-up may use a `shadowed` one. `forgotten_id` names something that it still holds.
--- `names` has its title, branch and id in folded case, for a filter.
+-- `names` has its title, branch and id without case or accents, for a filter.
 CREATE TABLE sessions (
     key INTEGER PRIMARY KEY, file TEXT NOT NULL UNIQUE, project TEXT NOT NULL,
     stamp INTEGER NOT NULL, size INTEGER NOT NULL, checksum INTEGER NOT NULL,

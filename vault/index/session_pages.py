@@ -9,6 +9,7 @@ from vault.index.queries import Queries, file_of
 from vault.index.snapshot import healing
 from vault.index.texts import PLACE
 from vault.projects import registry
+from vault.text.tokens import unaccented
 
 PROMPT_LENGTH = 120
 MOST_WORDS = 200  # of a filter, as SQLite limits the depth of a condition
@@ -26,7 +27,7 @@ class SessionPages(Queries):
             where += " AND s.kind != 'document'"
         if branch:
             where, values = f"{where} AND s.git_branch = ?", [*values, branch]
-        for word in list(dict.fromkeys(text.casefold().split()))[:MOST_WORDS]:
+        for word in list(dict.fromkeys(unaccented(text).split()))[:MOST_WORDS]:
             where, values = f"{where} AND instr(s.names, ?)", [*values, word]
         ordered = f"{where} ORDER BY s.ended_at DESC, s.id, s.project LIMIT ?"
         found = self._sessions(ordered, [*values, wanted.limit or -1])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from vault.events import Event
+from vault.events import Event, Session
 from vault.index import full_text
 from vault.index.database import Index
 from vault.index.filters import Filter
@@ -12,10 +12,12 @@ from vault.index.schema import LOGGED, PRINTED, SPOKEN, VOICES, WRITTEN, types_w
 from vault.index.snapshot import healing
 from vault.index.words import Scratch
 from vault.search.hits import Hit, Spotter, load_hits
-from vault.search.query import Query, has_words, is_start, phrase
+from vault.search.query import Query, any_casing, has_words, is_start, open_ended, phrase
 from vault.text.tokens import folded, parts, spaced, tokens
 
 FEW_MATCHES = 10
+MOST_WORDS_APART, MATCHES_APART = 8, 3000
+_EARLIER_WORD = re.compile(r"(?<!\S)[^\W_]{3,}(?=\s)")
 
 
 @healing
@@ -50,6 +52,26 @@ def each_matching_event(index: Index, text: str, wanted: Filter) -> Iterator[Eve
     if not query.text:
         return iter(index.events(wanted))
     return index.each_by_key(islice(_newest(index, query, query.all_words(), wanted), wanted.limit))
+
+
+def with_starts(index: Index, typed: str) -> str:
+    """Gives the query in which the last word may go on, and so may any other that was never written as it stands."""
+
+    def opened(word: re.Match[str]) -> str:
+        return word[0] if index.exists(any_casing(word[0])) else f"{word[0]}*"
+
+    return open_ended(typed if '"' in typed else _EARLIER_WORD.sub(opened, typed, MOST_WORDS_APART))
+
+
+def sessions_with_each_word(index: Index, text: str, wanted: Filter) -> list[Session]:
+    """Gives the sessions in which the words stand apart. Only the newest matches of each word count."""
+    query = _parsed(index, text, wanted)
+    is_plain = not (query.phrases or query.symbols or query.excluded or query.excluded_symbols)
+    if not (is_plain and 1 < len(query.words) <= MOST_WORDS_APART):
+        return []
+    expressions = [full_text.narrowed(query.any_form(word), wanted) for word in query.words]
+    span, about = full_text.key_range(wanted), MATCHES_APART // len(expressions)
+    return index.sessions_with_one_of_each([index.recent_keys(each, span, about)[0] for each in expressions], wanted)
 
 
 def text_filter(text: str) -> Callable[[str], bool]:

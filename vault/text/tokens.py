@@ -1,6 +1,6 @@
 """What a word is, for the index, for queries and for quotes.
 
-The index stores what `spaced` and `humps` give, so a change to them, or to the scripts, needs a new VERSION of it.
+The index stores what `spaced`, `unaccented` and `humps` give, so a change to them or the scripts needs a new VERSION.
 """
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, whose words are not set apart by spaces.
@@ -17,6 +17,7 @@ _UNSPACED = (
 )
 # The same scripts, to go between the brackets of a regular expression.
 UNSPACED_RANGES = "".join(f"{first}-{last}" for first, last in _UNSPACED)
+_NO_ACCENTS = dict.fromkeys(range(0x300, 0x370))
 _ASCII = "".join(map(chr, range(128)))
 
 
@@ -78,6 +79,15 @@ def folded(text: str) -> str:
         for letter in set(text)
     }
     return text.translate(plain)
+
+
+def unaccented(text: str) -> str:
+    """Gives one spelling for a name in any case and with any accents, for a filter to compare."""
+    if text.isascii():
+        return text.lower()
+    from unicodedata import normalize
+
+    return normalize("NFKD", text).casefold().translate(_NO_ACCENTS)
 
 
 def humps(word: str) -> list[str]:

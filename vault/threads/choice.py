@@ -26,6 +26,10 @@ class Asker(NamedTuple):
     worktree: str = ""  # empty for one who is in none, such as the app
     mark: marks.Mark = marks.Mark()  # the session that last ended in their terminal, or that they are typing in
     is_own: IsOwn = lambda session: False  # for an agent, whether it is the session that asks
+    continued: str = ""  # the session that they went back into from this worktree, wherever its own is
+
+    def has_continued(self, thread: Thread) -> bool:
+        return any(session.id == self.continued for session in thread.sessions)
 
 
 class Choice(NamedTuple):
@@ -44,7 +48,8 @@ def choose(index: Index, project: Project, asker: Asker) -> Choice | None:
     candidates = _Candidates(threads, project, asker)
     marked = candidates.marked(asker.mark) if asker.mark.time >= chat.time else None
     # A user who has gone to another worktree since means the work there.
-    if marked and (marked.worktree in ("", asker.worktree) or not candidates.recent(asker.worktree or None)[0]):
+    is_here = marked and (marked.worktree in ("", asker.worktree) or asker.has_continued(marked))
+    if marked and (is_here or not candidates.recent(asker.worktree or None)[0]):
         return Choice(candidates.session_of(marked), marked)
     chosen = candidates.marked(chat)
     ranked, script = candidates.recent(asker.worktree or None)

@@ -1,5 +1,6 @@
 """Finding threads: the recent ones, and those that hold some words."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -7,8 +8,10 @@ from itertools import islice
 from vault.events import Event, Session
 from vault.index.database import Index
 from vault.index.filters import Filter
+from vault.index.queries import SHORTEST_PREFIX
 from vault.index.snapshot import healing
 from vault.projects.registry import Project
+from vault.text.tokens import unaccented
 from vault.threads.thread import Thread, Threads
 
 FIRST_LISTED = 100
@@ -62,30 +65,34 @@ class Finder:
         self.find("no such title", 1)
 
     def find(self, typed: str, most: int) -> list[tuple[Thread, Event | None]]:
-        """Gives the threads whose title, branch, project or agent holds the words, then those whose text does."""
-        words = typed.casefold().split()
+        """Gives the threads whose names hold the words, then those with a message that does, or else a session."""
+        words = unaccented(typed).split()
         named = (thread for thread in self._recent if not words or all(word in _names(thread) for word in words))
         found: dict[str, tuple[Thread, Event | None]] = {thread.id: (thread, None) for thread in islice(named, most)}
         if words and len(found) < most:
-            for thread, event in self._in_text(typed):
-                found.setdefault(thread.id, (thread, event))
+            for session, event in self._in_index(typed):
+                if session.kind not in ("log", "terminal", "document"):
+                    found.setdefault((thread := self._threads.of(session)).id, (thread, event))
                 if len(found) == most:
                     break
         return list(found.values())
 
-    def _in_text(self, typed: str) -> Iterator[tuple[Thread, Event]]:
-        from vault.search.keyword import each_matching_event
-        from vault.search.query import open_ended
+    def _in_index(self, typed: str) -> Iterator[tuple[Session, Event | None]]:
+        from vault.search.keyword import each_matching_event, sessions_with_each_word, with_starts
 
         index, seen = self._threads.index, set()
-        for event in each_matching_event(index, open_ended(_JUST_BEGUN.sub(" ", typed)), self._wanted):
+        if len(start := typed.strip().lower()) >= SHORTEST_PREFIX:
+            yield from ((session, None) for session in index.sessions_starting(start, 1, self._wanted))
+        query = with_starts(index, _JUST_BEGUN.sub(" ", typed))
+        for event in each_matching_event(index, query, self._wanted):
             if event.session not in seen:
                 seen.add(event.session)
-                if (session := index.session_of(event)).kind not in ("log", "terminal"):
-                    yield self._threads.of(session), event
+                yield index.session_of(event), event
+        if not seen:
+            yield from ((session, None) for session in sessions_with_each_word(index, query, self._wanted))
 
 
 def _names(thread: Thread) -> str:
-    return " ".join(
-        [thread.title, thread.branch, thread.latest.project, *thread.agents, *thread.shared_by, thread.id]
-    ).casefold()
+    places = [thread.branch, thread.latest.project, os.path.basename(thread.worktree)]
+    ids = [session.id for session in thread.sessions]
+    return unaccented(" ".join([thread.title, *places, *thread.agents, *thread.shared_by, *ids]))

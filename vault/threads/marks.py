@@ -38,6 +38,17 @@ def last_ended(terminal: str) -> Mark:
     return _read(paths.TERMINALS(terminal)) if terminal else Mark()
 
 
+def note_continued(worktree: str, session_id: str) -> None:
+    """`cv continue` goes to the thread's own folder, while the shell stays in this worktree."""
+    if terminal := this_terminal():
+        note_ended(ids.stable_id(terminal, worktree), session_id)
+
+
+def last_continued(worktree: str) -> str:
+    """Gives the session that this terminal last went back into from this worktree."""
+    return last_ended(ids.stable_id(terminal, worktree)).session if (terminal := this_terminal()) else ""
+
+
 def choose_chat(project: Project, session_id: str, time: str) -> None:
     """A chat has no worktree, and may be old. Capturing it says that the work is there now."""
     if time >= chosen_chat(project).time:

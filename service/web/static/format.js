@@ -88,3 +88,10 @@ export function size(bytes) {
 function daysAgo(time) {
   return Math.round((new Date().setHours(0, 0, 0, 0) - new Date(time).setHours(0, 0, 0, 0)) / DAY_MS);
 }
+
+/** One spelling for a name in any case and with any accents, for a filter to compare. @param {string} text */
+export const unaccented = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toUpperCase();

@@ -1,9 +1,11 @@
 """`cv continue`: going back into a thread."""
 
 import json
+import shlex
 import shutil
 import subprocess
 
+import pexpect
 import pytest
 
 from tests.support import CV, git, store, wait_for
@@ -43,6 +45,21 @@ def test_a_removed_worktree_gives_way_to_the_main_one(claude, cv, shop, home):
     assert "is gone" in result.stderr
     assert str(shop) in result.stderr.splitlines()
     assert TASK in json.loads(result.stdout)["sent"]
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_thread_continued_from_another_worktree_is_handed_over_in_its_own(thread, cv, shop, home, named):
+    git(shop, "worktree", "add", home / "side")
+    cv("run", "claude", "announce(); say('Port the importer.')", cwd=home / "side")
+    commands = [
+        [CV, "continue", thread["id"], "announce(); say('And the refunds.')"],
+        [CV, "switch", *(["--session", thread["id"]] if named else []), "claude", SHOW],
+    ]
+    shown = pexpect.run(shlex.join(["sh", "-c", "; ".join(map(shlex.join, commands))]), cwd=home / "side").decode()
+    assert (TASK in shown, "And the refunds." in shown, "Port the importer." in shown) == (True, True, False)
+    assert str(shop) in shown.splitlines()
+    # Another terminal has not been there.
+    assert str(home / "side") in cv("switch", "--session", thread["id"], "claude", SHOW, cwd=home / "side").stderr
 
 
 def test_an_open_thread_is_not_opened_twice(claude, cv, home):

@@ -1,6 +1,7 @@
 """What comes in and goes out through the app, in a real browser, held against what the commands do."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -19,6 +20,20 @@ def importing(app, cv):
     expect(app.page.locator("#project")).to_contain_text("shop")
     app.go("vault/import?project=shop")
     return app
+
+
+@pytest.mark.parametrize("screen", ["sessions", "memory"])
+def test_a_filter_heeds_neither_case_nor_accents(shop, app, cv, screen):
+    for title in ("Café in İstanbul, Hauptstraße", "Another 100% sure"):
+        store(("user", "Hello"), name=title, title=title)
+        cv("memory", "add", "decision", title)
+    expect(app.page.locator("#project")).to_contain_text("shop")
+    app.go(f"{screen}?project=shop")
+    for typed in ("cafe", "CAFE\u0301 istanbul", "STRASSE"):
+        app.main.get_by_role("searchbox").fill("%")
+        expect(app.main.locator(".row")).to_have_text([re.compile("Another 100% sure")])
+        app.main.get_by_role("searchbox").fill(typed)
+        expect(app.main.locator(".row")).to_have_text([re.compile("Café in İstanbul, Hauptstraße")])
 
 
 def test_a_filtered_export_holds_the_listed_sessions_and_nothing_else(shop, app, cv):

@@ -10,10 +10,11 @@ from cv_cli.id_completion import SESSION, titled_ids
 from tests.support import CV, git, store
 from vault import ids, paths, times
 from vault.events import Event, Session, limit_event
+from vault.index.database import open_index
 from vault.projects import registry
 from vault.store import links
 from vault.store.capture import capture
-from vault.threads import marks
+from vault.threads import finder, marks
 
 HOUR = 3600
 
@@ -90,7 +91,7 @@ def test_plain_cv_shows_how_to_start_then_this_project_or_else_all(cv, shop, hom
         assert shown.count(fact) == 1
     assert f"cv switch --session {stopped.id} claude" in shown
     assert ("all projects" in shown, "all projects" in cv(cwd=home).stdout) == (False, True)
-    assert "Export orders." in cv(cwd=home).stdout
+    assert ("cd " in shown, f"cd {shop} && cv switch --session {stopped.id}" in cv(cwd=home).stdout) == (False, True)
 
 
 def test_with_every_agent_out_it_says_which_is_back_first(cv, shop):
@@ -162,7 +163,14 @@ def test_the_thread_that_ended_in_this_terminal_wins_while_the_user_stays_in_its
 
 @pytest.mark.parametrize(
     ("keys", "expected"),
-    [("\r", "footer"), ("\x1b[B\r", "orders"), ("ORD\r", "orders"), ("gunic\r", "importer"), ("zzz\r\x15\r", "footer")],
+    [
+        ("\r", "footer"),
+        ("\x1b[B\r", "orders"),
+        ("ORD\r", "orders"),
+        ("gunic\r", "importer"),
+        ("zzz\r\x15\r", "footer"),
+        ("\x1b[200~orders\rand more\r\x1b[201~\x15gunic\r", "importer"),
+    ],
 )
 def test_a_terminal_gets_a_picker_among_several_likely_threads(shop, keys, expected):
     store(("user", "Port the importer."), ("agent", "It runs under gunicorn \x1b[2J now."))
@@ -174,6 +182,28 @@ def test_a_terminal_gets_a_picker_among_several_likely_threads(shop, keys, expec
     shown = terminal.read()
     assert f" the {expected}." in Path("brief.md").read_text().replace("Export ", " the ")
     assert (" icanon" in shown, "\x1b[2J" in shown) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("typed", "titles"),
+    [
+        ("connecti rotate", ["Pool"]),
+        ("filesys watcher", ["Café"]),
+        ("rotate leaks", ["Pool"]),
+        ("rotate watcher", []),
+        ("rotate leaks -pool", []),
+        ("cafe", ["Café"]),
+        ("shop-wt", ["Café"]),
+        (ids.stable_id("pool")[:5], ["Pool"]),
+    ],
+)
+@pytest.mark.parametrize("titles_searched", [100, 0])
+def test_the_picker_finds_a_thread_by_what_people_type(shop, home, monkeypatch, typed, titles, titles_searched):
+    git(shop, "worktree", "add", other := home / "shop-wt")
+    store(("user", "Fix the connection pool and rotate the keys."), ("agent", "It leaks."), name="pool", title="Pool")
+    store(("user", "A filesystem watcher for the café in shop-wt"), name="cafe", title="Café", cwd=str(other))
+    monkeypatch.setattr(finder, "TITLES_SEARCHED", titles_searched)
+    assert [thread.title for thread, _ in finder.Finder(open_index(), None, []).find(typed, 10)] == titles
 
 
 def test_leaving_the_picker_makes_no_brief(shop):

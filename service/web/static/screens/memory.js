@@ -1,7 +1,7 @@
 import { post } from "../api.js";
 import { fill, h, rendered } from "../dom.js";
 import { flagFilter, searchBox } from "../filters.js";
-import { capital, citation, count } from "../format.js";
+import { capital, citation, count, unaccented } from "../format.js";
 import { row, sections, typeBadge } from "../rows.js";
 import { sessionAddress, vault } from "../view.js";
 import { badge, button, card, empty, failure, heading, segments } from "../widgets.js";
@@ -30,9 +30,9 @@ export function showMemory(view) {
     const file = h("span", "muted mono", "memory.md");
     fill(notes, memory.notes && card("Your notes", file, h("div", "padded", rendered(memory.notes))));
     fill(notices, memory.notices.map(failure));
-    const typed = (view.values.q ?? "").toLowerCase().split(/\s+/);
+    const typed = unaccented(view.values.q ?? "").split(/\s+/);
     const entries = memory.entries.filter(({ id, type, title, summary, entities, tags, status }) => {
-      const text = [id, type, title, summary, ...entities, ...tags].join(" ").toLowerCase();
+      const text = unaccented([id, type, title, summary, ...entities, ...tags].join(" "));
       const stands = ["accepted", "suggested"].includes(status);
       return (stands || view.values.all) && typed.every((word) => text.includes(word));
     });
