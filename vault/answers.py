@@ -69,7 +69,7 @@ def ask(index: Index, question: str, wanted: Filter, *, personal: bool = True, p
         if personal and wanted.projects == []:
             projects = [Project(PERSONAL_ID)]
         answer.evidence = _remembered(index, projects, question, personal, answer.notices)
-    found = retrieve(index, question, wanted.limited(wanted.limit or MOST_HITS))
+    found = retrieve(index, question, wanted._replace(limit=wanted.limit or MOST_HITS))
     hits = [hit for hit in found if hit.event.state != REWOUND]
     for hit in hits:
         event = hit.event

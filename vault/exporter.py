@@ -61,7 +61,7 @@ class Export:
             yield f"## {inert(session.title)}\n\n{inert(' · '.join(facts))}"
             yield from (f"### {_label(event)}\n\n{_body(event)}" for event in self._events(session))
         if self._projects:
-            standing = generated_block.standing(self._index, self._wanted.limited(None))
+            standing = generated_block.standing(self._index, self._wanted._replace(limit=None))
             yield f"## Decisions, tasks and problems\n\n{generated_block.as_lists(self._index, standing)}"
 
     def _json(self) -> Iterator[str]:

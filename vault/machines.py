@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from vault import caches, files, ids, paths
-from vault.errors import DamagedFileError, UsageError
+from vault.errors import UsageError
 
 MOST_NAMES = 200
 _NAME = re.compile(r"\w[\w.-]{0,39}")
@@ -26,10 +26,7 @@ def is_id(text: str) -> bool:
 
 def names() -> dict[str, str]:
     """By machine id. A damaged file counts as a lost one, since each sync brings the names again."""
-    try:
-        return {id: str(name) for id, name in files.read_json(paths.MACHINE_NAMES(), {}).items()}
-    except DamagedFileError:
-        return {}
+    return {id: str(name) for id, name in files.read_expendable(paths.MACHINE_NAMES()).items()}
 
 
 def own_name() -> str:

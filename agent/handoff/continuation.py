@@ -8,7 +8,7 @@ import os
 import stat
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from copy import copy
 from typing import NamedTuple
 
@@ -147,7 +147,7 @@ def _news(writer: Writer, session: Native, brief: Brief, budget: int, *, named: 
         return brief
     id, room = ids.stable_id(writer.agent.name, session.id), writer.room(session)
     told = written.find(id)
-    with closing(open_index([brief.project])) as index:
+    with open_index([brief.project]) as index:
         known = _known_to(index, id, told, brief.session, brief)
         if not (known or named):
             raise CvError("It ran beside another session of this thread, and lacks those turns.")

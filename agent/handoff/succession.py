@@ -1,7 +1,6 @@
 """After a usage limit: which agent is next, whether it may start, and starting it."""
 
 import os
-from contextlib import closing
 from typing import NamedTuple
 
 from agent import agents
@@ -32,7 +31,7 @@ class Succession(NamedTuple):
             os.environ.clear()
             os.environ.update(self.environment)
             try:
-                with closing(open_index()) as index:
+                with open_index() as index:
                     chosen = self._next(index, agent, limit, may_start=not outcome.was_stopped)
             except (CvError, OSError) as error:
                 reached = limit_reached(agent.title, limit.resets_at)

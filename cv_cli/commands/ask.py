@@ -20,7 +20,7 @@ def configure(parser: Parser) -> None:
 
 def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
-    wanted = wanted.limited(wanted.limit or sys.maxsize)
+    wanted = wanted._replace(limit=wanted.limit or sys.maxsize)
     answer = answers.ask(index, " ".join(args.words), wanted, personal=not args.no_personal, progress=output.notice)
     output.notices(answer.notices)
     output.notice(f"Answered by {answer.written_by}{'' if answer.text else ': here is the evidence'}.")

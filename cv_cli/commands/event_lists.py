@@ -64,7 +64,7 @@ def run(args: Arguments) -> None:
     index, wanted = lookup.begin(args)
     query, paged = " ".join(args.words), args.limit is None and not args.json
     if paged:
-        wanted.limit = PAGE
+        wanted = wanted._replace(limit=PAGE)
     if not entry_type:
         events = lists.history(index, wanted, query)
     elif wanted.types and entry_type not in wanted.types:

@@ -39,7 +39,7 @@ def run(args: Arguments) -> None:
     if wanted.projects == [] and not chosen:
         raise CvError("There is nothing to export.")
     if capped := format == "markdown" and args.limit is None:
-        wanted.limit = exporter.MARKDOWN_SESSIONS
+        wanted = wanted._replace(limit=exporter.MARKDOWN_SESSIONS)
     export = transfers.export(caller, index, wanted, chosen[::-1] or None)
     if capped and not chosen and len(export.sessions) >= exporter.MARKDOWN_SESSIONS:
         output.notice(f"Stopped at the latest {exporter.MARKDOWN_SESSIONS} sessions. Add --limit 0 for all.")

@@ -13,7 +13,7 @@ from agent import agents
 from cv_cli import output
 from cv_cli.caller import CommandCaller
 from cv_cli.parser import Arguments, Parser
-from service.setup.capture_steps import used_outside_the_terminal
+from service.setup.offers import used_outside_the_terminal
 from service.setup.plan import STEPS
 from service.setup.step import Attempts, Step
 from shellhooks import loaders, rc_files

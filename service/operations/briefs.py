@@ -91,7 +91,7 @@ def make(
             if query and not session:
                 described = guess = None
         if wanted and project and not everywhere:
-            wanted.projects = [project]
+            wanted = wanted._replace(projects=[project])
         source = project or Project(PERSONAL_ID if everywhere else NO_VAULT)
         if project and (alone or not caller.may_read(project.id)):  # as of a chat, which the extension may always read
             source, query = _LinksOnly(project), ""

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -69,7 +69,7 @@ def _brought_back(ids: list[str]) -> list[str]:
     """Those of the ids that were forgotten, and that a copy of a file holds again. No look-up finds them."""
     if exclusions.forgotten_ids().isdisjoint(ids):
         return []
-    with closing(open_index()) as index:
+    with open_index() as index:
         return sorted({id for _, id in index.files_with_forgotten()}.intersection(ids))
 
 
@@ -191,7 +191,7 @@ def _finish(changes: list[Change]) -> None:
     files.remove(paths.FORGET_JOURNAL())
     with_blocks = list(filter(memory_file.has_block, all_projects()))
     # An index that was erased is built again now, so that no look-up has to wait for that.
-    with closing(open_index(with_blocks if storage.current() else None)) as index:
+    with open_index(with_blocks if storage.current() else None) as index:
         for project in with_blocks:
             generated_block.update(index, project)
 

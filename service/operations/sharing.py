@@ -3,7 +3,7 @@
 import getpass
 import os
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from service.operations import references
@@ -132,7 +132,7 @@ def pull(caller: Caller) -> Pulled:
         except CvError as error:
             pulled.skipped.append((f"{id}.md", str(error)))
     present = set(map(received.local_id, listed))
-    with closing(caller.open_index(None)) as index:
+    with caller.open_index(None) as index:
         known = index.sessions(Filter(sources=[SHARED]))
     for session in known:
         if session.kind == SHARED and session.url and session.url == remote.address and session.id not in present:

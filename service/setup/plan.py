@@ -1,11 +1,8 @@
 """The steps in their order."""
 
-from service.setup.backup_step import Backups
-from service.setup.capture_steps import Follow, History
-from service.setup.mcp_steps import Mcp, McpPermissions
-from service.setup.shell_steps import Aliases, Hooks
+from service.setup.defaults import Browser, Hooks, Launcher, ServiceUnit
+from service.setup.offers import Aliases, Backups, Follow, History, Mcp, McpPermissions
 from service.setup.step import Step
-from service.setup.system_steps import Browser, Launcher, ServiceUnit
 
 # They are applied from first to last, and undone from last to first.
 STEPS: list[Step] = [

@@ -29,7 +29,7 @@ def gather(
     """Fill the page, and return the sessions that it quotes. Returns None if nothing matches."""
     wanted = wanted or Filter([project])
     most = wanted.limit or min(max(page.size // BYTES_PER_HIT, FEWEST_HITS), MOST_HITS)
-    hits = _retrieve(index, query, wanted.limited(most))
+    hits = _retrieve(index, query, wanted._replace(limit=most))
     # Out of its conversation, a statement that memory has replaced would read as current.
     hits = [hit for hit in hits if hit.event.state != REWOUND and hit.event.id not in remembered.superseded]
     if not hits and not remembered.bears_on_subject:
@@ -54,9 +54,7 @@ def _retrieve(index: Index, query: str, wanted: Filter) -> list[Hit]:
     documents = [hit for hit in hits if hit.event.type == "document"]
     others = [event_type for event_type in wanted.types or EVENT_TYPES if event_type != "document"]
     if documents and others and len(hits) == wanted.limit:
-        narrowed = wanted.limited(wanted.limit)
-        narrowed.types = others
-        hits = [*retrieve(index, query, narrowed), *documents]
+        hits = [*retrieve(index, query, wanted._replace(types=others)), *documents]
     return hits
 
 

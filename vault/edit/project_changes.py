@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from contextlib import closing
 
 from vault import files, ids, paths
 from vault.edit import vault_merge
@@ -54,7 +53,7 @@ def move(sessions: list[Session], target: Project) -> list[Session]:
     """Move these sessions with their sub-agents and links. Returns those that were elsewhere."""
     sources = {session.id: registry.project_of(session) for session in sessions}
     involved = [*sources.values(), target]
-    with closing(open_index(involved)) as index:
+    with open_index(involved) as index:
         family = {session.id: session for session in sessions}
         for member in (waiting := list(sessions)):
             for child in index.children(member):
@@ -79,7 +78,7 @@ def move(sessions: list[Session], target: Project) -> list[Session]:
 
 def _end_again(ended: dict[str, str], projects: list[Project]) -> None:
     """An ending counts only within its project, and a move may have parted it from the entry that it ends."""
-    with closing(open_index(projects)) as index:
+    with open_index(projects) as index:
         reopened = [event for event in _entries(index, projects) if event.id in ended and not event.state]
     for event in reopened:
         ending_type = "done" if ended[event.id] == DONE else "note"

@@ -9,8 +9,7 @@ OPENING_EVENTS = 500
 
 def history(index: Index, wanted: Filter, query: str = "") -> list[Event]:
     """Gives events, the newest first. Documents are left out unless they are asked for."""
-    wanted = wanted.limited(wanted.limit)
-    wanted.documents = "document" in (*wanted.types, *wanted.sources)
+    wanted = wanted._replace(documents="document" in (*wanted.types, *wanted.sources))
     if not query.strip():
         return index.events(wanted)
     from vault.search.keyword import matching_events
@@ -22,9 +21,7 @@ def opening(index: Index, wanted: Filter, query: str = "") -> list[Event]:
     """Gives the oldest events of a long `history`, the oldest first, long before all of it could be loaded."""
     if wanted.limit or not (until := index.time_after(wanted, OPENING_EVENTS)):
         return []
-    wanted = wanted.limited(None)
-    wanted.until = min(until, wanted.until or until)
-    return history(index, wanted, query)[::-1]
+    return history(index, wanted._replace(until=min(until, wanted.until or until)), query)[::-1]
 
 
 def entries(
@@ -34,11 +31,10 @@ def entries(
 
     `inferred` adds what the structure of sessions proves. Under a limit, that never crowds out what was logged.
     """
-    typed = Filter(wanted.projects, types=[entry_type], sources=wanted.sources, since=wanted.since, until=wanted.until)
+    typed = wanted._replace(types=[entry_type], limit=None)
     found = [event for event in history(index, typed, query) if closed or not event.state][: wanted.limit]
-    typed.limit = wanted.limit and wanted.limit - len(found)
-    if inferred and typed.limit != 0:
+    if inferred and (room := wanted.limit and wanted.limit - len(found)) != 0:
         from vault.entries.proven import proven_entries
 
-        found += proven_entries(index, typed, query, closed=closed)
+        found += proven_entries(index, typed._replace(limit=room), query, closed=closed)
     return sorted(found, key=lambda event: event.time, reverse=True)

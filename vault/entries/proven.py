@@ -91,8 +91,7 @@ def _plans(index: Index, wanted: Filter) -> Iterator[Event]:
     """Gives the last plan of each session, unless one that took the work over has made its own."""
     planned: set[str] = set()
     origins: dict[str, list[links.Link]] = {}
-    wanted.types = ["plan"]
-    for plan in _standing(index, index.newest("", wanted)):
+    for plan in _standing(index, index.newest("", wanted._replace(types=["plan"]))):
         if plan.session in planned:
             continue
         yield plan

@@ -54,8 +54,7 @@ def _asked_for(index: Index, meant: Sentence, wanted: Filter) -> list[Hit]:
     query = " ".join(map(open_ended, meant.query.split()))
     if meant.since:
         period = typed_filter(None, since=meant.since, until=meant.until)
-        wanted = wanted.limited(wanted.limit)
-        wanted.since, wanted.until = period.since, period.until
+        wanted = wanted._replace(since=period.since, until=period.until)
     events = lists.entries(index, meant.type, wanted, query) if meant.type else lists.history(index, wanted, query)
     titles, spotter = index.session_titles(events), Spotter(parts(query), starts=parts(query))
     return [Hit(event, titles[event.session], 0, spotter) for event in events]

@@ -1,9 +1,7 @@
 """The filter that narrows every look-up, and how it is read from a flag or from the app."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from vault.errors import UsageError
 from vault.events import EVENT_TYPES, REWOUND
@@ -11,43 +9,21 @@ from vault.index.schema import STATE
 from vault.projects.registry import Project
 
 
-class Filter:
+class Filter(NamedTuple):
     """What every look-up narrows by. `projects` None means all of them; times are in the stored form."""
 
-    def __init__(
-        self,
-        projects: list[Project] | None = None,
-        *,
-        types: Sequence[str] = (),
-        sources: Sequence[str] = (),
-        since: str = "",
-        until: str = "",
-        limit: int | None = None,
-        documents: bool = True,
-    ) -> None:
-        self.projects = projects
-        self.types = types
-        self.sources = [source.lower() for source in sources]
-        self.since = since
-        self.until = until
-        self.limit = limit
-        self.documents = documents
+    projects: list[Project] | None = None
+    types: Sequence[str] = ()
+    sources: Sequence[str] = ()  # in lower case
+    since: str = ""
+    until: str = ""
+    limit: int | None = None
+    documents: bool = True
 
     @property
     def is_narrowed(self) -> bool:
         """Tells whether it narrows by more than projects."""
         return bool(self.types or self.sources or self.since or self.until)
-
-    def limited(self, limit: int | None) -> Filter:
-        return Filter(
-            self.projects,
-            types=self.types,
-            sources=self.sources,
-            since=self.since,
-            until=self.until,
-            limit=limit,
-            documents=self.documents,
-        )
 
     def where(self, *, events: bool) -> tuple[str, list[Any]]:
         """Gives a condition on sessions `s` and, with `events`, on events `e`."""
@@ -92,17 +68,14 @@ def typed_filter(
     limit: int | None = None,
 ) -> Filter:
     """A `limit` of 0 means all."""
-    wanted = Filter(
-        projects, types=[_event_type(name) for name in listed(types)], sources=listed(sources), limit=limit or None
-    )
+    known_types, first, last = [_event_type(name) for name in listed(types)], "", ""
     if since or until:
         from vault.dates import parse_date
 
-        wanted.since = parse_date(since) if since else ""
-        wanted.until = parse_date(until, end=True) if until else ""
-        if until and wanted.since > wanted.until:
+        first, last = since and parse_date(since), until and parse_date(until, end=True)
+        if until and first > last:
             raise UsageError(f"'{since}' is later than '{until}', so nothing lies between them. Swap the two.")
-    return wanted
+    return Filter(projects, known_types, listed(sources), first, last, limit or None)
 
 
 def listed(values: Sequence[str]) -> list[str]:

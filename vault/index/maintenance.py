@@ -39,7 +39,7 @@ def update_shared(
 def remember_tokens(confirmed: list[tuple[str, str, str]]) -> None:
     """Spare the next look-up a scan, if the index can be written at once."""
     try:
-        with storage.lock(0), storage.Writer(storage.current()) as index:
+        with storage.lock(0), storage.writing(storage.current()) as index:
             index.executemany("UPDATE vaults SET token = ? WHERE project = ? AND fingerprint = ?", confirmed)
     except (CvError, OSError, sqlite3.DatabaseError):
         return
@@ -71,7 +71,7 @@ def rebuild() -> dict[str, int]:
         _write(lambda _: None)  # with a build in use, no look-up starts one and clears ours away
         build = storage.create()
         try:
-            with storage.Writer(build) as index:
+            with storage.writing(build) as index:
                 _update(index)
                 with storage.lock():
                     if os.path.isdir(storage.folder(build)):  # else a look-up met damage, and built its own
@@ -108,7 +108,7 @@ def purge(projects: list[Project] | None, *, headers: bool) -> None:
 
 def _purged(build: str, projects: list[Project] | None, headers: bool) -> str:
     """Gives the build to use from now on."""
-    with storage.Writer(build) as index:
+    with storage.writing(build) as index:
         updates.update(index, Survey(index, projects, {}).stale, {})
         # Another project's rows may hold what was forgotten too, if a file was deleted there since it was indexed.
         updates.update(index, [id for (id,) in index.execute("SELECT project FROM vaults WHERE fingerprint = ''")], {})
@@ -123,7 +123,7 @@ def _purged(build: str, projects: list[Project] | None, headers: bool) -> str:
                 shards.rewrite(index, table)
         is_held, _, _ = index.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         if is_held:  # a reader keeps the old pages in these files, so it is left alone with them
-            with storage.Writer(build := storage.create()) as copy:
+            with storage.writing(build := storage.create()) as copy:
                 index.backup(copy)
     return build
 
@@ -172,14 +172,14 @@ def _write(change: Callable[[sqlite3.Connection], object], damaged: str = "", pa
     with _explained(), storage.lock(patience):
         if (build := storage.current()) not in ("", damaged):
             try:
-                with storage.Writer(build) as index:
+                with storage.writing(build) as index:
                     change(index)
                 return build
             except sqlite3.DatabaseError as error:
                 if not storage.is_damage(error):
                     raise
         storage.put_in_use(build := storage.create())
-        with storage.Writer(build) as index:
+        with storage.writing(build) as index:
             change(index)
         return build
 

@@ -29,7 +29,6 @@ def file_of(session: Session) -> str:
 class Queries(FullText):
     """These look-ups give whole sessions and events."""
 
-    @healing
     def sessions(self, wanted: Filter) -> list[Session]:
         """Gives the most recently active sessions first, and documents after all else."""
         where, values = wanted.where(events=False)
@@ -43,7 +42,6 @@ class Queries(FullText):
         """Gives the events that pass the filter, the newest first."""
         return list(self.events_by_key(self.newest_keys("", wanted, wanted.limit or None)).values())
 
-    @healing
     def session_events(self, session: Session, first: int = 0, count: int = LAST_KEY) -> list[Event]:
         """Gives a session's events in the order written, from the position `first`."""
         where = "s.file = ? AND e.position BETWEEN ? AND ? ORDER BY e.position"
@@ -146,12 +144,10 @@ class Queries(FullText):
                    ORDER BY e.time, s.id, e.position"""
         return self._events(where, [event_type, hour_of(since) << HOUR_SHIFT if since else 0, since, until])
 
-    @healing
     def children(self, session: Session) -> list[Session]:
         """Gives a session's forks and sub-agents."""
         return self._sessions("NOT s.shadowed AND s.parent = ? ORDER BY s.started_at, s.file", [session.id])
 
-    @healing
     def session_of(self, event: Event) -> Session:
         candidates = self._sessions("NOT s.shadowed AND s.id = ?", [event.session])
         return next(session for session in candidates if session.project == event.project)

@@ -6,6 +6,8 @@ reader with the wrong write-ahead log.
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from vault import files, paths
 from vault.index.schema import SCHEMA, VERSION
@@ -61,13 +63,10 @@ def create() -> str:
     """Makes a new, empty build, which is not yet in use."""
     build = f"{VERSION}-{os.urandom(6).hex()}"
     os.close(files.private(os.path.join(files.make_folder(folder(build)), FILE_NAME), os.O_CREAT))
-    index = sqlite3.connect(address(build, "rw"), uri=True, isolation_level=None)
-    try:
+    with closing(_writable(build)) as index:
         index.executescript(
             f"PRAGMA page_size = 4096; PRAGMA auto_vacuum = FULL; BEGIN; {SCHEMA} COMMIT; PRAGMA journal_mode = WAL;"
         )
-    finally:
-        index.close()
     return build
 
 
@@ -97,26 +96,20 @@ def totals(index: sqlite3.Connection) -> dict[str, int]:
     return {"sessions": both - documents, "documents": documents, "events": events}
 
 
-class Writer:
-    """A connection that may write to a build."""
+@contextmanager
+def writing(build: str) -> Iterator[sqlite3.Connection]:
+    """Gives a connection that may write to a build."""
+    # The last connection to close deletes the log's files, unless it is read-only. Without those files, a process that
+    # cannot write to the folder cannot read the index.
+    with closing(sqlite3.connect(address(build, "ro"), uri=True)) as keeper:
+        keeper.execute("PRAGMA user_version").fetchall()
+        with closing(_writable(build)) as index:
+            # What is deleted is overwritten at once, since it may be forgotten later.
+            index.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; PRAGMA secure_delete = ON;")
+            yield index
+            # The next process to open the index would have to read all of a log left behind.
+            index.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);")
 
-    def __init__(self, build: str) -> None:
-        self._build = build
 
-    def __enter__(self) -> sqlite3.Connection:
-        # The last connection to close deletes the log's files, unless it is read-only. Without those files, a process
-        # that cannot write to the folder cannot read the index.
-        self._keeper = sqlite3.connect(address(self._build, "ro"), uri=True)
-        self._keeper.execute("PRAGMA user_version").fetchall()
-        self._index = sqlite3.connect(address(self._build, "rw"), uri=True, isolation_level=None)
-        # What is deleted is overwritten at once, since it may be forgotten later.
-        self._index.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32000; PRAGMA secure_delete = ON;")
-        return self._index
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        try:
-            if not failure:  # the next process to open the index would have to read all of a log left behind
-                self._index.executescript("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE);")
-        finally:
-            self._index.close()
-            self._keeper.close()
+def _writable(build: str) -> sqlite3.Connection:
+    return sqlite3.connect(address(build, "rw"), uri=True, isolation_level=None)

@@ -5,7 +5,6 @@ A model finds them. With none, the sentences whose wording looks worth rememberi
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -79,12 +78,12 @@ def distill_text(
     if not text.strip() or len(text) > LONGEST_PASTE:
         raise UsageError(f"Give a text of 1 to {LONGEST_PASTE:,} characters. Name a larger one as a file.")
     text = clean_text(text.replace("\r\n", "\n").removeprefix("\ufeff")).strip()
-    with closing(open_index([project])) as index:
+    with open_index([project]) as index:
         same = [one for one in index.events(Filter([project], sources=[PASTED])) if one.text == text]
         session = index.session_of(same[0]) if same else _keep(project, text, title)
     earlier = {entry.id for entry in store.read(project)}
     try:
-        with closing(open_index([project])) as index:
+        with open_index([project]) as index:
             return distill_sessions(index, [session], progress=progress, redo=redo, hosted=hosted)
     except KeyboardInterrupt:  # whoever cancels wants neither the text nor what was found in it
         for entry in store.read(project):

@@ -1,14 +1,33 @@
-"""What a question is about: its terms, and the dates that it names."""
+"""What a question is about: its terms, and the dates that it names. Only English has word forms and cues here."""
 
 from itertools import groupby
+from typing import NamedTuple
 
 from vault import dates
 from vault.index.schema import hour_of
-from vault.search.english import ANSWER_CUES, FORMS
 from vault.search.query import any_casing, cleaned, phrase
 from vault.text.tokens import is_unspaced, pairs, parts, tokens
 from vault.text.words import STOP_WORDS
 
+# A stemmer joins `fix` and `fixed`, but not these.
+_IRREGULAR = """become became,begin began begun,break broke broken,bring brought,build built,buy bought,catch caught,
+child children,choose chose chosen,come came,draw drew drawn,drive drove driven,eat ate eaten,fall fell fallen,
+feel felt,find found,fly flew flown,forget forgot forgotten,freeze froze frozen,get got gotten,give gave given,
+go went gone goes,grow grew grown,hang hung,hear heard,hide hid hidden,hold held,index indices,keep kept,
+know knew known,lead led,leave left,lose lost,make made,mean meant,meet met,overwrite overwrote overwritten,pay paid,
+person people,rebuild rebuilt,rewrite rewrote rewritten,run ran,say said,see saw seen,sell sold,send sent,shoot shot,
+sing sang sung,sleep slept,speak spoke spoken,spend spent,stick stuck,take took taken,teach taught,tell told,
+think thought,throw threw thrown,understand understood,wear wore worn,win won,write wrote written"""
+FORMS = {form: forms for forms in map(str.split, _IRREGULAR.split(",")) for form in forms}
+
+# How a question of each kind opens, and what tends to be in its answer.
+ANSWER_CUES = {
+    ("when", "how long", "what day", "what date", "what month", "what year", "which month", "which year"): (
+        *("yesterday", "today", "tomorrow", "tonight", " ago", "last ", "next ", "recently", "since "),
+        *("week", "month", "year", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
+    ),
+    ("why", "what caused", "how come"): ("because", "cause", "reason", "so that", "since ", "due to", "instead"),
+}
 MOST_TERMS = 32
 PART_WEIGHT = 0.5
 # People report what they did in the days after.
@@ -16,13 +35,10 @@ DAYS_BEFORE, DAYS_AFTER = 1, 7
 _HOURS_IN_YEAR = 12 * 31 * 24
 
 
-class Term:
-    """`expression` matches it in the index, and any of `forms` in a text."""
-
-    def __init__(self, expression: str, forms: list[str], weight: float = 1) -> None:
-        self.expression = expression
-        self.forms = forms
-        self.weight = weight
+class Term(NamedTuple):
+    expression: str  # matches it in the index
+    forms: list[str]  # any of them matches it in a text
+    weight: float = 1
 
 
 class Question:

@@ -31,7 +31,7 @@ def near_spelling(index: Index, text: str, wanted: Filter) -> str:
         if not (3 <= len(word) <= 40 and (nearest := _nearest(index, folded(word), wanted))):
             return ""
         mended = _replaced(mended, word, nearest)
-    return mended if matching_events(index, mended, wanted.limited(1)) else ""
+    return mended if matching_events(index, mended, wanted._replace(limit=1)) else ""
 
 
 def _nearest(index: Index, word: str, wanted: Filter) -> str:

@@ -35,7 +35,7 @@ def narrowed(index: Index, wanted: Filter) -> list[Thread]:
 
 def each_narrowed(index: Index, wanted: Filter) -> Iterator[Thread]:
     """Works like `narrowed`, but gives the first screens of a long list before it puts the rest together."""
-    yield from (first := narrowed(index, wanted.limited(min(wanted.limit or FIRST_LISTED, FIRST_LISTED))))
+    yield from (first := narrowed(index, wanted._replace(limit=min(wanted.limit or FIRST_LISTED, FIRST_LISTED))))
     if len(first) == FIRST_LISTED:
         yield from narrowed(index, wanted)[FIRST_LISTED:]
 

@@ -76,10 +76,7 @@ class Claude(Agent):
 
     def sessions_left(self, pid: int, run: Run) -> list[str]:
         path = os.path.join(_status_folder(run), f"{pid}.json")
-        try:
-            status = files.read_json(path, {})
-        except DamagedFileError:  # it is being written
-            return []
+        status = files.read_expendable(path)  # it may be half written
         fresh = status.get("sessionId") and files.stamp(path) not in run.foreign
         return [str(status["sessionId"])] if fresh else []
 

@@ -100,7 +100,7 @@ def test_doctor_names_a_mend_that_works_for_permissions(cv, shop):
 def test_doctor_names_a_mend_that_works_for_the_index(cv, shop):
     store(("user", "papaya"))
     cv("list")
-    with storage.Writer(storage.current()) as index:
+    with storage.writing(storage.current()) as index:
         # Where a look-up runs into damage, it mends it by itself.
         index.execute("CREATE TABLE t AS SELECT 1 AS n")
         index.execute("CREATE INDEX lacking ON t (n) WHERE n > 5")

@@ -198,7 +198,7 @@ def test_a_damaged_index_rebuilds_itself(shop, damage):
 def test_a_block_of_text_that_is_spoilt_is_noticed_and_rebuilt(shop):
     store(("user", "needle"))
     maintenance.refresh()
-    with storage.Writer(storage.current()) as index:
+    with storage.writing(storage.current()) as index:
         index.execute("UPDATE blocks SET content = substr(content, 1, 4)")
     assert maintenance.check()
     assert (found("needle"), maintenance.check()) == (["needle"], "")

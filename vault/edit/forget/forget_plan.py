@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Container, Iterator, Set
-from contextlib import closing
 from dataclasses import dataclass, field
 
 from vault import files, ids, paths, times
@@ -68,7 +67,7 @@ def plan(target: Target) -> list[Change]:
     entries = [entry for project in projects for entry in store.copies(project)]
     passed_over = {entry.path for entry in entries}
     if target.is_by_id:
-        with closing(open_index(target.within)) as index:
+        with open_index(target.within) as index:
             passed_over |= index.files_without(target.sessions, target.events)
     for project in projects:
         if target.project and target.project != project.id:
@@ -97,7 +96,7 @@ def with_sub_agents(sessions: list[str]) -> list[str]:
     """They may have worked in other projects. A fork is a conversation of its own, and is left out."""
     if not sessions:
         return []
-    with closing(open_index()) as index:
+    with open_index() as index:
         passed_over = index.files_without([], [], children=True)
     children: dict[str, list[str]] = {}
     for path in all_files(but=passed_over):

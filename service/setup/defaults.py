@@ -1,19 +1,57 @@
-"""The steps that make cv known to the system: its service manager, its browsers and its launcher."""
+"""What `cv setup` does unless told not to: making cv known to the shells, service manager, browsers and launcher."""
 
 import os
 import plistlib
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
 from service.browser_host import registration
-from service.setup.step import Step
+from service.setup.step import Step, try_each
 from service.system import service_process, units
 from service.web import instance
+from shellhooks import command_log, loaders, rc_files, spool
 from vault import files, paths, platform
+from vault.settings import config_file, settings
 
 ICON = Path(instance.__file__).with_name("static") / "icon.svg"
+
+
+class Hooks(Step):
+    flag = "hooks"
+    help = "hotkeys and completions in your shells"
+    on_by_default = True
+
+    def changes(self) -> list[str]:
+        lines = [
+            f"{'Update the line in' if rc.is_marked() else 'Add one line to'} {rc}, for hotkeys and completions"
+            for rc in rc_files.found()
+            if not rc.is_current()
+        ]
+        return lines or ([] if loaders.is_installed() else ["Write the files that your shells load"])
+
+    def apply(self) -> list[str]:
+        loaders.install()
+        try_each([partial(rc_files.add, rc) for rc in rc_files.found()])
+        keys = [f"{key} logs a {name}" for name, key in loaders.hotkeys().items()]
+        return [f"In a new terminal, {', '.join(keys)}."] if keys else []
+
+    def removals(self) -> list[str]:
+        lines = [f"Remove cv's line from {rc}" for rc in rc_files.marked()]
+        lines = lines or (["Remove the files that your shells load"] if loaders.is_installed() else [])
+        return lines + [f"Stop logging shell commands in {project.name}" for project in command_log.logged_projects()]
+
+    def undo(self) -> None:
+        removals = [partial(rc_files.remove, rc) for rc in rc_files.marked()]
+        try_each([loaders.uninstall, *removals, spool.drain, _stop_logging])
+
+
+def _stop_logging() -> None:
+    """Or a later `cv setup` would take it up again unasked."""
+    if settings().shell.log_commands:
+        config_file.save({"shell.log_commands": None})
 
 
 class ServiceUnit(Step):
