@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from agent.adapter.base import Agent, McpSettings
 from agent.adapter.options import Launch, take_option
 from vault import files
-from vault.errors import DamagedFileError
 from vault.runs import Run
 
 if TYPE_CHECKING:
