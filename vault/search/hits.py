@@ -1,10 +1,11 @@
-"""An event that was found, and the part of its text that shows why."""
+"""Where the words of a query stand in a text, and the part of a found event that shows them."""
 
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
-from vault.events import Event
+from vault.events import Event, Session
 from vault.index.database import Index
 from vault.index.words import Scratch
 from vault.text.tokens import folded, is_unspaced, starts_hump
@@ -13,6 +14,8 @@ Span = tuple[int, int]
 
 MOST_SPANS = 40
 SNIPPET_LENGTH = 200
+# The reader sees a message without Markdown's marks, so those may stand between the words.
+_GAP = r"[*`]{0,3}\s+[*`]{0,3}"
 
 
 class Spotter:
@@ -123,3 +126,12 @@ def _window(text: str, spans: list[tuple[int, int, str]], length: int) -> Span:
     if end < len(text) and (space := text.rfind(" ", max(last, end - 20), end)) > 0:
         end = space
     return start, end
+
+
+def find(index: Index, session: Session, text: str) -> list[tuple[int, int]]:
+    """Gives the position of each event that holds the text, letter for letter in any case, and how often it does."""
+    if not (words := text.lower().split()):
+        return []
+    pattern = re.compile(_GAP.join(map(re.escape, words)))
+    counted = ((position, len(pattern.findall(body.lower()))) for position, body in index.texts(session))
+    return [(position, matches) for position, matches in counted if matches]

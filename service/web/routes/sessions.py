@@ -9,7 +9,7 @@ from vault.errors import UsageError
 from vault.events import ENTRY_TYPES, MESSAGE_TYPES, OUTPUT_TYPES, Event, Session
 from vault.projects import registry
 from vault.recorder import Recorder
-from vault.search.find import find
+from vault.search.hits import find
 from vault.store import links
 
 LISTED, PAGE = 100, 20

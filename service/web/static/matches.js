@@ -6,7 +6,7 @@ const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 /** @param {string} text */
 const wordsOf = (text) => text.trim().split(/\s+/).map(escaped);
 
-/** It matches what the server's find counts, in `vault/search/find.py`. @param {string} text */
+/** It matches what the server's find counts, in `vault/search/hits.py`. @param {string} text */
 export const phrase = (text) => new RegExp(wordsOf(text).join("[*`]{0,3}\\s+[*`]{0,3}"), "giu");
 
 /** @param {string} text the words of a search hit */
