@@ -47,11 +47,14 @@ class FullText(Snapshot):
             self._last_texts = Texts(self._connection)
         return self._last_texts
 
-    def _shards(self, first: int = 0, last: int = LAST_KEY, types: Sequence[str] = ()) -> list[tuple[int, int]]:
+    def _shards(
+        self, first: int = 0, last: int = LAST_KEY, types: Sequence[str] = (), among: Sequence[int] = ()
+    ) -> list[tuple[int, int]]:
         """Gives the number and the last key of each shard that may hold such events, the newest first."""
         typed = f"AND EXISTS (SELECT 1 FROM events WHERE type IN ({marks(types)}) AND key BETWEEN first AND last)"
-        sql = f"SELECT number, last FROM shards WHERE last >= ? AND first <= ? {typed * bool(types)} ORDER BY last DESC"
-        return self._connection.execute(sql, (first, last, *types)).fetchall()
+        sql = f"SELECT number, first, last FROM shards WHERE last >= ? AND first <= ? {typed if types else ''}"
+        rows = self._connection.execute(f"{sql} ORDER BY last DESC", (first, last, *types))
+        return [(shard, end) for shard, start, end in rows if not among or any(start <= key <= end for key in among)]
 
     def newest(
         self,
@@ -61,11 +64,13 @@ class FullText(Snapshot):
         ended: bool | None = None,
         holding: Sequence[str] = (),
         types: Sequence[str] = (),
+        among: Sequence[int] = (),
     ) -> Iterator[int]:
         """Gives the keys of matching events, the newest first, and finds them lazily.
 
         `ended` says whether they must have been rewound or replaced. Their text has all of `holding`, in either case.
-        Naming the only `types` that the expression can match spares the shards that have none.
+        Naming the only `types` that the expression can match, or keys `among` which all its matches are, spares the
+        shards that have none.
         """
         where, values = wanted.where(events=True)
         if ended is not None:
@@ -79,7 +84,7 @@ class FullText(Snapshot):
                       WHERE words_{shard} MATCH ? AND w.rowid BETWEEN ? AND ? AND {where} ORDER BY w.rowid DESC"""
             return self._connection.execute(sql, values)
 
-        rows = _by_hour(self._shards(*span, types or wanted.types), matches_in)
+        rows = _by_hour(self._shards(*span, types or wanted.types, among), matches_in)
         if pieces := [piece.lower() for piece in holding]:
             text = self._texts.text
             rows = (row for row in rows if all(map(text(*row[5:]).lower().__contains__, pieces)))

@@ -74,7 +74,7 @@ SHARD_SCHEMA = (
 # order of indexing: no answer may.
 HOUR_SHIFT, SERIAL_SHIFT, VOICE_SHIFT = 26, 4, 2
 TRAITS = (1 << SERIAL_SHIFT) - 1
-LOGGED, SPOKEN, WRITTEN, PRINTED = VOICES = range(4)
+LOGGED, SPOKEN, WRITTEN, PRINTED = range(4)
 VOICE_OF_TYPE = (
     dict.fromkeys(EVENT_TYPES, PRINTED)
     | dict.fromkeys(ENTRY_TYPES, LOGGED)

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from vault.events import Event, Session
 from vault.index import full_text
 from vault.index.database import Index
 from vault.index.filters import Filter
-from vault.index.schema import LOGGED, PRINTED, SPOKEN, VOICES, WRITTEN, types_with, voice_of
+from vault.index.schema import LOGGED, PRINTED, SPOKEN, WRITTEN, types_with, voice_of
 from vault.index.snapshot import healing
 from vault.index.words import Scratch
 from vault.search.hits import Hit, Spotter, load_hits
 from vault.search.query import Query, any_casing, has_words, is_start, open_ended, phrase
 from vault.text.tokens import folded, parts, spaced, tokens
 
-FEW_MATCHES = 10
+FEW_MATCHES = 100
 MOST_WORDS_APART, MATCHES_APART = 8, 3000
 _EARLIER_WORD = re.compile(r"(?<!\S)[^\W_]{3,}(?=\s)")
 
@@ -119,28 +120,37 @@ def _ranked(index: Index, query: Query, wanted: Filter) -> Iterator[tuple[int, i
     keys, known_from = index.recent_keys(full_text.narrowed(loose, wanted), span, FEW_MATCHES)
     if not keys:
         return
-    # Each tier is a pass over the matches, which is slow for common words that seldom meet.
-    voices = set(map(voice_of, keys)) if known_from == span[0] else VOICES
+    # Each tier is a pass over the shards, which is slow for words that seldom meet. But then all matches are known.
+    known = keys if known_from == span[0] else []
     for rank, (voice, way) in enumerate(dict.fromkeys(order), 1):
-        if voice in voices:
+        among = [key for key in known if voice_of(key) == voice]
+        if among or not known:
             tags = full_text.any_tag("type", types := types_with(voice))
             expression = f"{tags} AND ({way})" if way else tags
-            yield from ((rank, key) for key in _newest(index, query, expression, wanted, ended=False, types=types))
-    yield from ((len(order) + 1, key) for key in _newest(index, query, loose, wanted, ended=True))
+            found = _newest(index, query, expression, wanted, ended=False, types=types, among=among)
+            yield from ((rank, key) for key in found)
+    yield from ((len(order) + 1, key) for key in _newest(index, query, loose, wanted, ended=True, among=known))
 
 
 def _newest(
-    index: Index, query: Query, expression: str, wanted: Filter, *, ended: bool | None = None, types: Sequence[str] = ()
+    index: Index,
+    query: Query,
+    expression: str,
+    wanted: Filter,
+    *,
+    ended: bool | None = None,
+    types: Sequence[str] = (),
+    among: Sequence[int] = (),
 ) -> Iterator[int]:
     expression = query.without_excluded(expression or full_text.narrowed("", wanted))
     bare = [symbol for symbol in query.symbols if not has_words(symbol)]
-    keys = index.newest(expression, wanted, ended=ended, holding=bare, types=types)
+    newest = partial(index.newest, wanted=wanted, ended=ended, holding=bare, types=types, among=among)
+    keys = newest(expression)
     if query.common_starts:
         from vault.search import prefixes
 
         common = " AND ".join(map(query.any_form, query.common_starts))
-        matches = index.newest(f"({expression}) AND {common}", wanted, ended=ended, holding=bare, types=types)
-        keys = prefixes.holding(index, common, keys, matches)
+        keys = prefixes.holding(index, common, keys, newest(f"({expression}) AND {common}"))
     if not (query.phrases or query.symbols or query.excluded_symbols):
         return keys
     is_as_typed = _exactness(query)
