@@ -13,7 +13,7 @@ from vault.search.question import Question, Term
 
 MATCHES_READ = 40_000  # for all the terms together
 MOST_MATCHES_OF_A_TERM = 10_000
-CANDIDATES = 150
+CANDIDATES = 100  # more of them find no more in benchmarks/recall.py
 OLDER_CANDIDATES = 25
 NAMED_DATE_GAIN = 2
 _FIRST_UNSAID = WRITTEN << VOICE_SHIFT
