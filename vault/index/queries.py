@@ -16,7 +16,7 @@ from vault.index.texts import PLACE
 from vault.projects.registry import Project
 
 SHORTEST_PREFIX = 4
-EVENTS_AT_ONCE = 500
+FIRST_LOADED, EVENTS_AT_ONCE = 4, 500
 _EVENTS = f"""SELECT e.id, e.type, e.time, s.id, s.project, s.source, {STATE}, e.key, {PLACE}
               FROM events e JOIN sessions s ON s.key = e.session"""
 
@@ -226,7 +226,7 @@ class Queries(FullText):
 
     def each_by_key(self, keys: Iterator[int]) -> Iterator[Event]:
         """Loads the events a few at a time, for a reader that may stop early."""
-        at_once = 4
+        at_once = FIRST_LOADED
         while some := list(islice(keys, at_once)):
             yield from self.events_by_key(some).values()
             at_once = min(at_once * 4, EVENTS_AT_ONCE)

@@ -6,7 +6,6 @@ Blocks are only appended and blanked. SQLite then never moves one, which would l
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
 from functools import lru_cache, partial
 
 from vault.events import Event
@@ -57,21 +56,25 @@ class Texts:
         data = read(data_start, data_end) if data_end > data_start else ""  # first, so that it unpacks once
         return read(text_start, data_start), data
 
-    def add(self, events: list[Event], shard: int) -> Iterator[tuple[tuple[int, int, int, int], str]]:
-        """Stores the events, and gives the place and the JSON of each."""
-        encoded = [(event.text.encode(), _to_json(event.data) if event.data else "") for event in events]
+    def add(self, events: list[Event], shard: int) -> list[tuple[tuple[int, int, int, int], str]]:
+        """Stores the events, and gives the place and the JSON of each.
+
+        The last one comes first in its block, since lists of threads read only how each session ends.
+        """
+        encoded = [(event.text.encode(), _to_json(event.data) if event.data else "") for event in reversed(events)]
         total = sum(len(text) + len(data) for text, data in encoded)
         even_size = total // (total // BLOCK_BYTES + 1)
         (block,) = self.index.execute("SELECT coalesce(max(key), 0) + 1 FROM blocks").fetchone()
-        content = bytearray()
+        content, stored = bytearray(), []
         for number, (text, data) in enumerate(encoded, 1):
             start = len(content)
             content += text + data.encode()
-            yield (block, start, start + len(text), len(content)), data
+            stored.append(((block, start, start + len(text), len(content)), data))
             if len(content) > even_size or number == len(encoded):
                 packed = zlib.compress(content, ZLIB_LEVEL)
                 self.index.execute("INSERT INTO blocks VALUES (?, ?, ?)", (block, shard, packed))
                 block, content = block + 1, bytearray()
+        return stored[::-1]
 
     def blank(self, session: int) -> None:
         sql = "UPDATE blocks SET content = x'' WHERE key IN (SELECT block FROM events WHERE session = ?)"

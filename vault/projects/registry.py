@@ -122,12 +122,16 @@ def personal() -> Project:
 
 def vault_of(path: str) -> str:
     """The vault folder that holds this file."""
-    return paths.vaults(path[len(paths.vaults()) + 1 :].partition(os.sep)[0])
+    return paths.vaults(_id_in(path))
 
 
 def project_of(session: Session) -> Project:
     """The one whose vault holds this stored session."""
-    return Project(os.path.basename(vault_of(session.path)))
+    return Project(_id_in(session.path))
+
+
+def _id_in(path: str) -> str:
+    return path[len(paths.vaults()) + 1 :].partition(os.sep)[0]
 
 
 def find(folder: str) -> Project | None:

@@ -10,6 +10,7 @@ from vault.events import FORGOTTEN_MARK, OUTPUT_TYPES, Event, Session
 from vault.redaction import MARK_START, KnownSecrets, is_masked_form, redact, redact_together
 from vault.redaction.views import TERMINAL_ESCAPE
 from vault.store import own_commands
+from vault.text.lines import as_title
 
 # A brief's first and last lines, by which it is known when it comes back in a transcript.
 BRIEF_START = "# ContextVault Prepared Context"
@@ -21,7 +22,6 @@ _FRAMES = {BRIEF_START: BRIEF_END, REPLY_START: REPLY_END}
 # What a fail-over sends as the next agent's prompt. The user did not type it, so it is not stored as theirs.
 CARRY_ON = "[ContextVault] The last agent stopped at its usage limit. Carry on with the task from where it stopped."
 OWN_OUTPUT_STUB = "[output of cv, not kept]"
-TITLE_LENGTH = 80
 _CLIP_NOTE_LENGTH = 50
 
 _OWN_TOOL = r"(?:mcp_+)?(?:cv|contextvault)[_.-]"
@@ -49,20 +49,7 @@ def clean_field(text: str) -> str:
 
 
 def clean_title(text: str) -> str:
-    lines = (line for line in clean_text(text).splitlines() if line.strip(" \t#"))
-    titles = (" ".join(_without_controls(line[:400].lstrip("# ")).split()) for line in lines)
-    title = next(filter(None, titles), "Untitled")
-    return title if len(title) <= TITLE_LENGTH else title[: TITLE_LENGTH - 1].rstrip() + "…"
-
-
-def _without_controls(line: str) -> str:
-    """Joiners stay, as emoji and Persian words need them, and so do the tags that spell a flag."""
-    if line.isprintable():
-        return line
-    from unicodedata import category
-
-    pieces = re.findall(r"(?s)\U0001f3f4[\U000e0020-\U000e007f]{1,8}|.", line)
-    return "".join(" " if category(each[0]) in ("Cc", "Cf") and each not in "\u200c\u200d" else each for each in pieces)
+    return as_title(clean_text(text))
 
 
 def clean_event(event: Event) -> Event | None:

@@ -2,6 +2,7 @@
 
 import re
 
+TITLE_LENGTH = 80
 INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 _ACTIVE = r"(?<!`)(`++)(?>(?:[^`]++|(?!\1(?!`))`++)+)\1(?!`)|(\\*+)(`|<(?=[A-Za-z/!?])|(?<=!)\[)"
 _CITATION = r"(\[(?:[0-9a-hjkmnp-tv-z]{7}|memory\.md))\]"
@@ -19,6 +20,24 @@ def clip(text: str, size: int) -> str:
     start = encoded[: size - 3].decode(errors="ignore")
     space = start.rfind(" ")
     return (start[:space] if space > len(start) * 0.6 else start) + "…"
+
+
+def as_title(text: str) -> str:
+    """Gives the first line that says something, cut to a title's length. The text must be masked already."""
+    lines = (line for line in text.splitlines() if line.strip(" \t#"))
+    titles = (" ".join(_without_controls(line[:400].lstrip("# ")).split()) for line in lines)
+    title = next(filter(None, titles), "Untitled")
+    return title if len(title) <= TITLE_LENGTH else title[: TITLE_LENGTH - 1].rstrip() + "…"
+
+
+def _without_controls(line: str) -> str:
+    """Joiners stay, as emoji and Persian words need them, and so do the tags that spell a flag."""
+    if line.isprintable():
+        return line
+    from unicodedata import category
+
+    pieces = re.findall(r"(?s)\U0001f3f4[\U000e0020-\U000e007f]{1,8}|.", line)
+    return "".join(" " if category(each[0]) in ("Cc", "Cf") and each not in "\u200c\u200d" else each for each in pieces)
 
 
 def inert(text: str) -> str:

@@ -12,8 +12,9 @@ LONGEST_TYPED_CODE = 1200  # characters; a person's longer block is a paste, whi
 _WRAPPED_LINE = range(56, 201)  # bytes
 
 _ITEM = re.compile(r"(?:[-*+•]\s+)?(?:\*\*)?\(?(?:\d{1,2}|[A-Fa-f](?=\))|[A-F](?=\.))[.)](?:\*\*)?\s|[-*+•]\s")
-_BOUNDARY = re.compile(r"`[^`]*`|\b(?:e\.g|i\.e|vs|etc|cf|approx)\.|((?<![.\s])[.!?।؟]+[\"'”)*_]*\s+|[。！？]+\s*)")
-_MACHINE_LINE = re.compile(
+# The longer patterns are compiled when they are first used, as many look-ups import this module and use none.
+_BOUNDARY = r"`[^`]*`|\b(?:e\.g|i\.e|vs|etc|cf|approx)\.|((?<![.\s])[.!?।؟]+[\"'”)*_]*\s+|[。！？]+\s*)"
+_MACHINE_LINE = (
     r"[$%>+{}<|│⎿]|@@|//|--|===|\W?\d{1,4}[/:-]\d\d[/:-]\d\d|\S+:\d+[:)]|[\w.-]+ ?:?= ?\S|\S+@\S+[:$ ].*[$%#] "
     r'|"\w+": |Traceback|File "|at \S+ ?\(|[\w.]*(?:Error|Exception)\b:|(?:error|fatal|panic|warning)(?:\[\w+\])?:'
     r"|\[[^]]{1,40}\][ :]|npm (?:ERR|WARN)|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|PASS)\b"
@@ -110,7 +111,7 @@ def _kind(raw: str, line: str, typed: bool, *, in_log: bool) -> str:
 
 
 def _looks_pasted(line: str) -> bool:
-    if _MACHINE_LINE.match(line[:120]):
+    if re.match(_MACHINE_LINE, line[:120]):
         return True
     tokens = line.split()
     plain = sum(token.strip(".,:;!?()'\"*").replace("'", "").isalpha() or not token.isascii() for token in tokens)
@@ -124,7 +125,7 @@ def _wraps(previous: str, line: str) -> bool:
 
 def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     item = _ITEM.match(text, end - len(text[start:end].lstrip()))
-    for boundary in _BOUNDARY.finditer(text, item.end() if item else start, end):
+    for boundary in re.compile(_BOUNDARY).finditer(text, item.end() if item else start, end):
         if boundary[1] and not boundary[1].startswith("..") and boundary.end() < end:
             yield start, boundary.start() + len(boundary[1].rstrip())
             start = boundary.end()

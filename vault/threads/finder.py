@@ -28,16 +28,17 @@ def recent(index: Index, projects: list[Project] | None, limit: int | None) -> l
 
 
 @healing
-def narrowed(index: Index, wanted: Filter) -> list[Thread]:
+def narrowed(index: Index, wanted: Filter, known: Threads | None = None) -> list[Thread]:
     """Gives the threads with a session that passes the filter, the most recently active first."""
-    return list(islice(distinct(Threads(index), index.latest_first(wanted)), wanted.limit))
+    return list(islice(distinct(known or Threads(index), index.latest_first(wanted)), wanted.limit))
 
 
 def each_narrowed(index: Index, wanted: Filter) -> Iterator[Thread]:
     """Works like `narrowed`, but gives the first screens of a long list before it puts the rest together."""
-    yield from (first := narrowed(index, wanted._replace(limit=min(wanted.limit or FIRST_LISTED, FIRST_LISTED))))
+    threads, opening = Threads(index), wanted._replace(limit=min(wanted.limit or FIRST_LISTED, FIRST_LISTED))
+    yield from (first := narrowed(index, opening, threads))
     if len(first) == FIRST_LISTED:
-        yield from narrowed(index, wanted)[FIRST_LISTED:]
+        yield from narrowed(index, wanted, threads)[FIRST_LISTED:]
 
 
 def distinct(threads: Threads, sessions: Iterable[Session]) -> Iterator[Thread]:

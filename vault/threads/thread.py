@@ -11,10 +11,11 @@ from vault import machines, runs, times
 from vault.errors import CvError
 from vault.events import REQUEST_TYPES, SHARED, Event, Session
 from vault.index.database import Index
+from vault.index.queries import FIRST_LOADED
 from vault.projects import checkout, registry
 from vault.store import links
-from vault.store.sanitizer import clean_title
 from vault.text import cues
+from vault.text.lines import as_title
 
 RUNNING, LIMIT, INTERRUPTED, FINISHED = "running", "limit", "interrupted", "finished"
 RECENT_SECONDS = 6 * 3600  # a little more than the window after which most limits reset
@@ -75,8 +76,8 @@ class Thread:
         """Gives the title that the user chose, or else the first words that tell the thread's purpose."""
         given = [event for session in self.sessions if (event := self._threads.titles.get(session.id))]
         if given:
-            return clean_title(max(given, key=lambda event: event.time).text)
-        return clean_title(next(filter(_tells_a_purpose, self._openings()), self.sessions[0].title))
+            return as_title(max(given, key=lambda event: event.time).text)
+        return as_title(next(filter(_tells_a_purpose, self._openings()), self.sessions[0].title))
 
     @cached_property
     def ending(self) -> Ending:
@@ -175,9 +176,18 @@ class Thread:
                 yield from request.text[:2000].split("\n")
 
     def _last_events(self) -> Iterator[Event]:
+        yield from self._last_few
+        yield from islice(self._backwards(), len(self._last_few), MOST_EVENTS_READ)
+
+    @cached_property
+    def _last_few(self) -> list[Event]:
+        """These mostly tell the ending, the last request and the last reply, so they are loaded once."""
+        return list(islice(self._backwards(), FIRST_LOADED))
+
+    def _backwards(self) -> Iterator[Event]:
         newest_first = sorted(self.sessions, key=self._threads.standing, reverse=True)
         events = (event for session in newest_first for event in self._index.backwards(session))
-        return islice((event for event in events if not event.state), MOST_EVENTS_READ)
+        return (event for event in events if not event.state)
 
 
 class Threads:
