@@ -50,7 +50,7 @@ def candidate_keys(index: Index, question: Question, matches: list[Matches], wan
     if question.names_a_date:
         named = set(filter(question.names_hour, {key >> HOUR_SHIFT for key in scores}))
         scores |= {key: score * NAMED_DATE_GAIN for key, score in scores.items() if key >> HOUR_SHIFT in named}
-    count = max(CANDIDATES, 2 * wanted.limit) if wanted.limit else len(scores)
+    count = max(CANDIDATES, wanted.limit * 3 // 2) if wanted.limit else len(scores)
     # No mass of documents may push these out.
     said = {key: score for key, score in scores.items() if key & TRAITS < _FIRST_UNSAID}
     return _best(scores, count) | _best(said, count // 3) | _older_keys(index, matches, wanted)
