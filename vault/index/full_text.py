@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from vault.index.filters import Filter, marks
 from vault.index.schema import HOUR_SHIFT, IS_ENDED, VOICE_OF_TYPE, hour_of, tag
@@ -12,6 +12,19 @@ from vault.index.texts import PLACE, Texts
 
 LAST_KEY = (1 << 62) - 1
 Row = tuple[Any, ...]
+
+
+class Recent(NamedTuple):
+    """The newest matches of an expression. None is left out from the key `known_from` on."""
+
+    keys: list[int]
+    known_from: int
+
+    def may_match(self, first: int, last: int) -> bool:
+        return first < self.known_from or any(first <= key <= last for key in self.keys)
+
+
+NOTHING_KNOWN = Recent([], LAST_KEY)
 
 
 def any_tag(kind: str, values: Iterable[str]) -> str:
@@ -48,13 +61,13 @@ class FullText(Snapshot):
         return self._last_texts
 
     def _shards(
-        self, first: int = 0, last: int = LAST_KEY, types: Sequence[str] = (), among: Sequence[int] = ()
+        self, first: int = 0, last: int = LAST_KEY, types: Sequence[str] = (), among: Recent = NOTHING_KNOWN
     ) -> list[tuple[int, int]]:
         """Gives the number and the last key of each shard that may hold such events, the newest first."""
         typed = f"AND EXISTS (SELECT 1 FROM events WHERE type IN ({marks(types)}) AND key BETWEEN first AND last)"
         sql = f"SELECT number, first, last FROM shards WHERE last >= ? AND first <= ? {typed if types else ''}"
         rows = self._connection.execute(f"{sql} ORDER BY last DESC", (first, last, *types))
-        return [(shard, end) for shard, start, end in rows if not among or any(start <= key <= end for key in among)]
+        return [(shard, end) for shard, start, end in rows if among.may_match(max(start, first), end)]
 
     def newest(
         self,
@@ -64,13 +77,13 @@ class FullText(Snapshot):
         ended: bool | None = None,
         holding: Sequence[str] = (),
         types: Sequence[str] = (),
-        among: Sequence[int] = (),
+        among: Recent = NOTHING_KNOWN,
     ) -> Iterator[int]:
         """Gives the keys of matching events, the newest first, and finds them lazily.
 
         `ended` says whether they must have been rewound or replaced. Their text has all of `holding`, in either case.
-        Naming the only `types` that the expression can match, or keys `among` which all its matches are, spares the
-        shards that have none.
+        Naming the only `types` that the expression can match, or wider matches `among` which all of its own are,
+        spares the shards that have none.
         """
         where, values = wanted.where(events=True)
         if ended is not None:
@@ -112,8 +125,8 @@ class FullText(Snapshot):
     def newest_keys(self, expression: str, wanted: Filter, limit: int | None) -> list[int]:
         return list(islice(self.newest(expression, wanted), limit))
 
-    def recent_keys(self, expression: str, span: tuple[int, int], about: int) -> tuple[list[int], int]:
-        """Gives `about` so many of the newest matches, in whole hours, and the key from which none is left out."""
+    def recent_keys(self, expression: str, span: tuple[int, int], about: int) -> Recent:
+        """Gives `about` so many of the newest matches, in whole hours."""
 
         def keys(shard: int, first: int, last: int, limit: int) -> list[int]:
             sql = f"""SELECT group_concat(rowid) FROM (
@@ -131,10 +144,10 @@ class FullText(Snapshot):
                 found = sorted(found + more)[-about:]
                 oldest = found[0] if len(found) == about else oldest
         if len(found) < about:
-            return found, span[0]
+            return Recent(found, span[0])
         start = oldest >> HOUR_SHIFT << HOUR_SHIFT
         rest = (keys(shard, start, oldest - 1, -1) for shard, _ in self._shards(start, oldest - 1))
-        return [*found, *chain.from_iterable(rest)], start
+        return Recent([*found, *chain.from_iterable(rest)], start)
 
     def exists(self, expression: str) -> bool:
         sql = "SELECT 1 FROM words_{0} WHERE words_{0} MATCH ? LIMIT 1"
@@ -160,7 +173,7 @@ class FullText(Snapshot):
     def shards_asked(self, expression: str, wanted: Filter, matches: int) -> int:
         """Tells how many shards are asked for so many of the newest matches."""
         span = key_range(wanted)
-        return len(self._shards(self.recent_keys(narrowed(expression, wanted), span, matches)[1], span[1]))
+        return len(self._shards(self.recent_keys(narrowed(expression, wanted), span, matches).known_from, span[1]))
 
     def _stems_in(self, shard: int, start: str) -> Iterator[tuple[str, int]]:
         sql = f"SELECT term, doc FROM vocabulary_{shard} WHERE term >= ?1 AND term < ?1 || char(1114111)"

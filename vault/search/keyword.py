@@ -9,6 +9,7 @@ from vault.events import Event, Session
 from vault.index import full_text
 from vault.index.database import Index
 from vault.index.filters import Filter
+from vault.index.full_text import NOTHING_KNOWN, Recent
 from vault.index.schema import LOGGED, PRINTED, SPOKEN, WRITTEN, types_with, voice_of
 from vault.index.snapshot import healing
 from vault.index.words import Scratch
@@ -72,7 +73,7 @@ def sessions_with_each_word(index: Index, text: str, wanted: Filter) -> list[Ses
         return []
     expressions = [full_text.narrowed(query.any_form(word), wanted) for word in query.words]
     span, about = full_text.key_range(wanted), MATCHES_APART // len(expressions)
-    return index.sessions_with_one_of_each([index.recent_keys(each, span, about)[0] for each in expressions], wanted)
+    return index.sessions_with_one_of_each([index.recent_keys(each, span, about).keys for each in expressions], wanted)
 
 
 def text_filter(text: str) -> Callable[[str], bool]:
@@ -117,19 +118,21 @@ def _ranked(index: Index, query: Query, wanted: Filter) -> Iterator[tuple[int, i
     if query.excluded and not query.phrases:  # `rm -rf build` may be a command to look for, and no exclusion
         yield from ((1, key) for key in index.newest(phrase(query.text), wanted, ended=False, holding=[query.text]))
     span = full_text.key_range(wanted)
-    keys, known_from = index.recent_keys(full_text.narrowed(loose, wanted), span, FEW_MATCHES)
-    if not keys:
+    # Each tier is a pass over the shards, which is slow for words that seldom meet. So their few meetings come first.
+    near = anywhere = index.recent_keys(full_text.narrowed(loose, wanted), span, FEW_MATCHES)
+    if not anywhere.keys:
         return
-    # Each tier is a pass over the shards, which is slow for words that seldom meet. But then all matches are known.
-    known = keys if known_from == span[0] else []
+    if close and anywhere.known_from > span[0]:
+        near = index.recent_keys(full_text.narrowed(close[-1], wanted), span, FEW_MATCHES)
     for rank, (voice, way) in enumerate(dict.fromkeys(order), 1):
-        among = [key for key in known if voice_of(key) == voice]
-        if among or not known:
+        keys, known_from = near if way in close else anywhere
+        among = Recent([key for key in keys if voice_of(key) == voice], known_from)
+        if among.may_match(*span):
             tags = full_text.any_tag("type", types := types_with(voice))
             expression = f"{tags} AND ({way})" if way else tags
             found = _newest(index, query, expression, wanted, ended=False, types=types, among=among)
             yield from ((rank, key) for key in found)
-    yield from ((len(order) + 1, key) for key in _newest(index, query, loose, wanted, ended=True, among=known))
+    yield from ((len(order) + 1, key) for key in _newest(index, query, loose, wanted, ended=True, among=anywhere))
 
 
 def _newest(
@@ -140,7 +143,7 @@ def _newest(
     *,
     ended: bool | None = None,
     types: Sequence[str] = (),
-    among: Sequence[int] = (),
+    among: Recent = NOTHING_KNOWN,
 ) -> Iterator[int]:
     expression = query.without_excluded(expression or full_text.narrowed("", wanted))
     bare = [symbol for symbol in query.symbols if not has_words(symbol)]

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from tests.support import START, store
 from vault import times
 from vault.events import Event, rewind_event
+from vault.index import shards
 from vault.index.database import open_index
 from vault.index.filters import Filter
 from vault.index.words import Scratch
-from vault.search import prefixes
+from vault.search import keyword, prefixes
 from vault.search.keyword import matching_events, search, text_filter
 from vault.search.query import any_casing
 from vault.search.retrieval import retrieve
@@ -125,6 +126,21 @@ def test_a_common_start_finds_the_same_as_a_rare_one(shop, monkeypatch, query, m
     for name, value in {"MANY_MATCHES": 0, "FEW_MATCHES": 0, "TESTED_AT_ONCE": 2, "MOST_TESTED": most_tested}.items():
         monkeypatch.setattr(prefixes, name, value)
     assert [hit.event.id for hit in search(open_index(), query, Filter())] == by_index != []
+
+
+@pytest.mark.parametrize("few", [1, 5, 100])
+def test_the_order_is_the_same_however_few_matches_are_read_first(shop, monkeypatch, few):
+    monkeypatch.setattr(shards, "SHARD_BYTES", 1)
+    apart = "red " + "hay " * 20 + "fox"
+    texts = {"red fox": [0, 7], "fox so red": [2, 9, 10], apart: [1, 4, 5, 8, 11], "red": [3], "fox": [6]}
+    for hour, text in sorted((hour, text) for text, hours in texts.items() for hour in hours):
+        time = times.iso(START + hour * 3600)
+        store(*(Event(f"{kind}{hour}", kind, time, text) for kind in ("user", "tool")), name=hour)
+        open_index()
+    assert len(open_index()._shards()) == 12
+    monkeypatch.setattr(keyword, "FEW_MATCHES", few)
+    order = [f"{kind}{hour}" for kind in ("user", "tool") for hour in (7, 0, 10, 9, 2, 11, 8, 5, 4, 1)]
+    assert [hit.event.id for hit in search(open_index(), "red fox", Filter())] == order
 
 
 def test_no_input_is_a_syntax_error(shop):
