@@ -65,8 +65,8 @@ class Caller:
     def may_read(self, scope: str) -> bool:
         return True
 
-    def may_write(self, scope: str) -> bool:
-        return True
+    def require_write(self, scope: str, named: str) -> None:
+        """Raises CvError, with the name that they know it by, unless they may write there. Only a client may not."""
 
     def project(self, named: str = "") -> Project | None:
         """Gives the project of this name or path, or else their folder's. None if nothing was ever captured there."""

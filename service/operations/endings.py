@@ -61,8 +61,7 @@ def replace(caller: Caller, entry: Event, text: str) -> Event:
 
 def _require_right_to_end(caller: Caller, entry: Event) -> None:
     """Nobody logged a proven entry, so no agent may end one."""
-    if not caller.may_write(registry.named(entry.project).id):
-        raise CvError(f"No write access to '{entry.project}' has been granted.")
+    caller.require_write(registry.named(entry.project).id, entry.project)
     if caller.by == "agent" and (entry.data.get("by") != "agent" or entry.data.get("inferred")):
         whose = "was not logged by an agent" if entry.data.get("inferred") else "is the user's"
         raise CvError(

@@ -70,8 +70,9 @@ class Client(Caller):
     def may_read(self, scope: str) -> bool:
         return allows(self, scope, READ)
 
-    def may_write(self, scope: str) -> bool:
-        return allows(self, scope, WRITE)
+    def require_write(self, scope: str, named: str) -> None:
+        if not allows(self, scope, WRITE):
+            raise NotGrantedError(named, WRITE)
 
     def project(self, named: str = "") -> Project | None:
         return require(self, named.strip() or self.folder, READ) if named.strip() or super().project() else None

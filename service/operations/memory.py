@@ -41,9 +41,7 @@ def add(caller: Caller, named: str, type: str, text: str, *, personal: bool, **d
         raise UsageError(f"Only a preference or a style applies to every project, and this is of type {type}.")
     if caller.by != USER and exclusions.paused_since():
         raise CvError(f"Capture is paused, so the {type} was not saved.")
-    if personal and not caller.may_write(PERSONAL_MEMORY):
-        from service.operations.grants import WRITE, NotGrantedError  # only a client is refused, and it has loaded them
-
-        raise NotGrantedError(PERSONAL_MEMORY, WRITE)
+    if personal:
+        caller.require_write(PERSONAL_MEMORY, PERSONAL_MEMORY)
     project = registry.personal() if personal else caller.project_to_write(named)
     return entry_changes.add(project, type, text, by=caller.by, **details)

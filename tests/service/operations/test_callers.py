@@ -17,7 +17,7 @@ def test_a_client_can_neither_end_what_it_only_reads_nor_grant_itself_more(shop,
     task = entries.log(Client("mcp", "claude", str(shop)), "", "task", "Feed the cat")
     reader = Client("api", "editor")
     grants.give(reader, grants.scope_named("shop"), READ)
-    with pytest.raises(CvError, match="No write access"):
+    with pytest.raises(grants.NotGrantedError, match="No write access to 'shop'"):
         endings.close(reader, [endings.find(reader, task.id, grants.readable(reader))], "")
     with pytest.raises(CvError, match="Only the user"):
         consent.give(reader, reader, "shop", grants.WRITE, "1h")
