@@ -11,8 +11,8 @@ LONGEST = 400  # bytes; a longer sentence is cut into parts that follow each oth
 LONGEST_TYPED_CODE = 1200  # characters; a person's longer block is a paste, which may be shortened
 _WRAPPED_LINE = range(56, 201)  # bytes
 
-_ITEM = re.compile(r"(?:[-*+•]\s+)?(?:\*\*)?\(?(?:\d{1,2}|[A-Fa-f](?=\))|[A-F](?=\.))[.)](?:\*\*)?\s|[-*+•]\s")
-# The longer patterns are compiled when they are first used, as many look-ups import this module and use none.
+# These patterns are compiled when they are first used, as many look-ups import this module and use none.
+_ITEM = r"(?:[-*+•]\s+)?(?:\*\*)?\(?(?:\d{1,2}|[A-Fa-f](?=\))|[A-F](?=\.))[.)](?:\*\*)?\s|[-*+•]\s"
 _BOUNDARY = r"`[^`]*`|\b(?:e\.g|i\.e|vs|etc|cf|approx)\.|((?<![.\s])[.!?।؟]+[\"'”)*_]*\s+|[。！？]+\s*)"
 _MACHINE_LINE = (
     r"[$%>+{}<|│⎿]|@@|//|--|===|\W?\d{1,4}[/:-]\d\d[/:-]\d\d|\S+:\d+[:)]|[\w.-]+ ?:?= ?\S|\S+@\S+[:$ ].*[$%#] "
@@ -98,7 +98,7 @@ def _kind(raw: str, line: str, typed: bool, *, in_log: bool) -> str:
         return HEADING
     if line[0] == "|" == line[-1]:
         return ROW
-    if _ITEM.match(line) and not (in_log and raw[0].isspace()):
+    if re.match(_ITEM, line) and not (in_log and raw[0].isspace()):
         return ITEM
     if line.startswith("**") and line.rstrip(":").endswith("**") and line.count("**") == 2 and line[-3] not in ".!?":
         return HEADING
@@ -124,7 +124,7 @@ def _wraps(previous: str, line: str) -> bool:
 
 
 def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    item = _ITEM.match(text, end - len(text[start:end].lstrip()))
+    item = re.compile(_ITEM).match(text, end - len(text[start:end].lstrip()))
     for boundary in re.compile(_BOUNDARY).finditer(text, item.end() if item else start, end):
         if boundary[1] and not boundary[1].startswith("..") and boundary.end() < end:
             yield start, boundary.start() + len(boundary[1].rstrip())
