@@ -25,6 +25,7 @@ _MOVES = {"\x1b[A": -1, "\x1bOA": -1, "\x10": -1, "\x1b[B": 1, "\x1bOB": 1, "\x0
 _CANCELS = ("\x1b", "\x03", "\x04")
 _NO_WRAP, _WRAP, _CLEAR_BELOW = "\x1b[?7l", "\x1b[?7h", "\r\x1b[J"
 _MARK_PASTES, _PLAIN_PASTES, _PASTE_START, _PASTE_END = "\x1b[?2004h", "\x1b[?2004l", "\x1b[200~", "\x1b[201~"
+_SEVERAL_LINES = re.compile(r"[\r\n]\s*[^\x00-\x20\x7f]")
 _UNFINISHED_KEY = re.compile(rb"\x1b(?:[\[O][0-9;]*)?\Z")
 
 
@@ -122,8 +123,10 @@ def _keys() -> Iterator[list[str]]:
     while typed := os.read(0, 4096):
         if _UNFINISHED_KEY.search(typed) and select.select([0], [], [], 0.05)[0]:
             typed += os.read(0, 4096)  # an arrow's bytes may arrive apart
-        keys = []
-        for key in _KEY.findall(decoder.decode(typed)):
+        keys, text = [], decoder.decode(typed)
+        if not is_pasting and _PASTE_START not in text and _SEVERAL_LINES.search(text):  # not every paste is marked
+            text = _PASTE_START + text + _PASTE_END
+        for key in _KEY.findall(text):
             if key in (_PASTE_START, _PASTE_END):
                 is_pasting = key == _PASTE_START
             else:  # a pasted line break must not take a thread

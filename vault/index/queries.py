@@ -92,12 +92,11 @@ class Queries(FullText):
         where += " AND s.id BETWEEN ? AND ? ORDER BY s.id, s.project LIMIT ?"
         return self._sessions(where, [*values, prefix, prefix + "\U0010ffff", limit])
 
-    def sessions_with_one_of_each(self, groups: Sequence[Iterable[int]], wanted: Filter) -> list[Session]:
-        """Gives the sessions that have an event of each group of keys, the most recently active first."""
+    def session_ids_of(self, keys: Iterable[int], wanted: Filter) -> set[str]:
+        """Gives the ids of the sessions that hold these events."""
         where, values = wanted.where(events=False)
-        held = " INTERSECT ".join(f"SELECT session FROM events WHERE key IN {_listed(keys)}" for keys in groups)
-        where += f" AND s.key IN ({held}) ORDER BY s.ended_at DESC, s.id LIMIT ?"
-        return self._sessions(where, [*values, wanted.limit or -1])
+        sql = f"SELECT s.id FROM events e CROSS JOIN sessions s ON s.key = e.session WHERE e.key IN {_listed(keys)}"
+        return {id for (id,) in self._connection.execute(f"{sql} AND {where}", values)}
 
     def events_starting(self, prefix: str, limit: int) -> list[Event]:
         """Gives the events whose id starts so, in any project."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from vault.events import Event, Session
+from vault.events import Event
 from vault.index import full_text
 from vault.index.database import Index
 from vault.index.filters import Filter
@@ -65,15 +65,17 @@ def with_starts(index: Index, typed: str) -> str:
     return open_ended(typed if '"' in typed else _EARLIER_WORD.sub(opened, typed, MOST_WORDS_APART))
 
 
-def sessions_with_each_word(index: Index, text: str, wanted: Filter) -> list[Session]:
-    """Gives the sessions in which the words stand apart. Only the newest matches of each word count."""
+def sessions_by_word(index: Index, text: str, wanted: Filter) -> dict[str, set[str]]:
+    """Gives the ids of the sessions that hold each of several plain words. Only a word's newest matches count."""
     query = _parsed(index, text, wanted)
     is_plain = not (query.phrases or query.symbols or query.excluded or query.excluded_symbols)
     if not (is_plain and 1 < len(query.words) <= MOST_WORDS_APART):
-        return []
-    expressions = [full_text.narrowed(query.any_form(word), wanted) for word in query.words]
-    span, about = full_text.key_range(wanted), MATCHES_APART // len(expressions)
-    return index.sessions_with_one_of_each([index.recent_keys(each, span, about).keys for each in expressions], wanted)
+        return {}
+    span, about = full_text.key_range(wanted), MATCHES_APART // len(query.words)
+    matches = {
+        word: index.recent_keys(full_text.narrowed(query.any_form(word), wanted), span, about) for word in query.words
+    }
+    return {word.rstrip("*"): index.session_ids_of(found.keys, wanted) for word, found in matches.items()}
 
 
 def text_filter(text: str) -> Callable[[str], bool]:
@@ -103,7 +105,7 @@ def _parsed(index: Index, text: str, wanted: Filter) -> Query:
 
         scratch = Scratch()
         query.endings[word] = prefixes.indexed_endings(index, word, wanted, scratch)
-        if prefixes.is_common(index, word, query.whole_words(), wanted, scratch):
+        if prefixes.is_common(index, word, query.quick_words(word), wanted, scratch):
             query.common_starts.append(word)
     return query
 

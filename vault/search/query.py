@@ -81,8 +81,9 @@ class Query:
     def all_words(self) -> str:
         return self._all_but(self.common_starts)
 
-    def whole_words(self) -> str:
-        return self._all_but(self.starts)
+    def quick_words(self, start: str) -> str:
+        """Matches the whole words, and those of the starts before this one that are not common."""
+        return self._all_but([*self.common_starts, *self.starts[self.starts.index(start) :]])
 
     def _all_but(self, left_out: list[str]) -> str:
         indexed = [self.any_form(word) for word in self.words if word not in left_out]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from vault.events import Event, Session
+from vault.ids import CITATION_LENGTH
 from vault.index.database import Index
 from vault.index.filters import Filter
 from vault.index.queries import SHORTEST_PREFIX
@@ -66,7 +67,7 @@ class Finder:
         self.find("no such title", 1)
 
     def find(self, typed: str, most: int) -> list[tuple[Thread, Event | None]]:
-        """Gives the threads whose names hold the words, then those with a message that does, or else a session."""
+        """Gives the threads whose names hold the words, then those with a message that does, or else with each word."""
         words = unaccented(typed).split()
         named = (thread for thread in self._recent if not words or all(word in _names(thread) for word in words))
         found: dict[str, tuple[Thread, Event | None]] = {thread.id: (thread, None) for thread in islice(named, most)}
@@ -79,18 +80,37 @@ class Finder:
         return list(found.values())
 
     def _in_index(self, typed: str) -> Iterator[tuple[Session, Event | None]]:
-        from vault.search.keyword import each_matching_event, sessions_with_each_word, with_starts
+        from vault.search.keyword import each_matching_event, sessions_by_word, with_starts
 
         index, seen = self._threads.index, set()
-        if len(start := typed.strip().lower()) >= SHORTEST_PREFIX:
-            yield from ((session, None) for session in index.sessions_starting(start, 1, self._wanted))
+        yield from ((session, None) for session in self._with_id(typed.strip().strip("[]").lower()))
         query = with_starts(index, _JUST_BEGUN.sub(" ", typed))
         for event in each_matching_event(index, query, self._wanted):
             if event.session not in seen:
                 seen.add(event.session)
                 yield index.session_of(event), event
-        if not seen:
-            yield from ((session, None) for session in sessions_with_each_word(index, query, self._wanted))
+        if not seen and (holders := sessions_by_word(index, query, self._wanted)):
+            yield from ((session, None) for session in self._with_each_word(holders))
+
+    def _with_id(self, start: str) -> Iterator[Session]:
+        """It may start a session's id, a citation, or the id that an agent gave a recent session."""
+        index, projects = self._threads.index, self._wanted.projects
+        if len(start) >= SHORTEST_PREFIX:
+            yield from index.sessions_starting(start, 1, self._wanted)
+        if len(start) >= CITATION_LENGTH:
+            cited = map(index.session_of, index.events_starting(start, 1))
+            yield from (each for each in cited if projects is None or each.project in [one.name for one in projects])
+            recent = (session for thread in self._recent for session in thread.sessions)
+            yield from (session for session in recent if session.native_id.lower().startswith(start))
+
+    def _with_each_word(self, holders: dict[str, set[str]]) -> Iterator[Session]:
+        """A recent thread may have each word in its names or in any session. An older one needs them in one session."""
+        for thread in self._recent:
+            own = {session.id for session in thread.sessions}
+            if all(own & ids or unaccented(word) in _names(thread) for word, ids in holders.items()):
+                yield thread.latest
+        sessions = self._threads.index.sessions_called(sorted(set.intersection(*holders.values())))
+        yield from sorted(sessions, key=lambda session: session.ended_at, reverse=True)
 
 
 def _names(thread: Thread) -> str:

@@ -206,6 +206,37 @@ def test_the_picker_finds_a_thread_by_what_people_type(shop, home, monkeypatch, 
     assert [thread.title for thread, _ in finder.Finder(open_index(), None, []).find(typed, 10)] == titles
 
 
+@pytest.mark.parametrize(
+    ("typed", "titles"),
+    [
+        ("billing invoices", ["Totals"]),
+        ("CLAUDE invoi", ["Totals"]),
+        ("rounding bigint", ["Totals"]),
+        ("billing coupon", []),
+        (f"[{ids.citation(ids.stable_id('totals', 1))}]", ["Totals"]),
+        ("0199A7c2-", ["Totals"]),
+    ],
+)
+def test_the_picker_joins_a_threads_names_and_sessions(shop, typed, titles):
+    turns = ("user", "Mend the invoices."), ("agent", "It was the rounding.")
+    first, _ = store(*turns, name="totals", title="Totals", git_branch="billing", native_id="0199a7c2-55d1")
+    hand_off(first, store(("user", "Use a bigint."), name="next", source="claude", start=time.time() - 60)[0])
+    store(("user", "A coupon for invoices."), name="coupon", title="Coupon")
+    assert [thread.title for thread, _ in finder.Finder(open_index(), None, []).find(typed, 10)] == titles
+
+
+def test_lines_that_are_pasted_unmarked_take_no_thread(shop):
+    work("Export orders.", 900)
+    work("Mend the footer.", 600)
+    terminal = in_a_terminal(f"{CV} prepare >brief.md")
+    terminal.expect("Replied: Done")
+    terminal.send("orders\r\tand more\r")
+    terminal.expect("Which thread. orders and more")
+    terminal.send("\x15footer\r")
+    terminal.read()
+    assert "Mend the footer." in Path("brief.md").read_text()
+
+
 def test_leaving_the_picker_makes_no_brief(shop):
     work("Export orders.", 900)
     work("Mend the footer.", 600)
