@@ -21,9 +21,10 @@ ABANDONED_AFTER_SECONDS = 3600
 
 
 def waiting() -> list[str]:
-    """The paths of the files."""
+    """Gives the files by name, which is the order in which each shell wrote them, whichever folder took them."""
     folders = [paths.SPOOL(), *filter(files.is_private_folder, [paths.SPARE_SPOOL()])]
-    return sorted(os.path.join(folder, name) for folder in folders for name in files.names_in(folder))
+    found = (os.path.join(folder, name) for folder in folders for name in files.names_in(folder))
+    return sorted(found, key=os.path.basename)
 
 
 def drain() -> int:

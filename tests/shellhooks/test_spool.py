@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -41,6 +42,16 @@ def test_a_look_up_stores_what_waits_and_masks_it(shop, cv):
     [command] = commands(cv)
     assert command.startswith("deploy --token ")
     assert not files_holding(token)
+
+
+def test_commands_of_one_millisecond_keep_their_order_across_both_spools(shop, cv):
+    spare = Path(files.make_folder(paths.SPARE_SPOOL()))
+    try:
+        for count, folder in enumerate([Path(paths.SPOOL()), spare] * 2):
+            shutil.move(leave(f"echo {count}"), folder / f"shell-100000{count}")
+        assert commands(cv) == ["echo 0", "echo 1", "echo 2", "echo 3"]
+    finally:
+        shutil.rmtree(spare)
 
 
 def test_an_unfinished_record_waits_and_stops_no_other(shop, cv):
