@@ -19,6 +19,7 @@ from vault import ids, times
 from vault.errors import CvError
 from vault.events import ENTRY_TYPES, REQUEST_TYPES, REWOUND, SHARED, Event, Session
 from vault.index.database import Index
+from vault.index.filters import Filter
 
 NEIGHBOUR_LENGTH, NEIGHBOUR_LINES = 160, 3
 OUTLINE_LENGTH = 100
@@ -115,7 +116,7 @@ def _beginning(text: str) -> str:
 
 def _title(index: Index, session: Session) -> str:
     """A title that the user gave the thread stands for all its sessions but those of sub-agents."""
-    if session.kind == "subagent" or not index.events_of_type("title"):
+    if session.kind == "subagent" or not index.events(Filter(types=["title"], limit=1)):
         return session.title
     from vault.threads.thread import Threads
 

@@ -177,7 +177,8 @@ class Thread:
 
     def _last_events(self) -> Iterator[Event]:
         yield from self._last_few
-        yield from islice(self._backwards(), len(self._last_few), MOST_EVENTS_READ)
+        if len(self._last_few) == FIRST_LOADED:
+            yield from islice(self._backwards(), FIRST_LOADED, MOST_EVENTS_READ)
 
     @cached_property
     def _last_few(self) -> list[Event]:
