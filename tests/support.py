@@ -79,7 +79,10 @@ def store(*turns, name="first", source="codex", start=START, **details):
 
 def readable(path):
     """A file's bytes and, for the index, also its words in full and whatever is compressed in it, even if deleted."""
-    found = [content := path.read_bytes()]
+    try:
+        found = [content := path.read_bytes()]
+    except FileNotFoundError:  # A running service or app makes markers that last an instant.
+        return b""
     if path.name.startswith("index.sqlite"):
         for start in re.finditer(rb"\x78\x5e", content):  # how a block begins
             with suppress(zlib.error):

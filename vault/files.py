@@ -16,6 +16,7 @@ from vault.errors import BusyError, DamagedFileError
 
 TEMPORARY_SUFFIX = ".cv-tmp"
 LOCK_PATIENCE_SECONDS = 60
+REMOVAL_ATTEMPTS = 100  # A network file system keeps a deleted file for as long as it is open.
 
 
 def make_folder(path: str) -> str:
@@ -92,6 +93,20 @@ def remove(path: str) -> None:
     if os.path.lexists(path):
         with suppress(FileNotFoundError):
             os.unlink(path)
+
+
+def remove_tree(path: str) -> None:
+    """Remove a file, a link or a whole folder, even one in which another process is still making or removing files."""
+    from shutil import rmtree
+
+    attempts = count(1)
+    while os.path.isdir(path) and not os.path.islink(path):
+        try:
+            rmtree(path)
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.ENOENT) or next(attempts) == REMOVAL_ATTEMPTS:
+                raise
+    remove(path)
 
 
 def names_in(folder: str) -> list[str]:

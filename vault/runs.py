@@ -119,12 +119,10 @@ class Run:
 
     def remove_files(self) -> None:
         """Remove all that its agent was given."""
-        from shutil import rmtree
-
         for path in self.temporary_files:
             files.remove(path)
         for name in {*files.names_in(self.path)} - {RECORD, INVENTORY, PID, *ROLES} if self.path else ():
-            (rmtree if os.path.isdir(self.file(name)) else files.remove)(self.file(name))
+            files.remove_tree(self.file(name))
 
     def keep_for_later(self) -> None:
         """Leave the record for a later command to store from. `path` is empty if there is no place for it."""

@@ -4,7 +4,6 @@ import os
 import plistlib
 import re
 import shlex
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -132,9 +131,7 @@ class Launcher(Step):
 
     def undo(self) -> None:
         instance.stop()
-        if _entry().is_dir():
-            shutil.rmtree(_entry())
-        files.remove(str(_entry()))
+        files.remove_tree(str(_entry()))
         files.remove(paths.ICON())
 
 

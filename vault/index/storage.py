@@ -79,13 +79,10 @@ def put_in_use(build: str) -> None:
 
 
 def remove_all(but: tuple[str, ...] = ()) -> None:
-    """The caller holds the lock."""
-    from shutil import rmtree
-
+    """The caller holds the lock. Look-ups take none, so one that has just opened a build may still make its log."""
     for name in files.names_in(folder()):
         if name not in but:
-            path = folder(name)
-            (files.remove if os.path.islink(path) or not os.path.isdir(path) else rmtree)(path)
+            files.remove_tree(folder(name))
 
 
 def totals(index: sqlite3.Connection) -> dict[str, int]:

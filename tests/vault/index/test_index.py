@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -360,6 +361,26 @@ def test_processes_that_write_rebuild_and_search_at_once_each_see_their_own(shop
         list(pool.map(work, ["alpha", "beta", "rebuilder", "eraser"]))
     assert len(open_index().events(Filter())) == 16
     assert maintenance.check() == ""
+
+
+def test_a_look_up_that_makes_the_log_again_does_not_stop_the_index_from_being_erased(shop, cv, monkeypatch):
+    store(("user", "needle"))
+    cv("search", "needle")
+    path, unlink, made = index_path(), os.unlink, []
+    for ending in ("-wal", "-shm"):  # An erasure may take these first.
+        unlink(f"{path}{ending}")
+
+    def after_a_look_up(name, **options):
+        if name == path.name:
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as reader:
+                reader.execute("SELECT count(*) FROM vaults")
+            made.extend(os.listdir(path.parent))
+        unlink(name, **options)
+
+    monkeypatch.setattr(os, "unlink", after_a_look_up)
+    maintenance.erase()
+    assert "index.sqlite-wal" in made
+    assert os.listdir(storage.folder()) == []
 
 
 def test_an_import_is_indexed_as_it_goes(shop, monkeypatch):
