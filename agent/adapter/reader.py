@@ -4,6 +4,7 @@ A brief imports this to look for uncaptured sessions, so what is slow to import 
 """
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -190,6 +191,11 @@ def details(session: Session) -> Record:
 def file_of(transcript: str) -> str:
     """The file that holds it: see `Agent.transcripts`."""
     return transcript if os.path.exists(transcript) else transcript.rpartition("#")[0] or transcript
+
+
+def dashed(folder: str) -> str:
+    """As agents written in JavaScript name a project's folder. There, a character beyond U+FFFF counts as two."""
+    return re.sub("[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", folder)
 
 
 def modified(path: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
@@ -102,11 +101,6 @@ class Writer:
         if result.returncode:  # what it printed may quote the conversation
             raise CvError(f"{said} failed with exit status {result.returncode}.")
         return result.stdout
-
-
-def dashed(folder: str) -> str:
-    """As agents written in JavaScript name a project's folder. There, a character beyond U+FFFF counts as two."""
-    return re.sub("[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", folder)
 
 
 def timed(turns: Sequence[Turn]) -> Iterator[tuple[Turn, str]]:

@@ -15,7 +15,7 @@ from typing import Any
 from vault import __version__, files, paths
 
 # Raise the last number when the readers change what they make of a transcript: all are then read again.
-EDITION = f"{__version__}-2"
+EDITION = f"{__version__}-3"
 
 # These are the kinds of fact. A transcript has at most one of each.
 FOLDER = "folder"  # where its agent worked

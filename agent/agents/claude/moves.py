@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import suppress
 
-from agent.adapter.reader import details
+from agent.adapter.reader import dashed, details
 from agent.adapter.records import Record, optional
 from vault import ids
 from vault.events import Session
@@ -67,8 +67,7 @@ def latest_part(path: str, session: Session) -> Session:
 
 
 def _is_filed_under(path: str, folder: str) -> bool:
-    slug = re.sub(r"[^A-Za-z0-9]", "-", folder)
-    return os.path.basename(os.path.dirname(path))[:_LONGEST_SLUG] == slug[:_LONGEST_SLUG]
+    return os.path.basename(os.path.dirname(path))[:_LONGEST_SLUG] == dashed(folder)[:_LONGEST_SLUG]
 
 
 def _is_another_project(folder: str, first: str) -> bool:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Sequence
 from uuid import uuid4
 
-from agent.adapter.reader import CARRIED_FIELD
+from agent.adapter.reader import CARRIED_FIELD, dashed
 from agent.adapter.records import Record
-from agent.adapter.writer import Native, Writer, append_rows, dashed, newest_rows, timed, write_rows
+from agent.adapter.writer import Native, Writer, append_rows, newest_rows, timed, write_rows
 from vault.brief.turns import Turn
 from vault.errors import CvError
 

@@ -187,6 +187,16 @@ def test_a_session_that_moved_without_a_record_of_it(home):
     assert outline() == EXPECTED["claude-cd"]
 
 
+def test_a_move_to_a_folder_with_an_emoji_in_its_name(home):
+    install(home, "claude-cd")
+    (path,) = home.glob(".claude/projects/*/*.jsonl")
+    rows = "".join(line for line in path.read_text().splitlines(True) if "relocated" not in line)
+    path.write_text(rows.replace("/home/user/shop", "/home/user/🛒/shop"))
+    path.parent.rename(path.parent.with_name("-home-user----shop"))  # JavaScript counts the emoji as two characters
+    import_history()
+    assert outline() == EXPECTED["claude-cd"]
+
+
 def test_a_passing_cd_moves_nothing(home):
     install(home, "claude-cd")
     (path,) = home.glob(".claude/projects/*/*.jsonl")
