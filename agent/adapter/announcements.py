@@ -3,6 +3,7 @@
 import os
 import re
 
+from agent.adapter.base import REPORTS
 from agent.adapter.options import Launch
 from vault import files
 from vault.runs import Run
@@ -10,7 +11,6 @@ from vault.runs import Run
 VARIABLE = "CV_SESSIONS"  # names the file, to which JSON with a `session_id` is appended
 # For the start of a session and of a turn: a session picked from a list has no start. It leaves the prompt out.
 HOOK = f"""grep -o '"session_id": *"[^"]*"' >> "${VARIABLE}" || true"""
-REPORTS = "reports"  # the only part of a run's folder that its agent writes to, and so all that a sandbox need allow
 _FILE = f"{REPORTS}/announced"
 _PATIENCE_SECONDS = 60
 

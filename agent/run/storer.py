@@ -2,8 +2,7 @@
 
 from contextlib import suppress
 
-from agent.adapter import instructions
-from agent.adapter.base import Agent
+from agent.adapter.base import Agent, receipts
 from agent.run.matcher import Matcher
 from agent.run.outcome import AtLimit, Report
 from agent.transcripts import drift
@@ -43,7 +42,7 @@ class Storer:
         """Store the rest of a run that has ended, and close it."""
         matcher.search(just_ended=True)
         self.store(to_end=True)
-        undelivered = instructions.receipts(self._run) == ""
+        undelivered = receipts(self._run) == ""
         self.close()
         notices = self.problems() + (self.offer(matcher) or self._outcome()) + self._drift()
         return Report(notices, self.limit(), undelivered)
@@ -65,7 +64,7 @@ class Storer:
         run.ended = True
         if run.terminal and run.sessions:
             marks.note_ended(run.terminal, run.sessions[-1])
-        if instructions.receipts(run) == "":
+        if receipts(run) == "":
             run.briefed = ""
         try:
             self._agent.finish(run)
@@ -128,9 +127,9 @@ class Storer:
         run = self._run
         if not run.briefed:
             return
-        receipts = instructions.receipts(run)
+        named = receipts(run)
         for session in self._conversations():
-            if session.id in run.sessions and (receipts is None or session.native_id in receipts):
+            if session.id in run.sessions and (named is None or session.native_id in named):
                 if session.id != run.briefed:
                     links.add_link(registry.project_of(session), run.briefed, session.id, links.HANDED_OFF)
                 run.briefed = ""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from agent import command_line
-from agent.adapter.base import Agent
+from agent.adapter.base import Agent, Handoff
 from agent.adapter.options import Launch, has_option
 from agent.run import inventory, process
 from agent.run.capture_process import ENDED, Watcher
@@ -132,8 +132,6 @@ def _run_agent(
 
 def _hand_off(agent: Agent, launch: Launch, run: Run, briefing: Briefing, obstacle: str) -> tuple[str, str]:
     """What to say now if the brief cannot be delivered, and what to say later if its hook never runs."""
-    from agent.adapter.instructions import Handoff
-
     handoff = Handoff(briefing.text, run)
     arguments, environment = list(launch.arguments), dict(launch.environment)
     try:

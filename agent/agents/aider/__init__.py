@@ -4,23 +4,17 @@ Two runs at once would mix their lines in that file. So a wrapped run writes to 
 appended to the usual file when it ends. Aider notes its command line there, which keeps the run's identity.
 """
 
-from __future__ import annotations
-
 import errno
 import os
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
-from agent.adapter.base import Agent
+from agent.adapter.base import Agent, Handoff
 from agent.adapter.options import Launch, has_option, take_option
 from agent.agents.aider.chats import HISTORY, chat_of, chats_in, digits, state_of
 from vault import files
 from vault.projects import registry
 from vault.runs import Run
-
-if TYPE_CHECKING:
-    from agent.adapter.instructions import Handoff
 
 _NO_CHAT = ("--list-models", "--models", "--just-check-update", "--upgrade", "--update", "--shell-completions")
 _SEARCH_DEPTH = 4

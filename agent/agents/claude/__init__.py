@@ -6,15 +6,13 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from agent.adapter.base import Agent, McpSettings
+from agent.adapter.base import Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, take_option
 from vault import files
 from vault.runs import Run
 
 if TYPE_CHECKING:
     from psutil import Process
-
-    from agent.adapter.instructions import Handoff
 
 _INSTRUCTIONS, _SNAPSHOT = "--append-system-prompt-file", "--system-prompt-snapshot"
 

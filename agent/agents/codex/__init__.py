@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from agent.adapter.base import Agent, McpSettings
+from agent.adapter.base import Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, has_option, plain_words
 from vault import files, platform
 from vault.errors import CvError
@@ -15,8 +15,6 @@ from vault.runs import Run
 
 if TYPE_CHECKING:
     from psutil import Process
-
-    from agent.adapter.instructions import Handoff
 
 _HAS_NO_DAEMON_FLAG = (0, 177)  # the oldest release known to
 _HAS_PROFILE_FILES = (0, 134)

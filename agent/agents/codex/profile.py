@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tomli_w
 
-from agent.adapter.instructions import Handoff
+from agent.adapter.base import Handoff
 from agent.adapter.options import Launch, take_option
 from agent.agents.codex.config import MAIN_FILE, Table, merged, settings
 from vault import files

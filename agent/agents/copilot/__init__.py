@@ -1,19 +1,13 @@
 """GitHub Copilot CLI."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
-from agent.adapter.base import Agent, McpSettings
+from agent.adapter.base import Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, has_option
 from vault import files
 from vault.errors import CvError
 from vault.runs import Run
-
-if TYPE_CHECKING:
-    from agent.adapter.instructions import Handoff
 
 _INSTRUCTIONS = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
 

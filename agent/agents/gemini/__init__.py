@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from agent.adapter import announcements
-from agent.adapter.base import Agent, McpSettings
+from agent.adapter.base import REPORTS, Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, has_option, take_option
 from vault import files, platform
 from vault.runs import Run
 
 if TYPE_CHECKING:
-    from agent.adapter.instructions import Handoff
     from agent.adapter.records import Record
     from agent.adapter.writer import Writer
 
@@ -72,7 +71,7 @@ class Gemini(Agent):
         run.save()
         os.symlink(run.file("extension"), link)
         if self._is_in_seatbelt(launch):
-            launch.arguments.insert(0, f"--include-directories={run.file(announcements.REPORTS)}")
+            launch.arguments.insert(0, f"--include-directories={run.file(REPORTS)}")
         chosen, others = take_option(launch.arguments, "-e", "--extensions")
         if chosen:
             launch.arguments = [f"--extensions={name}", *(others if chosen == ["none"] else launch.arguments)]

@@ -9,14 +9,13 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from agent.adapter import announcements
-from agent.adapter.base import Agent, McpSettings
+from agent.adapter.base import Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, has_option, own_options, plain_words
 from vault import caches, files, ids, paths, platform
 from vault.errors import CvError
 from vault.runs import Run
 
 if TYPE_CHECKING:
-    from agent.adapter.instructions import Handoff
     from agent.adapter.writer import Writer
 
 _OPTIONS_WITH_VALUE = {"--agent", "--log-level", "-m", "--model", "--prompt", "-s", "--server", "--session"}

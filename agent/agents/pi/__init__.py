@@ -1,21 +1,15 @@
 """Pi, the coding agent of Earendil Works."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from agent.adapter import announcements
-from agent.adapter.base import Agent, McpSettings
+from agent.adapter.base import Agent, Handoff, McpSettings
 from agent.adapter.options import Launch
 from agent.agents.pi import places
 from vault import files
 from vault.runs import Run
-
-if TYPE_CHECKING:
-    from agent.adapter.instructions import Handoff
 
 _EXTENSION = f"""import {{ appendFileSync }} from "node:fs"
 export default (pi) => pi.on("session_start", (_, {{ sessionManager: session }}) => {{

@@ -1,20 +1,14 @@
 """Qwen Code."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from agent.adapter import announcements
-from agent.adapter.base import Agent, McpSettings
+from agent.adapter.base import HOOK_BYTES, Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, has_option
 from vault import files, platform
 from vault.errors import CvError
 from vault.runs import Run
-
-if TYPE_CHECKING:
-    from agent.adapter.instructions import Handoff
 
 _DEFAULTS = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 _SYSTEM_FOLDER = "/Library/Application Support/QwenCode" if platform.MACOS else "/etc/qwen-code"
@@ -66,8 +60,6 @@ class Qwen(Agent):
         launch.environment[_DEFAULTS] = run.file("defaults.json")
 
     def hand_off(self, launch: Launch, handoff: Handoff) -> None:
-        from agent.adapter.instructions import HOOK_BYTES
-
         _add_hook(launch.environment[_DEFAULTS], handoff.run, ("SessionStart",), "startup|resume", handoff.hook(launch))
         handoff.advice = "It needs hooks to be allowed."
         if not handoff.fits(HOOK_BYTES):

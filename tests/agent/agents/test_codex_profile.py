@@ -6,7 +6,7 @@ import tomllib
 import pytest
 import tomli_w
 
-from agent.adapter.instructions import Handoff
+from agent.adapter.base import Handoff
 from agent.adapter.options import Launch
 from agent.agents.codex import AGENT
 from agent.run.recovery import recover

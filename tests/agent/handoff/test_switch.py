@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agent.adapter.instructions import Handoff
+from agent.adapter.base import Handoff
 from agent.adapter.options import Launch
 from tests.support import CV, store, wait_for
 from vault import platform, runs, times
