@@ -258,15 +258,16 @@ class Agent:
             raise NotImplementedError
 
     def sessions_held(self, process: Process, run: Run) -> list[str]:
-        """The agent's own ids of the sessions that this process has now.
+        """The agent's own ids of the sessions that this process has now: by its `held_file`, or else by its trace.
 
         Where no id is ever known, the run gets a session only if nothing else can have written it.
         """
-        held = process.open_files() if self.held_file else []
-        return [found[1] for file in held if (found := re.search(self.held_file, file.path))]
+        if not self.held_file:
+            return self.sessions_left(process.pid, run)
+        return [found[1] for file in process.open_files() if (found := re.search(self.held_file, file.path))]
 
     def sessions_left(self, pid: int, run: Run) -> list[str]:
-        """As `sessions_held`, of a process that has ended, if it leaves a trace that names them."""
+        """As `sessions_held`, from a trace that names them, if the process leaves one. It may have ended."""
         return []
 
     def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:

@@ -1,18 +1,12 @@
 """Anthropic's Claude Code."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from agent.adapter.base import Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, take_option
 from vault import files
 from vault.runs import Run
-
-if TYPE_CHECKING:
-    from psutil import Process
 
 _INSTRUCTIONS, _SNAPSHOT = "--append-system-prompt-file", "--system-prompt-snapshot"
 
@@ -67,9 +61,6 @@ class Claude(Agent):
         if handoff.run.resumes and _SNAPSHOT in _help(launch.program):  # else it keeps the instructions that it had
             route.append(f"{_SNAPSHOT}=off")
         launch.arguments = route + arguments
-
-    def sessions_held(self, process: Process, run: Run) -> list[str]:
-        return self.sessions_left(process.pid, run)
 
     def sessions_left(self, pid: int, run: Run) -> list[str]:
         path = os.path.join(_status_folder(run), f"{pid}.json")
