@@ -241,56 +241,43 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
     copy = copies.parse(content, path, os.stat(path).st_mtime)
     session, events = copy.session, copy.events
     names = _session_ids(session, ours)
+    aliases = names[1:]
     if target.project or not {session.id, *names}.isdisjoint(target.sessions):
         lines = names or [event.id for event in events]
         return Change(path, None, session, forgotten=lines + moments.forgotten_lines(session, events, whole_chat=True))
-    change, name = Change(path, None, session), os.path.basename(path)
-    # A copy from before an earlier forget must not get those events back under the ids of masked ones.
-    forgotten = exclusions.forgotten_ids()
+    change, forgotten = Change(path, None, session), exclusions.forgotten_ids()
     if target.mask and session.id in forgotten:
         return change
+    # A copy from before an earlier forget must not get those events back under the ids of masked ones.
     returned = forgotten & session_file.event_ids_in(content)
+    copy.events = [event for event in events if event.id not in returned]
     if returned and exclusions.is_header_void(session.id, forgotten):
-        session.title = copies.title_from([event for event in events if event.id not in returned])
+        session.title = copies.title_from(copy.events)
+
     if mask := target.mask:
-        before = (vars(session).copy(), copy.properties, copy.preamble)
-        copy.properties, copy.preamble = mask.text(copy.properties), mask.text(copy.preamble)
-        for field_name in _HEADER_FIELDS:
-            setattr(session, field_name, mask.text(getattr(session, field_name)))
-        header_changed = before != (vars(session), copy.properties, copy.preamble)
-        copy.events = [_masked_event(mask, event, change) for event in events if event.id not in returned]
-        # What reading passes over: an unfinished append and, in another program's file, odd headings and comments.
-        unread = content[len(session_file.without_torn_start(session_file.committed(content))) :]
-        is_in_unread = mask.content(unread) != unread or (not ours and mask.content(content) != content)
-        needs_new_name = mask.text(name) != name
-        if not (change.events or header_changed or needs_new_name or is_in_unread or returned):
+        header_changed = _mask_header(mask, copy)
+        copy.events = [_masked_event(mask, event, change) for event in copy.events]
+        needs_new_name = mask.text(name := os.path.basename(path)) != name
+        if not (change.events or header_changed or needs_new_name or returned or _is_in_unread(mask, content)):
             return None
         old_ids = set(change.renamed)
     else:
-        cited = {ids.citation(id) for id in target.events}
-        change.events = [
-            event
-            for position, event in enumerate(events, 1)
-            if event.id in target.events
-            or (event.id in event.ends and ids.citation(str(event.data.get(copies.VERSION_OF))) in cited)
-            or any(ids.stable_id(alias, position) in target.events for alias in names[1:])
-        ]
+        change.events = _named_events(target.events, events, aliases)
         if not change.events:
             return None
         old_ids = {*target.events, *(event.id for event in change.events)}
-        copy.events = [event for event in events if event.id not in old_ids and event.id not in returned]
-        titles = [clean_title(event.text) for event in change.events]
-        loses_opening = session.kind != "log" and copies.opening_of(events) in change.events  # a log's title is its day
-        if header_changed := session.title in titles or loses_opening:
+        copy.events = [event for event in copy.events if event.id not in old_ids]
+        if header_changed := _has_title_from(session, events, change.events):
             session.title = copies.title_from(copy.events)
         needs_new_name = header_changed  # a file is often named by its title
-    positions = [position for position, event in enumerate(events, 1) if event.id in old_ids]
-    change.forgotten = [*old_ids, *(ids.stable_id(alias, position) for alias in names[1:] for position in positions)]
-    if not mask:  # another machine may meanwhile have masked a text in these events, which gives them new ids
+        # Another machine may meanwhile have masked a text in these events, which gives them new ids.
         erased = (event.id for event in change.events if event.id not in returned)  # that one's masked form stays
         change.forgotten += [masked for id in erased for masked in _ids_once_masked(id)]
-    change.forgotten += moments.forgotten_lines(session, (events[at - 1] for at in positions), whole_chat=False)
-    change.forgotten += [exclusions.stamp("header", alias) for alias in names if header_changed]
+
+    by_position = {position: event for position, event in enumerate(events, 1) if event.id in old_ids}
+    change.forgotten += [*old_ids, *(ids.stable_id(alias, position) for alias in aliases for position in by_position)]
+    change.forgotten += moments.forgotten_lines(session, by_position.values(), whole_chat=False)
+    change.forgotten += [exclusions.stamp("header", id) for id in names if header_changed]
     if mask and not names:  # its id is its file's name, which holds the text
         session.id = (ids.CHAT_PREFIX if session.kind == "chat" else "") + ids.random_id()
     if needs_new_name or not ours:  # ContextVault puts the title in a file's name
@@ -298,6 +285,38 @@ def _session_change(target: Target, path: str, content: bytes) -> Change | None:
     copy.spare_new_notes(content, forgotten)
     change.content = copy.render() if copy.events or copy.preamble else None
     return change
+
+
+def _mask_header(mask: Mask, copy: copies.SessionCopy) -> bool:
+    """Masks all that stands before the first event, and returns whether that was a change."""
+    before = (vars(copy.session).copy(), copy.properties, copy.preamble)
+    copy.properties, copy.preamble = mask.text(copy.properties), mask.text(copy.preamble)
+    for name in _HEADER_FIELDS:
+        setattr(copy.session, name, mask.text(getattr(copy.session, name)))
+    return before != (vars(copy.session), copy.properties, copy.preamble)
+
+
+def _is_in_unread(mask: Mask, content: bytes) -> bool:
+    """Reading passes over an unfinished append and, in another program's file, odd headings and comments."""
+    unread = content[len(session_file.without_torn_start(session_file.committed(content))) :]
+    return mask.content(unread) != unread or (not session_file.is_own(content) and mask.content(content) != content)
+
+
+def _named_events(wanted: list[str], events: list[Event], aliases: list[str]) -> list[Event]:
+    """By their own ids, as another copy's words for one of those, or by the ids that an import would give them."""
+    cited = {ids.citation(id) for id in wanted}
+    return [
+        event
+        for position, event in enumerate(events, 1)
+        if event.id in wanted
+        or (event.id in event.ends and ids.citation(str(event.data.get(copies.VERSION_OF))) in cited)
+        or any(ids.stable_id(alias, position) in wanted for alias in aliases)
+    ]
+
+
+def _has_title_from(session: Session, events: list[Event], erased: list[Event]) -> bool:
+    loses_opening = session.kind != "log" and copies.opening_of(events) in erased  # a log's title is its day
+    return loses_opening or any(clean_title(event.text) == session.title for event in erased)
 
 
 def _ids_once_masked(id: str) -> list[str]:
