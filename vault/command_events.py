@@ -7,6 +7,7 @@ from vault.events import Event
 from vault.text.lines import clip
 from vault.text.passages import reports_a_fault
 
+_CODE_SIZE = 130  # bytes
 # These fail when there is nothing to find, which is an answer and no fault.
 _PROBES = frozenset(
     "[ cat cd command diff echo fd find grep head ls nl printf pwd rg sed stat tail test type wc which".split()  # noqa: SIM905
@@ -71,10 +72,10 @@ def may_have_failed(event: Event) -> bool:
     return has_failed(event) or (piped and bool(re.search(_REPORTS_FAULTS, output_of(event))))
 
 
-def as_code(command: str, size: int = 130) -> str:
+def as_code(command: str) -> str:
     """Puts it on one line, without the `cd` that agents put first."""
-    lines = re.sub(r"\Acd [^\n&;]+(?:\n|&&|;)", "", command[: size * 16]).strip()
-    return "`" + clip(lines.replace("\n", " ⏎ ").replace("`", "'"), size) + "`"
+    lines = re.sub(r"\Acd [^\n&;]+(?:\n|&&|;)", "", command[: _CODE_SIZE * 16]).strip()
+    return "`" + clip(lines.replace("\n", " ⏎ ").replace("`", "'"), _CODE_SIZE) + "`"
 
 
 def error_in(output: str, size: int) -> str:
