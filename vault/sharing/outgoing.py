@@ -47,7 +47,7 @@ def compose(index: Index, sessions: list[Session], events: list[Event], title: s
     _mend_times(chosen)
     described = Session("", "", title=title, shared_by=author, git_commit=sessions[-1].git_commit)
     described.git_branch = sessions[-1].git_branch
-    return share_file.assemble(id_of(sessions[0].id), described, list(filter(None, map(share_file.travelling, chosen))))
+    return share_file.assemble(id_of(sessions[0].id), described, chosen)
 
 
 def _entries(index: Index, first: Session, thread: set[str]) -> list[Event]:
@@ -154,7 +154,7 @@ class Draft:
     def share(self) -> SessionCopy:
         """Gives what is left, masked again."""
         whole, parts = self._whole, self._parts
-        events = (Event(each.id, each.type, each.time, parts[each.id], each.data) for each in whole.events)
+        events = [Event(each.id, each.type, each.time, parts[each.id], each.data) for each in whole.events]
         described = Session("", "", title=parts[TITLE], git_branch=parts[BRANCH], shared_by=whole.session.shared_by)
         described.git_commit = whole.session.git_commit
         # A title is mostly the words of a request, and must not keep what was struck there.
@@ -163,7 +163,7 @@ class Draft:
         if any(quoted in _flat(self._original[name]) and quoted not in _flat(parts[name]) for name in changed):
             described.title = ""
         with suppress(CvError):
-            return share_file.assemble(whole.session.id, described, [*filter(None, map(share_file.travelling, events))])
+            return share_file.assemble(whole.session.id, described, events)
         raise CvError("No message is left, so nothing is shared.")
 
     def _struck(self) -> dict[str, list[int]]:

@@ -19,6 +19,7 @@ from vault.text.lines import clip, inert
 LARGEST = 5_000_000  # bytes
 MOST_EVENTS = 20_000
 TOO_LARGE = f"It is larger than {LARGEST // 10**6} MB, the limit for a share."
+_TOO_MANY = f"It has more than {MOST_EVENTS:,} events, the limit for a share."
 PLAIN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 END = "<!-- The share ends here. -->"  # so that a file that was cut short anywhere shows it
 _EARLIEST, _CLOCK_ERROR_SECONDS = "2000", 86_400
@@ -51,7 +52,7 @@ def is_credible(moment: str) -> bool:
     return _EARLIEST < moment < times.iso(time.time() + _CLOCK_ERROR_SECONDS)
 
 
-def travelling(event: Event) -> Event | None:
+def _travelling(event: Event) -> Event | None:
     """Gives a copy of the event as a share may hold it, or None if it may not."""
     event_type, text = event.type, event.text
     if event_type in ENTRY_TYPES:  # it becomes a quotation, which no list or brief takes for an entry
@@ -80,11 +81,12 @@ def travelling(event: Event) -> Event | None:
 
 
 def assemble(id: str, described: Session, events: list[Event]) -> SessionCopy:
-    """Gives the share of these `travelling` events, masked by today's rules."""
+    """Gives the share of what may travel of these events, each once, masked by today's rules."""
+    events = list({event.id: event for event in map(_travelling, events) if event}.values())
     if not any(event.type in ("user", "agent") for event in events):
         raise CvError("It holds no messages.")
     if len(events) > MOST_EVENTS:
-        raise CvError(f"It has more than {MOST_EVENTS:,} events, the limit for a share.")
+        raise CvError(_TOO_MANY)
     session = Session(id, SHARED, kind=SHARED, started_at=min(event.time for event in events))
     session.title, session.shared_by, session.git_branch = described.title, described.shared_by, described.git_branch
     session.git_commit = described.git_commit if re.fullmatch("[0-9a-f]{7,64}", described.git_commit) else ""
@@ -127,7 +129,7 @@ def parse(text: str) -> SessionCopy:
     if not fields.get("shared_by", "").strip():
         raise _damaged("it names no author")
     if text.count("\n##") > 5 * MOST_EVENTS:
-        raise CvError(f"It has more than {MOST_EVENTS:,} events, the limit for a share.")
+        raise CvError(_TOO_MANY)
     try:
         session, events = session_file.parse(text.rstrip().removesuffix(END).encode(errors="replace"), "", 0)
     except ValueError:
@@ -139,7 +141,7 @@ def parse(text: str) -> SessionCopy:
     for event in events:
         event.id = str(event.data.get("origin") or event.id) if is_vaults_copy else event.id
         event.id = event.id if PLAIN_ID.fullmatch(event.id) else ids.stable_id(event.id)
-    return assemble(id, session, list({each.id: each for each in filter(None, map(travelling, events))}.values()))
+    return assemble(id, session, events)
 
 
 def _name(text: str) -> str:
