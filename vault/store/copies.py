@@ -53,10 +53,9 @@ class SessionCopy:
                 self.as_written[event] = self.as_written[event].replace(old, event.id, 1)
 
     def render(self) -> bytes:
-        session = self.session
-        session.event_count = len(self.events)
-        session.ended_at = max((event.time for event in self.events), default=session.started_at)
-        front = markdown.render_front_matter(session).removesuffix("---\n") + self.properties + "---\n"
+        front = (
+            markdown.render_front_matter(self.session, self.events).removesuffix("---\n") + self.properties + "---\n"
+        )
         blocks = (self.as_written.get(event) or markdown.render_event(event) for event in self.events)
         return (front + (self.preamble and f"\n{self.preamble}\n") + "".join(blocks)).encode(errors="replace")
 

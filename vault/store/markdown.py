@@ -18,7 +18,8 @@ _HEADING = re.compile(r"\n##[ \t]+(.+)(?:\s*\n[ \t]*<!--\s*context-event:(.*)-->
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def render_front_matter(session: Session) -> str:
+def render_front_matter(session: Session, events: list[Event]) -> str:
+    _tally(session, events)
     fields: dict[str, object] = {"id": session.id, "title": session.title, "source": session.source}
     if session.kind == "chat":
         fields |= {"platform": session.source, "conversation_id": session.id.removeprefix(CHAT_PREFIX)}
@@ -49,9 +50,12 @@ def _block(event: Event, body: str, layout: dict[str, Any]) -> str:
 
 
 def render_session(session: Session, events: list[Event]) -> str:
+    return render_front_matter(session, events) + "".join(map(render_event, events))
+
+
+def _tally(session: Session, events: list[Event]) -> None:
     session.event_count = len(events)
     session.ended_at = max((event.time for event in events), default=session.started_at)
-    return render_front_matter(session) + "".join(map(render_event, events))
 
 
 def _lines(fields: dict[str, object]) -> str:
@@ -73,8 +77,7 @@ def parse_session(
     fields, body = split_front_matter(content)
     session = _session_from(fields, stem, modified)
     events = _events_from("\n" + body, session, fields, parts)
-    session.event_count = len(events)
-    session.ended_at = max((event.time for event in events), default=session.started_at)
+    _tally(session, events)
     return session, events
 
 
