@@ -141,8 +141,7 @@ def _copies(project: Project, unwanted: set[str]) -> Iterator[Session]:
     machine = ids.machine_id()
     for name in files.names_in(project.file(paths.DOCUMENTS)):
         if name.endswith(".md") and name[:-3] not in unwanted:
-            with open(path := project.file(paths.DOCUMENTS, name), "rb") as file:
-                session = session_file.parse(session_file.own_front_matter(file), path, 0)[0]
+            session = session_file.own_session(project.file(paths.DOCUMENTS, name))
             if session.id in _identities(project, session.native_id) and session.cwd and session.machine == machine:
                 yield session
 

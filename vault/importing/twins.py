@@ -92,11 +92,9 @@ class Twins:
         for project in all_projects():
             for path in folders.session_paths(project.path):
                 if path.startswith(project.file(paths.CHATS)):
-                    with suppress(CvError, OSError), open(path, "rb") as file:  # a damaged one never stops the others
-                        front_matter = session_file.own_front_matter(file)
-                        if any(site.encode() in front_matter for site in _SITES):
-                            found.append(session_file.parse(front_matter, path, 0)[0])
-        return found
+                    with suppress(CvError, OSError):  # a damaged one never stops the others
+                        found.append(session_file.own_session(path))
+        return [session for session in found if session.source in _SITES]
 
 
 def _keys_in(path: str) -> list[str]:

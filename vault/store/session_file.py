@@ -199,6 +199,12 @@ def own_front_matter(file: BinaryIO) -> bytes:
     return front + closed if is_own(front + closed) else b""
 
 
+def own_session(path: str) -> Session:
+    """As `own_front_matter`, parsed. Of a file that cv did not write, only the name is used."""
+    with open(path, "rb") as file:
+        return parse(own_front_matter(file), path, 0)[0]
+
+
 def parse_addition(front_matter: bytes, added: bytes, path: str) -> tuple[Session, list[Event]] | None:
     """The events that `append` wrote in this part of a file. None if anything else was written there."""
     if added and not _APPEND.match(added):
