@@ -1,7 +1,5 @@
 """The machines that this one syncs with, what each may have, and how the last sync went."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from backup import state
@@ -99,22 +97,12 @@ def limit_for(machine: str, limit: Limit) -> Limit:
 
 
 def note(key: str, *, create: bool = True, **changes: Any) -> None:
-    with _editing() as peers:
-        if create or key in peers:
-            peers[key] = peers.get(key, Peer(key))._replace(**changes)
+    with files.editing_json(paths.SYNC_PEERS(), {}) as saved:
+        if create or key in saved:
+            peer = all_peers().get(key, Peer(key))._replace(**changes)
+            saved[key] = peer.limit._asdict() | {name: getattr(peer, name) for name in Peer._fields[2:]}
 
 
 def remove(key: str) -> None:
-    with _editing() as peers:
-        del peers[key]
-
-
-@contextmanager
-def _editing() -> Iterator[dict[str, Peer]]:
-    with files.Lock(paths.EDIT_LOCK()):
-        yield (peers := all_peers())
-        saved = {
-            key: peer.limit._asdict() | {name: getattr(peer, name) for name in Peer._fields[2:]}
-            for key, peer in peers.items()
-        }
-        files.write_json(paths.SYNC_PEERS(), saved)
+    with files.editing_json(paths.SYNC_PEERS(), {}) as saved:
+        del saved[key]
