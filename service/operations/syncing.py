@@ -10,6 +10,8 @@ from backup import state
 from backup.sync import peers
 from backup.sync.peers import Limit, Peer, digest_of
 from backup.sync.wire import BadStreamError, ClosedError, Wire
+from service.operations.caller import USER, Caller
+from service.operations.catchup import catch_up
 from vault import ids, machines, times
 from vault.errors import CvError, UsageError, describe, explain
 from vault.projects import registry
@@ -18,7 +20,6 @@ from vault.wording import count
 # What one end needs loads while ssh logs in, and the far end loads nothing that only the near one needs.
 if TYPE_CHECKING:
     from backup.sync.exchange import End, Receipt
-    from service.operations.caller import Caller
 
 MOST_ROUNDS = 8
 _HELLO = {"machine": str, "name": str, "names": {str: str}}
@@ -152,8 +153,6 @@ def _changed(caller: Caller, peer: Peer, choice: Choice, *, is_new: bool) -> Pee
 
 
 def _require_user(caller: Caller) -> None:
-    from service.operations.caller import USER
-
     if caller.is_confined or caller.by != USER:
         raise CvError("Only the user can choose what goes to another machine. They must run this outside an agent.")
 
@@ -197,7 +196,6 @@ def _exchange(wire: Wire, peer: Peer, *, inherits: bool) -> Synced:
 
 def _prepared(wire: Wire, limit: Limit) -> End:
     from backup.sync.exchange import End
-    from service.operations.catchup import catch_up
 
     end = End(wire, limit)
     end.notices = catch_up()
@@ -233,7 +231,6 @@ def _from_backup(caller: Caller, peer: Peer) -> list[Synced]:
     from backup import archive, layout
     from backup.sync import snapshots
     from service.operations import arrivals, backups
-    from service.operations.catchup import catch_up
 
     results: list[Synced] = []
     for notice in catch_up():

@@ -5,6 +5,7 @@ import os
 from service.operations import briefs
 from service.web import safe_html
 from service.web.calls import Call, endpoint
+from vault.answers import ask
 from vault.brief import conversation
 from vault.brief.prepare import Brief
 from vault.settings import settings
@@ -51,6 +52,4 @@ def _thinned(brief: Brief) -> object:
 
 @endpoint("POST", "/app/ask", "streamed")
 def answer(call: Call) -> object:
-    from vault.answers import ask
-
     return ask(call.index, call.required("q"), call.filter(0), progress=call.progress)

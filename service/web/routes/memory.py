@@ -6,6 +6,7 @@ from service.web.calls import Call, endpoint
 from vault.errors import CvError
 from vault.memory import entry_changes, memory_file, store
 from vault.memory.conflicts import conflicts
+from vault.memory.distiller import distill_text
 from vault.memory.entry import TYPES, Entry
 from vault.memory.relations import graph
 from vault.projects import registry
@@ -62,8 +63,6 @@ def settle(call: Call) -> object:
 
 @endpoint("POST", "/app/memory/extract", "cancellable")
 def extract(call: Call) -> object:
-    from vault.memory.distiller import distill_text
-
     return distill_text(call.project, call.text("text"), progress=call.progress)
 
 

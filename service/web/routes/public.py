@@ -5,6 +5,7 @@ from service.operations.catchup import catch_up
 from service.operations.grants import READ, WRITE, Client
 from service.web.calls import Call, endpoint
 from vault.errors import CvError, UsageError
+from vault.memory.distiller import distill_text
 from vault.search.keyword import search
 from vault.search.retrieval import retrieve
 
@@ -44,8 +45,6 @@ def hits(call: Call) -> object:
 @endpoint("POST", "/api/v1/extract", "job")
 def extract(call: Call) -> object:
     """What is already in memory stays untold: a right to write is none to read."""
-    from vault.memory.distiller import distill_text
-
     call.takes_only("project", "text", "title")
     client = _client(call)
     project = grants.require(client, call.required("project"), WRITE)
