@@ -7,11 +7,7 @@ from vault.settings import settings
 
 
 def logged_projects() -> list[Project]:
-    return projects_named(settings().shell.log_commands)
-
-
-def projects_named(names: list[str]) -> list[Project]:
-    return [project for name in names if (project := _project(name))]
+    return [project for name in settings().shell.log_commands if (project := project_named(name))]
 
 
 def set_logged(project: Project, logged: bool) -> None:
@@ -19,11 +15,11 @@ def set_logged(project: Project, logged: bool) -> None:
 
     if logged and project.id == registry.PERSONAL_ID:
         raise CvError("The home and temporary folders are no project. Go to the project's folder, or add --project.")
-    others = [name for name in settings().shell.log_commands if getattr(_project(name), "id", "") != project.id]
+    others = [name for name in settings().shell.log_commands if getattr(project_named(name), "id", "") != project.id]
     config_file.save({"shell.log_commands": [*others, project.id] if logged else others or None})
 
 
-def _project(name: str) -> Project | None:
+def project_named(name: str) -> Project | None:
     """A list that came from another machine may name projects that are not here."""
     try:
         project = registry.named(name)

@@ -5,7 +5,6 @@ A running shell compares the file's first line at every prompt, and loads it aga
 
 import os
 import shlex
-import shutil
 
 from shellhooks.command_log import logged_projects
 from vault import __version__, files, ids, paths, times
@@ -38,8 +37,7 @@ def install() -> None:
 def uninstall() -> None:
     """Running shells let go of their keys and aliases at the next prompt."""
     with files.Lock(paths.SHELL_LOCK()):
-        if os.path.isdir(paths.SHELL_LOADERS()):
-            shutil.rmtree(paths.SHELL_LOADERS())
+        files.remove_tree(paths.SHELL_LOADERS())
 
 
 def refresh() -> None:

@@ -69,12 +69,12 @@ def _store(batch: list[str], failures: list[Exception]) -> int:
 
 def _project_of(folder: str, project_id: str) -> Project | None:
     """None where the hook took a copy, or a new folder at an old path, for a project that has opted in."""
-    from shellhooks.command_log import logged_projects, projects_named
+    from shellhooks.command_log import logged_projects, project_named
 
     place = checkout.find(folder)
-    if known := projects_named([project_id] if project_id else []):
-        if place.stored_project_id() != project_id or known[0].owns(place):
-            return known[0]
+    if project_id and (known := project_named(project_id)):
+        if place.stored_project_id() != project_id or known.owns(place):
+            return known
     elif not registry.tenancies(folder):
         return registry.register(folder)
     return next((project for project in logged_projects() if project.owns(place)), None)

@@ -1,7 +1,7 @@
 """Which threads need attention, and one thread as a single conversation."""
 
 import time
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from vault import times
@@ -10,7 +10,7 @@ from vault.brief.conversation import exchanges
 from vault.brief.layout import TARGETS
 from vault.brief.prepare import checked_size
 from vault.errors import CvError
-from vault.events import Event, Session
+from vault.events import Session
 from vault.index.database import Index
 from vault.index.filters import Filter
 from vault.projects import registry
@@ -77,9 +77,6 @@ class Conversation:
         position = next((at for at in self.changes() if self.events[at].id == event_id), None)
         if position is None:
             raise CvError("No hand-off comes before that event.")
-        news: list[Event] = []
-        for event in reversed(self.events[:position]):
-            if event.session == self.events[position].session:
-                break
-            news.append(event)
+        taker = self.events[position].session
+        news = list(takewhile(lambda event: event.session != taker, reversed(self.events[:position])))
         return thinning.fit(exchanges(news[::-1]), checked_size(settings().brief.switch_budget), TARGETS["generic"], "")
