@@ -228,5 +228,5 @@ def _place_config(source: str, notices: list[str]) -> bool:
     if reason:
         target = paths.RESTORED_CONFIG()
         notices.append(f"{reason} The backup's are in {target}.")
-    files.write_atomically(target, files.read_bytes(source))
+    folders.write_through_links(target, files.read_bytes(source))
     return not reason

@@ -207,6 +207,18 @@ def test_neither_a_pause_nor_bad_settings_break_the_new_machine(disk, shop, cv, 
     assert files_holding("capture works", paths.vaults())
 
 
+def test_restored_settings_go_into_the_empty_file_that_a_link_leads_to(disk, move_to):
+    files.write_atomically(paths.config_file(), settings := "[backup]\nkeep_last = 7\n")
+    back_up()
+    dotfile = move_to("laptop") / "cv.toml"
+    dotfile.touch()
+    files.make_folder(paths.config())
+    os.symlink(dotfile, paths.config_file())
+    disk.restore()
+    assert os.path.islink(paths.config_file())
+    assert dotfile.read_text() == settings
+
+
 def test_one_project(disk, shop, move_to):
     store(*TURNS)
     store(("user", "private"), name="second", cwd=str(Path.home()))
