@@ -207,7 +207,7 @@ class Agent:
         return unread_files(self.stores(), self.store_files, since) if self.store_files else []
 
     def reader(self, transcript: str) -> Reader:
-        reader_class: type[Reader] = _imported(self.reader_class)
+        reader_class: type[Reader] = imported(self.reader_class)
         return reader_class(transcript)
 
     def peek(self, transcript: str) -> Session | None:
@@ -221,7 +221,7 @@ class Agent:
         """What writes a conversation as a session of its own. An agent without one gets the brief by `hand_off`."""
         if not self.writer_class:
             return None
-        writer_class: type[Writer] = _imported(self.writer_class)
+        writer_class: type[Writer] = imported(self.writer_class)
         return writer_class(self, launch)
 
     def mcp_settings(self) -> McpSettings | None:
@@ -275,7 +275,7 @@ class Agent:
         return (path for path in self.transcripts() if any(native_id in path for native_id in run.native_ids))
 
 
-def _imported(path: str) -> Any:
+def imported(path: str) -> Any:
     module, _, name = path.rpartition(".")
     return getattr(__import__(module, fromlist=[name]), name)
 

@@ -16,7 +16,7 @@ class Undoing:
         self._ended: set[str] = set()
         self._sent: set[str] = set()
 
-    def news(self, session: Session, events: list[Event], time: str, *, whole: bool = True) -> list[Event]:
+    def news(self, session: Session, events: list[Event], time: str, *, whole: bool) -> list[Event]:
         """What of `current` no earlier call returned. Unless the events are the `whole` session, nothing is undone."""
         events = self.current(session, events, time) if whole else events
         new = [event for event in events if event.id not in self._sent]

@@ -1,9 +1,8 @@
 """One module for each agent, named as the user types it. Each defines `AGENT`."""
 
 import os
-import sys
 
-from agent.adapter.base import Agent
+from agent.adapter.base import Agent, imported
 
 LIKELIEST = ("claude", "codex")
 
@@ -14,8 +13,7 @@ def names() -> list[str]:
 
 
 def load(name: str) -> Agent:
-    __import__(f"{__name__}.{name}")
-    agent: Agent = sys.modules[f"{__name__}.{name}"].AGENT
+    agent: Agent = imported(f"{__name__}.{name}.AGENT")
     return agent
 
 

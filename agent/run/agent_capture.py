@@ -2,6 +2,7 @@
 
 import os
 import select
+import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -54,8 +55,6 @@ class LimitWatch:
             self._alert(limit)
 
     def _alert(self, limit: AtLimit) -> None:
-        import subprocess
-
         with suppress(OSError, CvError, subprocess.TimeoutExpired):
             if not self._screen or not settings().service.notify:
                 return

@@ -61,10 +61,8 @@ class Aider(Agent):
 
     def prepare(self, launch: Launch, run: Run) -> None:
         run.stores = [os.path.abspath(_setting("chat-history-file", launch, run) or run.stores[0])]
-        earlier = b""  # for --restore-chat-history
-        if os.path.exists(run.stores[0]):
-            with open(run.stores[0], "rb") as file:
-                earlier = file.read()
+        # The copy starts with the earlier runs, for --restore-chat-history.
+        earlier = files.read_bytes(run.stores[0]) if os.path.exists(run.stores[0]) else b""
         last = earlier.rpartition(b"# aider chat started at ")[2][:19].decode(errors="replace")
         private = run.file(f"aider-after-{digits(last)}.md")
         files.write_atomically(private, earlier, durable=False)
@@ -77,8 +75,7 @@ class Aider(Agent):
         private = run.transcripts[0].rpartition("#")[0] if run.transcripts else ""
         if not private or os.path.dirname(private) != run.path:
             return
-        with open(private, "rb") as file:
-            content = file.read()
+        content = files.read_bytes(private)
         before, named, _ = content.partition(f"/{run.id}/".encode())
         written = content[before.rfind(b"\n# aider chat started at ") :] if named else b""
         try:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from agent.adapter import prompt_history, templates
 from agent.adapter.events import with_questions
 from agent.adapter.reader import Typed
-from agent.adapter.records import MALFORMED, Record, enclosing_tag, optional
+from agent.adapter.records import MALFORMED, Record, enclosing_tag, optional, parts_of
 from agent.adapter.templates import Template
 from vault import files
 
@@ -50,10 +50,8 @@ _LONGEST_PASTE = 16_000_000
 
 def typed_parts(message: Record) -> Iterator[tuple[str, bool | None]]:
     """Each text of a message to the model, and whether a person typed it: None if it only looks as if not."""
-    parts = message["content"]
+    parts = parts_of(message["content"])
     kinds = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds") or ()
-    if isinstance(parts, str):
-        parts = [{"text": parts}]
     for part, kind in zip(parts, kinds if len(kinds) == len(parts) else ["unknown"] * len(parts), strict=True):
         if text := optional(part.get("text")).strip():
             if kind != "unknown":

@@ -1,12 +1,10 @@
 """OpenCode's database, of which only the conversations can be read."""
 
-from __future__ import annotations
-
 import errno
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 from agent.adapter.reader import UnreadableError
 from agent.adapter.records import json_object, optional
@@ -97,7 +95,7 @@ class Database:
     def __init__(self, path: str, transcript: str) -> None:
         self._path, self._transcript = path, transcript
 
-    def __enter__(self) -> Database:
+    def __enter__(self) -> Self:
         import sqlite3
 
         def authorise(action: int, table: str | None, *_: str | None) -> int:

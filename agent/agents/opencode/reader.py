@@ -278,10 +278,8 @@ class OpenCodeReader(Reader):
                 yield from self.unknown_events(part_id, time, kind, part)
         error = message.get("error") or {}
         if error.get("status") == 429 or error.get("type") == "provider.quota":
-            time, wait = (
-                _ended_at(message, time),
-                (message.get("retryAfterMs") or error.get("retryAfterMs") or 0) // 1000,
-            )
+            wait = (message.get("retryAfterMs") or error.get("retryAfterMs") or 0) // 1000
+            time = _ended_at(message, time)
             yield refusal_event(id, time, times.iso(times.seconds(time) + wait) if wait else None)
 
 
