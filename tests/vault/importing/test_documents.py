@@ -323,3 +323,14 @@ def test_a_document_is_still_one_copy_after_its_project_was_merged(cv, shop, hom
     write({"notes.md": "Prices are cents."})
     cv("import", "notes.md")
     assert [hit["text"] for hit in cv.json("search", "prices")] == ["Prices are cents."]
+
+
+def test_a_copy_that_lost_its_format_line_is_imported_again(cv, shop):
+    write({"bees.md": "Move the walrus.\n"})
+    cv("import", "bees.md")
+    (copy,) = Path(registry.register(".").file(paths.DOCUMENTS)).iterdir()
+    copy.write_text(copy.read_text().replace("cv_format: 1\n", ""))
+    write({"bees.md": "Feed the narwhal.\n"})
+    cv("import", "bees.md")
+    assert [hit["type"] for hit in cv.json("search", "narwhal")] == ["document"]
+    assert [hit["type"] for hit in cv.json("search", "walrus")] == ["note"]  # it may have been written by hand
