@@ -1,5 +1,6 @@
 """The entry point of the `cv` script."""
 
+import atexit
 import gc
 import os
 import sys
@@ -13,8 +14,15 @@ def main() -> int:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed by whoever started us
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    status = None
+
+    @atexit.register  # The first handler runs last, when all others and all threads have ended.
+    def leave() -> None:
+        """Spares Python from taking every module apart, which frees only what the system is about to."""
+        if status == 0:  # After a failure, output may still wait to be written.
+            os._exit(0)
+
     from cv_cli.dispatch import dispatch
 
     status = dispatch(sys.argv[1:])
-    gc.freeze()  # spares the collection at exit, which frees only what the system is about to
     return status

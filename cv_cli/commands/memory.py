@@ -26,7 +26,7 @@ from service.operations import memory, references
 from vault import files
 from vault.errors import UsageError
 from vault.events import Event
-from vault.memory import entry_changes, memory_file, relations, store
+from vault.memory import entry_changes, generated_block, memory_file, relations, store
 from vault.memory.conflicts import conflicts
 from vault.memory.entry import PERSONAL_TYPES, STATUSES, TYPES, Entry
 from vault.projects import registry
@@ -108,8 +108,6 @@ def _caught_up(function: Action, args: Arguments) -> None:
 
 
 def _update_and_print(args: Arguments) -> None:
-    from vault.memory import generated_block
-
     project = CommandCaller().project_to_write(args.project)
     events = generated_block.update(lookup.open_checked([project]), project)
     path = project.file(memory_file.MEMORY_FILE)

@@ -1,15 +1,9 @@
 """How memory entries and their conflicts look on a terminal."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from cv_cli import output
 from vault import ids
+from vault.memory.conflicts import Conflict, disputed_ids
 from vault.memory.entry import ACCEPTED, SUGGESTED, Entry
-
-if TYPE_CHECKING:
-    from vault.memory.conflicts import Conflict
 
 LINE_LENGTH = 200
 
@@ -30,8 +24,6 @@ def print_group(heading: str, entries: list[Entry]) -> None:
 
 def print_list(entries: list[Entry], among: list[Entry]) -> None:
     """`among` are all the entries that they could conflict with."""
-    from vault.memory.conflicts import disputed_ids
-
     disputed = disputed_ids(among)
     for entry in entries:
         print_line(entry, "in conflict" if entry.id in disputed else "")

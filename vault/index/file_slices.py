@@ -10,7 +10,9 @@ from zlib import crc32
 from vault.errors import DamagedFileError
 from vault.events import Event, Session
 from vault.index import freshness
+from vault.redaction import KnownSecrets
 from vault.store import session_file
+from vault.store.sanitizer import clean_event, mask_session
 
 SLICE_BYTES = 4_000_000
 # An append that is still unfinished after this long was cut short.
@@ -89,8 +91,5 @@ class Reading:
 
 def masked(session: Session, events: list[Event], *, is_own: bool) -> tuple[Session, list[Event]]:
     """A file stays as a person or an earlier release wrote it, but its secrets must reach no look-up."""
-    from vault.redaction import KnownSecrets
-    from vault.store.sanitizer import clean_event, mask_session
-
     mask_session(session, events, KnownSecrets())
     return session, events if is_own else [clean_event(event) or event for event in events]

@@ -65,8 +65,6 @@ def index_files(session_paths: Iterable[str]) -> None:
 
 def rebuild() -> dict[str, int]:
     """Build the index anew while the old one goes on answering. Returns its `totals`."""
-    import shutil
-
     with _explained(), _rebuilding():
         _write(lambda _: None)  # with a build in use, no look-up starts one and clears ours away
         build = storage.create()
@@ -80,7 +78,7 @@ def rebuild() -> dict[str, int]:
                 counted = storage.totals(index)
         finally:
             if storage.current() != build:
-                shutil.rmtree(storage.folder(build), ignore_errors=True)
+                files.remove_tree(storage.folder(build))
     return counted
 
 

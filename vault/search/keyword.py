@@ -13,6 +13,7 @@ from vault.index.full_text import NOTHING_KNOWN, Recent
 from vault.index.schema import LOGGED, PRINTED, SPOKEN, WRITTEN, types_with, voice_of
 from vault.index.snapshot import healing
 from vault.index.words import Scratch
+from vault.search import prefixes
 from vault.search.hits import Hit, Spotter, load_hits
 from vault.search.query import Query, any_casing, has_words, is_start, open_ended, phrase
 from vault.text.tokens import folded, parts, spaced, tokens
@@ -86,8 +87,6 @@ def text_filter(text: str) -> Callable[[str], bool]:
     def passes(candidate: str) -> bool:
         nonlocal required
         for word in query.starts:
-            from vault.search import prefixes
-
             if new := set(prefixes.endings(word, [candidate], scratch)).difference(query.endings.get(word, ())):
                 query.endings.setdefault(word, []).extend(new)
                 required = query.all_words()
@@ -101,8 +100,6 @@ def text_filter(text: str) -> Callable[[str], bool]:
 def _parsed(index: Index, text: str, wanted: Filter) -> Query:
     query = Query(text)
     for word in query.starts:
-        from vault.search import prefixes
-
         scratch = Scratch()
         query.endings[word] = prefixes.indexed_endings(index, word, wanted, scratch)
         if prefixes.is_common(index, word, query.quick_words(word), wanted, scratch):
@@ -152,8 +149,6 @@ def _newest(
     newest = partial(index.newest, wanted=wanted, ended=ended, holding=bare, types=types, among=among)
     keys = newest(expression)
     if query.common_starts:
-        from vault.search import prefixes
-
         common = " AND ".join(map(query.any_form, query.common_starts))
         keys = prefixes.holding(index, common, keys, newest(f"({expression}) AND {common}"))
     if not (query.phrases or query.symbols or query.excluded_symbols):

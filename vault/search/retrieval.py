@@ -13,6 +13,7 @@ from vault.index.snapshot import healing
 from vault.search import candidates
 from vault.search.candidates import Matches
 from vault.search.hits import Hit, Span, Spotter, load_hits
+from vault.search.keyword import search
 from vault.search.question import Question
 from vault.text.tokens import folded
 
@@ -34,8 +35,6 @@ def retrieve(index: Index, text: str, wanted: Filter) -> list[Hit]:
     """Gives events that match the question or stand next to those that do. Rewound and superseded ones come last."""
     question = Question(text)
     if not question.terms:  # only symbols
-        from vault.search.keyword import search
-
         return search(index, text, wanted)
     matches = candidates.matches_of(index, question.terms, wanted)
     if not matches:
