@@ -19,7 +19,7 @@ from vault import ids, times
 from vault.errors import CvError
 from vault.events import ENTRY_TYPES, REQUEST_TYPES, REWOUND, SHARED, Event, Session
 from vault.index.database import Index
-from vault.index.filters import Filter
+from vault.threads.joins import Joins
 
 NEIGHBOUR_LENGTH, NEIGHBOUR_LINES = 160, 3
 OUTLINE_LENGTH = 100
@@ -116,12 +116,9 @@ def _beginning(text: str) -> str:
 
 def _title(index: Index, session: Session) -> str:
     """A title that the user gave the thread stands for all its sessions but those of sub-agents."""
-    if session.kind == "subagent" or not index.events(Filter(types=["title"], limit=1)):
+    if session.kind == "subagent" or not (joins := Joins(index)).titles:
         return session.title
-    from vault.threads.thread import Threads
-
-    thread = (threads := Threads(index)).of(session)
-    return thread.title if any(each.id in threads.titles for each in thread.sessions) else session.title
+    return joins.given_title(joins.sessions_with(session)) or session.title
 
 
 def _print_header(index: Index, session: Session) -> None:

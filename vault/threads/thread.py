@@ -1,4 +1,4 @@
-"""One thread: putting it together from any of its sessions, and telling how it stopped."""
+"""One thread: what it is about, where it ran and how it stopped."""
 
 import os
 import re
@@ -13,13 +13,12 @@ from vault.events import REQUEST_TYPES, SHARED, Event, Session
 from vault.index.database import Index
 from vault.index.queries import FIRST_LOADED
 from vault.projects import checkout, registry
-from vault.store import links
 from vault.text import cues
 from vault.text.lines import as_title
+from vault.threads.joins import Joins
 
 RUNNING, LIMIT, INTERRUPTED, FINISHED = "running", "limit", "interrupted", "finished"
 RECENT_SECONDS = 6 * 3600  # a little more than the window after which most limits reset
-LARGEST = 500  # sessions
 MOST_EVENTS_READ = 200  # from the end, to tell how it stopped and what was last asked
 MOST_REQUESTS_READ = 6  # from the start of a session, for a title
 _LINK = r"\[?https?://\S+"  # bare, or as Markdown with the address for its text
@@ -74,10 +73,8 @@ class Thread:
     @cached_property
     def title(self) -> str:
         """Gives the title that the user chose, or else the first words that tell the thread's purpose."""
-        given = [event for session in self.sessions if (event := self._threads.titles.get(session.id))]
-        if given:
-            return as_title(max(given, key=lambda event: event.time).text)
-        return as_title(next(filter(_tells_a_purpose, self._openings()), self.sessions[0].title))
+        given = self._threads.joins.given_title(self.sessions)
+        return given or as_title(next(filter(_tells_a_purpose, self._openings()), self.sessions[0].title))
 
     @cached_property
     def ending(self) -> Ending:
@@ -192,12 +189,12 @@ class Thread:
 
 
 class Threads:
-    """Puts threads together from one snapshot of the index. It reads each project's links once."""
+    """Puts threads together from one snapshot of the index."""
 
     def __init__(self, index: Index) -> None:
         self.index = index
+        self.joins = Joins(index)
         self._threads: dict[str, Thread] = {}
-        self._links: dict[str, dict[str, list[links.Link]]] = {}
         self._recency: dict[str, tuple[str, str]] = {}
         self._uncommitted: dict[str, list[str]] = {}
         self.name_if_other = cache(lambda machine: machines.name_of(machine) if machines.is_other(machine) else "")
@@ -207,13 +204,13 @@ class Threads:
         if session.kind == "subagent":
             session = next(iter(self.index.sessions_called([session.parent])), session)
         if session.id not in self._threads:
-            thread = Thread(self, self._joined(session, onwards=False))
+            thread = Thread(self, self.joins.sessions_with(session))
             self._threads |= dict.fromkeys((member.id for member in thread.sessions), thread)
         return self._threads[session.id]
 
     def went_on_in(self, session: Session) -> Session:
         """Gives the latest session that hand-offs lead to from this one, which may be itself."""
-        return max(self._joined(session, onwards=True), key=self.standing)
+        return max(self.joins.sessions_with(session, onwards=True), key=self.standing)
 
     def standing(self, session: Session) -> tuple[bool, str, str]:
         """As `recency`, but a teammate's share never passes the user's own work, however lately it was updated."""
@@ -226,12 +223,6 @@ class Threads:
         return self._recency[session.id]
 
     @cached_property
-    def titles(self) -> dict[str, Event]:
-        """Gives the last title that each session was given."""
-        given = self.index.events_of_type("title")
-        return {str(event.data.get("of")): event for event in given}
-
-    @cached_property
     def running(self) -> set[str]:
         return {session for run in runs.running() for session in run.sessions[-1:]}
 
@@ -240,27 +231,6 @@ class Threads:
             place = checkout_of(worktree, session)
             self._uncommitted[worktree] = (place and place.uncommitted()) or []
         return self._uncommitted[worktree]
-
-    def _joined(self, first: Session, *, onwards: bool) -> list[Session]:
-        found, seen = [first], {first.id}
-        for session in found:
-            near = [link[end] for link in self._links_of(session) for end in (("to",) if onwards else ("from", "to"))]
-            if not onwards:
-                near += [child.id for child in self.index.children(session) if child.kind == "fork"]
-                near += [session.parent] * (session.kind == "fork")
-            new = [session_id for session_id in dict.fromkeys(near) if session_id not in seen][: LARGEST - len(seen)]
-            seen.update(new)
-            found += self.index.sessions_called(new)
-        return found
-
-    def _links_of(self, session: Session) -> list[links.Link]:
-        project = registry.project_of(session)
-        if project.id not in self._links:
-            by_session = self._links[project.id] = {}
-            for link in links.hand_offs(project):
-                for end in ("from", "to"):
-                    by_session.setdefault(link[end], []).append(link)
-        return self._links[project.id].get(session.id, [])
 
 
 def rename(session: Session, folder: str, title: str, **data: str | None) -> Event:
