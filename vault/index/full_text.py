@@ -20,8 +20,11 @@ class Recent(NamedTuple):
     keys: list[int]
     known_from: int
 
-    def may_match(self, first: int, last: int) -> bool:
-        return first < self.known_from or any(first <= key <= last for key in self.keys)
+    def within(self, first: int, last: int) -> tuple[int, int] | None:
+        """Gives the part of this range of keys in which a match may lie, if there is any."""
+        possible = [key for key in self.keys if first <= key <= last]
+        possible += [first, min(last, self.known_from - 1)] if first < self.known_from else []
+        return (min(possible), max(possible)) if possible else None
 
 
 NOTHING_KNOWN = Recent([], LAST_KEY)
@@ -62,12 +65,15 @@ class FullText(Snapshot):
 
     def _shards(
         self, first: int = 0, last: int = LAST_KEY, types: Sequence[str] = (), among: Recent = NOTHING_KNOWN
-    ) -> list[tuple[int, int]]:
-        """Gives the number and the last key of each shard that may hold such events, the newest first."""
+    ) -> dict[int, tuple[int, int]]:
+        """Gives each shard that may hold such events, the newest first, with the first and last key that may be one."""
         typed = f"AND EXISTS (SELECT 1 FROM events WHERE type IN ({marks(types)}) AND key BETWEEN first AND last)"
         sql = f"SELECT number, first, last FROM shards WHERE last >= ? AND first <= ? {typed if types else ''}"
-        rows = self._connection.execute(f"{sql} ORDER BY last DESC", (first, last, *types))
-        return [(shard, end) for shard, start, end in rows if among.may_match(max(start, first), end)]
+        rows = self._connection.execute(sql, (first, last, *types))
+        spans = [
+            (shard, span) for shard, start, end in rows if (span := among.within(max(start, first), min(end, last)))
+        ]
+        return dict(sorted(spans, key=lambda pair: -pair[1][1]))
 
     def newest(
         self,
@@ -88,16 +94,16 @@ class FullText(Snapshot):
         where, values = wanted.where(events=True)
         if ended is not None:
             where += f" AND ({IS_ENDED}) = {int(ended)}"
-        span, place = key_range(wanted), f", {PLACE}" if holding else ""
-        values = [narrowed(expression, wanted), *span, *values]
+        spans, place = self._shards(*key_range(wanted), types or wanted.types, among), f", {PLACE}" if holding else ""
+        expression = narrowed(expression, wanted)
 
         def matches_in(shard: int) -> Iterator[Row]:
             sql = f"""SELECT e.key, e.time, s.id, s.project, e.position{place} FROM words_{shard} w
                       CROSS JOIN events e ON e.key = w.rowid CROSS JOIN sessions s ON s.key = e.session
                       WHERE words_{shard} MATCH ? AND w.rowid BETWEEN ? AND ? AND {where} ORDER BY w.rowid DESC"""
-            return self._connection.execute(sql, values)
+            return self._connection.execute(sql, [expression, *spans[shard], *values])
 
-        rows = _by_hour(self._shards(*span, types or wanted.types, among), matches_in)
+        rows = _by_hour([(shard, last) for shard, (_, last) in spans.items()], matches_in)
         if pieces := [piece.lower() for piece in holding]:
             text = self._texts.text
             rows = (row for row in rows if all(map(text(*row[5:]).lower().__contains__, pieces)))
@@ -125,8 +131,8 @@ class FullText(Snapshot):
     def newest_keys(self, expression: str, wanted: Filter, limit: int | None) -> list[int]:
         return list(islice(self.newest(expression, wanted), limit))
 
-    def recent_keys(self, expression: str, span: tuple[int, int], about: int) -> Recent:
-        """Gives `about` so many of the newest matches, in whole hours."""
+    def recent_keys(self, expression: str, span: tuple[int, int], about: int, among: Recent = NOTHING_KNOWN) -> Recent:
+        """Gives `about` so many of the newest matches, in whole hours. `among` is as for `newest`."""
 
         def keys(shard: int, first: int, last: int, limit: int) -> list[int]:
             sql = f"""SELECT group_concat(rowid) FROM (
@@ -136,27 +142,27 @@ class FullText(Snapshot):
             return list(map(int, listed.split(","))) if listed else []
 
         found, oldest = list[int](), span[0]
-        for shard, last in self._shards(*span):
+        for shard, (first, last) in self._shards(*span, among=among).items():
             if last < oldest:
                 break
             newer = len(found) - bisect_right(found, last)
-            if more := keys(shard, oldest, span[1], about - newer):
+            if more := keys(shard, max(first, oldest), last, about - newer):
                 found = sorted(found + more)[-about:]
                 oldest = found[0] if len(found) == about else oldest
         if len(found) < about:
             return Recent(found, span[0])
         start = oldest >> HOUR_SHIFT << HOUR_SHIFT
-        rest = (keys(shard, start, oldest - 1, -1) for shard, _ in self._shards(start, oldest - 1))
+        rest = (keys(shard, start, oldest - 1, -1) for shard in self._shards(start, oldest - 1))
         return Recent([*found, *chain.from_iterable(rest)], start)
 
     def exists(self, expression: str) -> bool:
         sql = "SELECT 1 FROM words_{0} WHERE words_{0} MATCH ? LIMIT 1"
-        return any(self._connection.execute(sql.format(shard), (expression,)).fetchone() for shard, _ in self._shards())
+        return any(self._connection.execute(sql.format(shard), (expression,)).fetchone() for shard in self._shards())
 
     def stems(self, start: str) -> Iterator[tuple[str, int]]:
         """Gives the stems that start so, in all projects, each with its number of events."""
         counts: dict[str, int] = {}
-        for shard, _ in self._shards():
+        for shard in self._shards():
             for stem, events in self._stems_in(shard, start):
                 counts[stem] = counts.get(stem, 0) + events
         return iter(sorted(counts.items()))

@@ -3,6 +3,8 @@
 FTS5's own bm25() reads every match of every term, and counts rarity over all projects, indexed lately or not.
 """
 
+from collections.abc import Iterator
+from itertools import islice
 from math import log
 
 from vault.index import full_text
@@ -67,21 +69,19 @@ def _best(scores: dict[int, float], count: int) -> set[int]:
 
 
 def _older_keys(index: Index, matches: list[Matches], wanted: Filter) -> set[int]:
-    """Gives old events, where common terms were not read: those with several of the terms, and logged entries with
-    any.
-    """
+    """Gives events from before the matches that were read: those with several terms, and logged entries with any."""
     common = [found.term.expression for found in sorted(matches, key=lambda found: -found.weight) if found.is_partial]
     if not common:
         return set()
     rare = " OR ".join(found.term.expression for found in matches if not found.is_partial)
-    logged, spoken = (full_text.any_tag("type", types_with(voice)) for voice in (LOGGED, SPOKEN))
     together = [" AND ".join(common[:count]) for count in sorted({2, 4, len(common)})]
     if rare:
         together += [f"({rare}) AND {expression}" for expression in (common[0], *together[:2])]
-    expressions = [f"{logged} AND {expression}" for expression in (f"({' OR '.join(common)})", *together)]
-    expressions += [f"{spoken} AND {together[0]}", *together]
-    return {
-        key
-        for expression in dict.fromkeys(expressions)
-        for key in index.newest_keys(expression, wanted, OLDER_CANDIDATES)
-    }
+
+    def newest(expression: str, voice: int | None = None) -> Iterator[int]:
+        types = [] if voice is None else types_with(voice)
+        expression = f"{full_text.any_tag('type', types)} AND ({expression})" if types else expression
+        return islice(index.newest(expression, wanted, types=types), OLDER_CANDIDATES)
+
+    logged = [newest(expression, LOGGED) for expression in {" OR ".join(common), *together}]
+    return set[int]().union(*logged, newest(together[0], SPOKEN), *map(newest, set(together)))

@@ -121,12 +121,12 @@ def _ranked(index: Index, query: Query, wanted: Filter) -> Iterator[tuple[int, i
     near = anywhere = index.recent_keys(full_text.narrowed(loose, wanted), span, FEW_MATCHES)
     if not anywhere.keys:
         return
-    if close and anywhere.known_from > span[0]:
-        near = index.recent_keys(full_text.narrowed(close[-1], wanted), span, FEW_MATCHES)
+    if close:
+        near = index.recent_keys(full_text.narrowed(close[-1], wanted), span, FEW_MATCHES, anywhere)
     for rank, (voice, way) in enumerate(dict.fromkeys(order), 1):
         keys, known_from = near if way in close else anywhere
         among = Recent([key for key in keys if voice_of(key) == voice], known_from)
-        if among.may_match(*span):
+        if among.within(*span):
             tags = full_text.any_tag("type", types := types_with(voice))
             expression = f"{tags} AND ({way})" if way else tags
             found = _newest(index, query, expression, wanted, ended=False, types=types, among=among)
