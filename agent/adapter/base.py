@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from agent.adapter.options import Launch, has_option, plain_words, take_option
 from vault import files, paths, platform
 from vault.errors import CvError
+from vault.events import Session
 from vault.runs import Run
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
     from agent.adapter.reader import Reader
     from agent.adapter.writer import Writer
-    from vault.events import Session
 
 HOOK_BYTES = 9000  # agents cut what a hook adds at about 10,000 characters
 REPORTS = "reports"  # the only part of a run's folder that its agent writes to, and so all that a sandbox need allow

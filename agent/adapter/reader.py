@@ -14,6 +14,7 @@ from agent.adapter.records import Record, flattened, optional, string
 from vault import files, ids, times
 from vault.errors import CvError
 from vault.events import MESSAGE_TYPES, Event, Session
+from vault.store import exclusions
 
 Batch = tuple[Session, list[Event]]
 
@@ -154,8 +155,6 @@ class Reader:
 
     def forgotten(self) -> set[str]:
         if self._forgotten is None:
-            from vault.store import exclusions
-
             self._forgotten = exclusions.forgotten_ids()
         return self._forgotten
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
@@ -91,8 +92,6 @@ class Writer:
 
     def ask(self, *arguments: str) -> bytes:
         """What one of the agent's own commands prints."""
-        import subprocess
-
         command, said = [*self.program, *arguments], f"`{self.agent.name} {arguments[0]}`"
         try:
             result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=PATIENCE_SECONDS)

@@ -3,9 +3,11 @@
 import errno
 import gc
 import os
+import resource
 import signal
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from select import select
 from typing import NoReturn
 
 from vault import platform
@@ -133,8 +135,6 @@ class _Witness:
         self._answer, answered = os.pipe()
 
         def become_cat() -> int:
-            import resource
-
             os.dup2(asked, 0)
             os.dup2(answered, 1)
             keep_only(0, 1)
@@ -149,8 +149,6 @@ class _Witness:
         os.close(answered)
 
     def saw(self, number: int) -> bool:
-        from select import select
-
         with suppress(BrokenPipeError):
             os.write(self._ask, b"?")
         while not (select([self._answer], [], [], 0.002)[0] and os.read(self._answer, 1)):
@@ -202,8 +200,6 @@ def defer_stops() -> None:
 def exit_like(status: int) -> NoReturn:
     """End this process as `Child.wait` said that the program ended."""
     if status < 0:
-        import resource
-
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # our core dump would replace the program's
         raise_by_default(-status)
     os._exit(status if status >= 0 else 128 - status)

@@ -5,20 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from agent import agents
 from agent.adapter.base import Agent
-from agent.transcripts import catalogue, ledger
+from agent.adapter.reader import Reader
+from agent.transcripts import bookmarks, catalogue, ledger
 from vault import runs, times
 from vault.errors import CvError
 from vault.events import Event, Session
 from vault.projects import checkout, excluded, registry
 from vault.projects.registry import Project
+from vault.store import exclusions, session_file
 from vault.store.sanitizer import clean_title
-
-if TYPE_CHECKING:
-    from agent.adapter.reader import Reader
 
 Changed = tuple[Agent, str, str]  # with the transcript and its stamp
 
@@ -75,8 +74,6 @@ def uncaptured(project: Project | None, newer_than: str = "", folder: str = "") 
 
 def count_unimported() -> dict[str, int]:
     """How many sessions the vault lacks altogether, by the agent's title."""
-    from vault.store import exclusions
-
     known, forgotten = catalogue.Stored(), exclusions.forgotten_ids()
     is_excluded = excluded.checker()
     waiting: Counter[str] = Counter()
@@ -89,10 +86,9 @@ def count_unimported() -> dict[str, int]:
     return +waiting
 
 
-def missing_events(reader: "Reader") -> Iterator[tuple[Session, list[Event]]]:
+def missing_events(reader: Reader) -> Iterator[tuple[Session, list[Event]]]:
     """The reader's batches, with only what capturing them would add."""
     from agent.transcripts import corrections, pause_snapshot
-    from vault.store import exclusions, session_file
 
     reader.end = pause_snapshot.length_at_start(reader.path)
     known: dict[str, set[str]] = {}
@@ -148,9 +144,7 @@ def _in_folders(candidates: list[Changed], belongs: Callable[[str], bool]) -> li
     return [found for found in candidates if belongs(folders.get(found[1], ""))]
 
 
-def _described(agent: Agent, reader: "Reader", session_id: str, newer_than: str) -> Uncaptured | None:
-    from agent.transcripts import bookmarks
-
+def _described(agent: Agent, reader: Reader, session_id: str, newer_than: str) -> Uncaptured | None:
     stamp, found, prompt, stored = reader.stamp(), None, "", set()
     bookmarks.resume(reader, screened=bool(newer_than))
     complete = not reader.resumed

@@ -18,8 +18,9 @@ import sys
 from cv_cli import lookup, output, standard_input
 from cv_cli.caller import CommandCaller
 from cv_cli.parser import Arguments, Parser
-from service.operations import entries
+from service.operations import entries, references
 from service.operations.caller import AGENT
+from shellhooks import command_log, loaders
 from vault import ids, paths
 from vault.errors import UsageError
 from vault.events import ENTRY_TYPES, Event
@@ -65,7 +66,6 @@ def _log(caller: CommandCaller, args: Arguments, text: str) -> Event:
 
 
 def _rename(caller: CommandCaller, args: Arguments, text: str) -> Event:
-    from service.operations import references
     from vault.threads.thread import rename
 
     lookup.store_waiting()
@@ -74,8 +74,6 @@ def _rename(caller: CommandCaller, args: Arguments, text: str) -> Event:
 
 
 def _switch_command_log(args: Arguments) -> None:
-    from shellhooks import command_log, loaders
-
     wanted = " ".join(args.words).lower()
     if wanted not in ("on", "off", ""):
         raise UsageError("Give `cv log commands on` or `cv log commands off`.")

@@ -18,13 +18,14 @@ from argparse import REMAINDER
 
 from agent import agents, command_line
 from agent.adapter.base import Agent
-from agent.handoff import continuation, limits
+from agent.handoff import continuation, limits, resumption
 from agent.run.outcome import Outcome, Terms
 from agent.run.wrapper import Briefing
-from cv_cli import brief_flags, lookup, output, run_flags
+from cv_cli import brief_flags, clipboard, lookup, output, run_flags
 from cv_cli.parser import Arguments, Parser
 from service.browser_host import sites
 from vault import platform, runs
+from vault.brief import draft
 from vault.brief.prepare import Brief
 from vault.errors import CvError, UsageError, explain
 from vault.projects import checkout
@@ -72,7 +73,6 @@ def run(args: Arguments) -> None:
 
 def _edit(brief: Brief) -> None:
     from service.system import editor
-    from vault.brief import draft
 
     draft.edit(brief, lambda text: editor.edit_text(text, "hand-off.md"))
 
@@ -98,16 +98,12 @@ def _brief_and_limit(args: Arguments, agent: Agent) -> tuple[Brief | None, str]:
     if not made.brief:
         output.notice("The agent starts without a brief: nothing captured here describes the work yet.")
     elif made.brief.session and made.worktree != checkout.find(os.getcwd()).root:
-        from agent.handoff import resumption
-
         resumption.enter(next(filter(os.path.isdir, [made.brief.session.cwd, made.worktree])))
         output.notice(f"{agent.title} starts in {os.getcwd()}, where you continued that thread.")
     return made.brief, made.limit
 
 
 def _copied(handed: Briefing, agent: Agent) -> Briefing | None:
-    from cv_cli import clipboard
-
     try:
         output.notice(f"{clipboard.copy(handed.text)} Paste the brief into your first message to {agent.title}.")
     except CvError as error:

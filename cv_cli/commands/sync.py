@@ -10,6 +10,7 @@ Example:
 """
 
 from cv_cli import output
+from cv_cli.caller import CommandCaller
 from cv_cli.parser import Arguments, Parser
 from service.operations import syncing
 from vault import machines
@@ -34,8 +35,6 @@ def configure(parser: Parser) -> None:
 def run(args: Arguments) -> int:
     if args.serve:
         return syncing.serve()
-    from cv_cli.caller import CommandCaller  # the far end is spared it
-
     caller, choice = CommandCaller(), syncing.Choice(args.project, args.all, args.personal, args.cv)
     if args.host is None and (args.remove or args.cv):
         raise UsageError("Name the host, as in `cv sync box --remove`.")

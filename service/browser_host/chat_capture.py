@@ -8,6 +8,7 @@ from functools import lru_cache
 from service.browser_host import access, sites
 from service.browser_host.native_messaging import ShapeError
 from vault import ids, times, wording
+from vault.edit import project_changes
 from vault.errors import CvError, UsageError
 from vault.events import MESSAGE_TYPES, Event, Session
 from vault.importing import messages, page_merge, records
@@ -77,8 +78,6 @@ def capture(
     added = _store(conversation, run)
     home = _home_of(session)
     if home.id != picked.id and (move or (home.id == PERSONAL_ID and not automatic)):
-        from vault.edit import project_changes
-
         project_changes.move([session], home := picked)
     if continues and was_briefed and continues != session.id and re.fullmatch(r"[\w.-]+", continues):
         links.add_link(home, continues, session.id, links.HANDED_OFF)

@@ -2,7 +2,7 @@
 
 import os
 
-from vault import paths, platform
+from vault import paths, platform, service_link
 from vault.errors import CvError, explain
 
 
@@ -11,7 +11,6 @@ def catch_up() -> list[str]:
     if not os.path.exists(paths.FOLLOW_RULES()):
         return []
     from agent.transcripts import ledger
-    from vault import service_link
 
     try:
         if not (platform.service_sees_changes_at_once() and service_link.answers()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from backup.sync import peers
+from backup.sync import inventory, peers
 from backup.sync.peers import Peer, digest_of
 from service.health import Check, Job, Line
 from service.system import notifications
@@ -64,8 +64,6 @@ def _lines(peer: Peer, latest: Peer) -> Iterator[Line]:
 
 
 def _changed_files(limit: peers.Limit, synced: str) -> int:
-    from backup.sync import inventory
-
     since = times.seconds(synced) if synced else 0
     statuses = (each for project in limit.inside() for each in inventory.statuses(project))
     return sum(found.st_ctime > since and inventory.travels(name) for name, found in statuses)

@@ -6,7 +6,11 @@ from vault.brief.conversation import teammate
 from vault.brief.layout import Line, Page
 from vault.events import LIST_COMMANDS, SHARED, Event, Session
 from vault.index.database import Index
+from vault.memory import store
+from vault.memory.conflicts import conflicts
+from vault.memory.entry import ACCEPTED, PERSONAL_TYPES, REPLACED, Entry
 from vault.memory.memory_file import MEMORY_FILE, read_users_part
+from vault.memory.relations import bearing
 from vault.projects.registry import PERSONAL_ID, Project
 from vault.store.sanitizer import clean_text
 from vault.text.lines import clip
@@ -99,11 +103,6 @@ class Remembered:
 
     def _quote_entries(self, project: Project, subject: str, ended: set[str], *, personal: bool) -> None:
         """Both sides of a conflict are never given as true."""
-        from vault.memory import store
-        from vault.memory.conflicts import conflicts
-        from vault.memory.entry import ACCEPTED, PERSONAL_TYPES, REPLACED, Entry
-        from vault.memory.relations import bearing
-
         entries = [entry for entry in store.applying(project, personal, self.notices) if entry.event not in ended]
         accepted = [entry for entry in entries if entry.status == ACCEPTED]
         scores = bearing(accepted, subject, self.notices) if subject else {}

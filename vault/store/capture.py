@@ -9,7 +9,7 @@ from vault.projects import checkout, registry
 from vault.projects.registry import Project
 from vault.redaction import redact_together
 from vault.settings import settings
-from vault.store import exclusions, folders, sanitizer, session_file, unfinished
+from vault.store import copies, exclusions, folders, sanitizer, session_file, unfinished
 from vault.store.sanitizer import learn_secrets, thread_secrets
 
 
@@ -55,8 +55,6 @@ def revise(session: Session, events: Iterable[Event]) -> list[Event]:
     An event takes the place of the stored one with its id, and a new one goes where it stands among the `events`.
     Stored words that this would lose, which may be someone's own, follow as a replaced note.
     """
-    from vault.store import copies
-
     cleaned = clean_events(session, list(events))
     with files.Lock(paths.vaults(), shared=True):
         if not (path := session_file.locate(session)):
@@ -80,8 +78,6 @@ def replace(session: Session, events: list[Event], project: Project | None) -> N
 
     What someone added to the copy by hand stays.
     """
-    from vault.store import copies
-
     with files.Lock(paths.vaults(), shared=True):
         events = exclusions.allowed(session.id, events)
         session.path = session_file.locate(session) or _new_path(session, project)
@@ -106,8 +102,6 @@ def replace(session: Session, events: list[Event], project: Project | None) -> N
 
 def _cut_short(session: Session, events: list[Event]) -> list[Event]:
     """Of events that the file has, those of which it has only the beginning."""
-    from vault.store import copies
-
     stored = session_file.possibly_cut(session.path)
     suspects = [event for event in events if event.id in stored and event.text != stored[event.id]]
     whole = {event.id: event.text for event in clean_events(session, suspects)} if suspects else {}

@@ -1,6 +1,7 @@
 """Captured text as part of one line of ours."""
 
 import re
+from unicodedata import category
 
 TITLE_LENGTH = 80
 INVISIBLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
@@ -34,8 +35,6 @@ def _without_controls(line: str) -> str:
     """Joiners stay, as emoji and Persian words need them, and so do the tags that spell a flag."""
     if line.isprintable():
         return line
-    from unicodedata import category
-
     pieces = re.findall(r"(?s)\U0001f3f4[\U000e0020-\U000e007f]{1,8}|.", line)
     return "".join(" " if category(each[0]) in ("Cc", "Cf") and each not in "\u200c\u200d" else each for each in pieces)
 

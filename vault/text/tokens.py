@@ -3,6 +3,8 @@
 The index stores what `spaced`, `unaccented` and `humps` give, so a change to them or the scripts needs a new VERSION.
 """
 
+from unicodedata import category, normalize
+
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, whose words are not set apart by spaces.
 _UNSPACED = (
     ("\u0e00", "\u0eff"),
@@ -42,8 +44,6 @@ def blanked(text: str, keep: str = "") -> str:
 def _is_mark(letter: str) -> bool:
     if letter.isascii():
         return False
-    from unicodedata import category
-
     return category(letter)[0] == "M"
 
 
@@ -60,8 +60,6 @@ def spaced(text: str) -> str:
     """One spelling for equal characters, and each character of an unspaced script as a word of its own."""
     if text.isascii():
         return text
-    from unicodedata import normalize
-
     # Symbols such as ™ would turn into letters and join a word. Icon fonts and tags use private characters.
     text = normalize("NFKC", blanked(text, keep=_ASCII)).casefold()
     unspaced = {ord(letter): f" {letter} " for letter in set(text) if is_unspaced(letter)}
@@ -72,8 +70,6 @@ def folded(text: str) -> str:
     """Gives the text in lower case and without accents, with each character still in its place."""
     if text.isascii():
         return text.lower()
-    from unicodedata import normalize
-
     plain = {
         ord(letter): (normalize("NFKD", letter) if letter.isalnum() and not is_unspaced(letter) else letter).lower()[0]
         for letter in set(text)
@@ -85,8 +81,6 @@ def unaccented(text: str) -> str:
     """Gives one spelling for a name in any case and with any accents, for a filter to compare."""
     if text.isascii():
         return text.lower()
-    from unicodedata import normalize
-
     return normalize("NFKD", text).casefold().translate(_NO_ACCENTS)
 
 

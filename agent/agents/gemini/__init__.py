@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from agent.adapter import announcements
 from agent.adapter.base import REPORTS, Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, has_option, take_option
+from agent.adapter.records import Record
 from vault import files, platform
 from vault.runs import Run
 
 if TYPE_CHECKING:
-    from agent.adapter.records import Record
     from agent.adapter.writer import Writer
 
 _HOOK_BYTES = 30_000

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from hashlib import sha256
 
 from agent.adapter import prompt_history
 from agent.adapter.events import Misread, compaction_events, corrected, refusal_event, reply_event, slash_command_events
@@ -12,6 +13,7 @@ from agent.adapter.records import MALFORMED, Record, enclosing_tag, load, option
 from agent.adapter.tool_calls import Call, shell_report, snapshot
 from vault import files, ids, runs, times
 from vault.events import Event, Session, command_event, rewind_event
+from vault.projects import registry
 from vault.store import session_file
 
 _INJECTED = r"(?s)\A(?:\s*<(session_context|loaded_context|hook_context|state_snapshot)>.*?</\1>)+"
@@ -237,10 +239,6 @@ class GeminiReader(LineReader):
         """Older releases keep only the folder's hash. The folder is then among our projects or the paths named."""
         if root := self._project_file(".project_root").strip():
             return root
-        from hashlib import sha256
-
-        from vault.projects import registry
-
         named = re.findall(r'"(/[^"\\\n]{1,400})"', files.read_text(self.path))
         for path in {*named, *registry.working_folders()}:
             while path.strip("/"):

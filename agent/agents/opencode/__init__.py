@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from agent.adapter import announcements
 from agent.adapter.base import Agent, Handoff, McpSettings
 from agent.adapter.options import Launch, has_option, own_options, plain_words
+from agent.agents.opencode import database
 from vault import caches, files, ids, paths, platform
 from vault.errors import CvError
 from vault.runs import Run
@@ -88,24 +89,18 @@ class OpenCode(Agent):
         return (transcript for transcript, _, _ in self.changed_since(0))
 
     def state(self, transcript: str) -> tuple[float, str]:
-        from agent.agents.opencode import database
-
         return database.state(transcript)
 
     def changed_since(self, moment: float) -> Iterator[tuple[str, float, str]]:
         """Of a session that is in two databases, only the newer copy. The older would seem to have undone turns."""
         found: dict[str, tuple[str, float, str]] = {}
         for path in filter(os.path.exists, self.stores()):
-            from agent.agents.opencode import database
-
             for native_id, state in database.changed_in(path, moment):
                 if native_id not in found or state[1] > found[native_id][1]:
                     found[native_id] = state
         return iter(found.values())
 
     def unread(self, since: float) -> list[str]:
-        from agent.agents.opencode import database
-
         return [table for path in self.stores() for table in database.unread_tables(path)]
 
     def writer(self, launch: Launch) -> Writer | None:
@@ -131,8 +126,6 @@ class OpenCode(Agent):
 
     def transcripts_of(self, run: Run, changed: Callable[[str], bool]) -> Iterator[str]:
         """A channel's database may be new since the run began."""
-        from agent.agents.opencode import database
-
         stores = run.stores + [path for path in self.stores() if path not in run.stores]
         beside = [path for path in stores if os.path.dirname(path) == os.path.dirname(run.stores[0])]
         return (database.locate(native_id, beside) for native_id in run.native_ids)
