@@ -57,7 +57,7 @@ class Changes:
         seen, stale = self.seen, self._stale
         for name in sorted(n for n, s in scan.stamps.items() if not seen.get(n, "").startswith(f"{s}|") or n in stale):
             try:
-                self._store_file(name, paths.config_file() if name == sources.CONFIG else f"{data}/{name}")
+                self._store_file(name, paths.CONFIG() if name == sources.CONFIG else f"{data}/{name}")
             except _SourceError as failure:
                 del scan.stamps[name]
                 if isinstance(failure.error, FileNotFoundError):

@@ -42,8 +42,8 @@ def scan() -> Scan:
     # Shared with capture, and excludes only `move` and `forget`, which would hide a file from the walk.
     with files.Lock(paths.vaults(), shared=True):
         _walk(paths.vaults(), VAULTS, found, frozenset())
-    if os.path.isfile(paths.config_file()):
-        found.stamps[CONFIG] = stamp(os.stat(paths.config_file()))
+    if os.path.isfile(paths.CONFIG()):
+        found.stamps[CONFIG] = stamp(os.stat(paths.CONFIG()))
     return found
 
 

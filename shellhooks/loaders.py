@@ -46,7 +46,7 @@ def refresh() -> None:
         return
     with files.Lock(paths.SHELL_LOCK()):
         files.make_folder(paths.SPOOL())
-        inputs = [paths.config_file(), paths.vaults(registry.PERSONAL_ID, exclusions.PAUSES_FILE)]
+        inputs = [paths.CONFIG(), paths.vaults(registry.PERSONAL_ID, exclusions.PAUSES_FILE)]
         # A loader is dated like its inputs, so that a hook knows a hand edit by its being newer.
         newest = max((os.stat(name).st_mtime_ns for name in inputs if os.path.exists(name)), default=0)
         variables = {

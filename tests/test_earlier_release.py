@@ -101,7 +101,7 @@ def assert_same_answers(cv, answers):
 def test_its_vault_config_and_backup_open_whole(old, cv, shop, home):
     code = use_it(old, home)
     answers = {look_up: old(*look_up.split(), "--json") for look_up in (*LOOK_UPS, "memory list")}
-    stored, config = vault_files(), Path(paths.config_file()).read_text()
+    stored, config = vault_files(), Path(paths.CONFIG()).read_text()
     machine = Path(paths.state("machine-id")).read_text().strip()
 
     assert_same_answers(cv, answers)
@@ -115,9 +115,9 @@ def test_its_vault_config_and_backup_open_whole(old, cv, shop, home):
     assert [snapshot["machine"] for snapshot in cv.json("backup", "list")] == [machine] * 4
 
     shutil.rmtree(paths.data())
-    shutil.rmtree(os.path.dirname(paths.config_file()))
+    shutil.rmtree(os.path.dirname(paths.CONFIG()))
     cv("backup", "restore", "--from", home / "old disk", "--recovery-code", "-", input=code)
-    assert (vault_files(), Path(paths.config_file()).read_text()) == (stored, config)
+    assert (vault_files(), Path(paths.CONFIG()).read_text()) == (stored, config)
     assert_same_answers(cv, answers)
     assert files_holding("quokka") + files_holding("walrus") == []
 

@@ -38,10 +38,6 @@ def config(*names: str) -> str:
     return os.path.join(_cv_home() or os.path.join(user_config(), "contextvault"), *names)
 
 
-def config_file() -> str:
-    return CONFIG()
-
-
 def vaults(*names: str) -> str:
     """Each project has a folder here. These hold all that a user would miss."""
     return data("vaults", *names)

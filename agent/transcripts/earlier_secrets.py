@@ -42,18 +42,13 @@ def recall(session: Session, reader: Reader, project: Project | None, briefed: s
         seen.add(session_id)
         with suppress(OSError, CvError):  # with its transcript gone, only the rules are left
             if path := session_file.locate(Session(session_id, "")):
-                stored, is_own = _described(path), session_id == session.id
+                stored, is_own = session_file.own_session(path), session_id == session.id
                 waiting += [stored.parent, *_handed_to(session_id, registry.project_of(stored))]
                 # A reader that starts from the top passes all the session's secrets anyway.
                 if (reader.resumed if is_own else session_id not in _learnt) and _has_marks(path):
                     _learn(stored, reader.path if is_own else "")
                 _learnt.add(session_id)
         known.update(thread_secrets(session_id))
-
-
-def _described(path: str) -> Session:
-    with open(path, "rb") as file:
-        return session_file.parse(session_file.own_front_matter(file), path, 0)[0]
 
 
 def _handed_to(session_id: str, project: Project) -> list[str]:

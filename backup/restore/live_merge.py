@@ -212,7 +212,7 @@ def _ended_pauses(part: Staged, notices: list[str]) -> list[dict[str, str]]:
 
 
 def _place_config(source: str, notices: list[str]) -> bool:
-    target = paths.config_file()
+    target = paths.CONFIG()
     if os.path.isfile(target) and filecmp.cmp(source, target, shallow=False):
         return False
     import tomllib

@@ -24,7 +24,7 @@ def configure(parser: Parser) -> None:
     add("words", nargs="*", metavar="VALUE", help="a list of values takes commas")
     parser.add_action("unset", _unset, "go back to its default").add_argument("key", metavar="KEY")
     parser.add_action("edit", _edit, "open config.toml in your editor")
-    parser.add_action("path", lambda _: output.say(paths.config_file()), "print where config.toml is")
+    parser.add_action("path", lambda _: output.say(paths.CONFIG()), "print where config.toml is")
     parser.add_json()
 
 

@@ -25,7 +25,7 @@ def findings() -> list[Check]:
         return [Check(part.capitalize(), "It cannot be checked.", describe(error))]
 
     found = [Check("Settings", text.removesuffix(f" {MEND_SETTINGS}"), MEND_SETTINGS) for text in mistakes()]
-    found = found or [Check("Settings", f"They are valid ({paths.config_file()}).")]
+    found = found or [Check("Settings", f"They are valid ({paths.CONFIG()}).")]
     found += [Check("Capture", text, "Run `cv doctor` again to see if it lasts.", True) for text in catch_up()]
     found += health.gather("checks", unchecked)
     return found

@@ -34,7 +34,7 @@ def reset(key: str) -> None:
 
 def edit(try_again: Callable[[str], bool]) -> bool:
     """Open a draft in the user's editor, and put it in force only once it is valid. Returns whether it changed."""
-    before = files.read_text(paths.config_file())
+    before = files.read_text(paths.CONFIG())
     draft, opened = paths.CONFIG_DRAFTS(f"config-{ids.random_id()[:6]}.toml"), before or _template()
     files.write_atomically(draft, opened)
     try:
@@ -44,8 +44,8 @@ def edit(try_again: Callable[[str], bool]) -> bool:
         text = files.read_text(draft)
         if text != opened:
             with files.Lock(paths.EDIT_LOCK()):
-                if files.read_text(paths.config_file()) != before:
-                    raise CvError(f"{paths.config_file()} changed while you were editing.")
+                if files.read_text(paths.CONFIG()) != before:
+                    raise CvError(f"{paths.CONFIG()} changed while you were editing.")
                 config_file.write(text)
     except CvError as error:
         if files.read_text(draft) != opened:

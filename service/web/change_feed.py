@@ -98,7 +98,7 @@ class Watcher:
 
     def _stamps(self) -> list[str]:
         """Of what lies outside the vaults, and of the vaults too where the system has no watch to spare."""
-        known = [paths.config_file(), paths.GRANTS(), paths.BACKUP_STATE(), paths.APP_CLIENTS()]
+        known = [paths.CONFIG(), paths.GRANTS(), paths.BACKUP_STATE(), paths.APP_CLIENTS()]
         stamps = [str(os.stat(path).st_ctime_ns) for path in known if os.path.exists(path)]
         if not self._observer.emitters:
             stamps += [freshness.fingerprint(freshness.scan(project.id)) for project in registry.all_projects()]

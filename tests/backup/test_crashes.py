@@ -46,7 +46,7 @@ def killed_at(step, work):
 
 def test_kill_9_at_100_random_points(disk, small_packs):
     rules = f"[backup]\nkeep_last={KEPT}\nkeep_daily=0\nkeep_weekly=0\nkeep_monthly=0\n"
-    files.write_atomically(paths.config_file(), rules)
+    files.write_atomically(paths.CONFIG(), rules)
     chance, expected, kills = random.Random(9), {}, 100
 
     def change():

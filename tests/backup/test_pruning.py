@@ -17,7 +17,7 @@ from vault.projects import registry
 
 @pytest.fixture
 def keep_one():
-    files.write_atomically(paths.config_file(), "[backup]\nkeep_last=1\nkeep_daily=0\nkeep_weekly=0\nkeep_monthly=0\n")
+    files.write_atomically(paths.CONFIG(), "[backup]\nkeep_last=1\nkeep_daily=0\nkeep_weekly=0\nkeep_monthly=0\n")
 
 
 def churn(count=3):

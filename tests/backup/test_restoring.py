@@ -33,14 +33,14 @@ def test_an_empty_home_gets_everything_back(disk, shop, cv, move_to):
     exclusions.add_forgotten(["gone"])
     exclusions.set_paused(True)
     exclusions.set_paused(False)
-    files.write_atomically(paths.config_file(), config := "# mine\n[brief]\nbudget = 900\n")
+    files.write_atomically(paths.CONFIG(), config := "# mine\n[brief]\nbudget = 900\n")
     cv("backup", "now")
     expected, machine = tree(), ids.machine_id()
 
     laptop = move_to("laptop")
     cv("backup", "restore", *disk.flags, input=disk.code)
     assert tree() == expected
-    assert Path(paths.config_file()).read_text() == config
+    assert Path(paths.CONFIG()).read_text() == config
     assert ids.machine_id() != machine
     assert state.target() is None
     assert {path.stat().st_mode & 0o777 for path in Path(paths.vaults()).rglob("*")} == {0o600, 0o700}
@@ -70,16 +70,16 @@ def test_newer_local_data_stays(disk, shop):
     session, _ = store(*TURNS[:2])
     project = registry.register(str(shop))
     put(f"{project.id}/memory.md", "Old.\n")
-    files.write_atomically(paths.config_file(), "[brief]\nbudget = 900\n")
+    files.write_atomically(paths.CONFIG(), "[brief]\nbudget = 900\n")
     back_up()
     store(*TURNS)
     Path(session.path).write_text(Path(session.path).read_text().replace("done, in", "edited, in"))
     put(f"{project.id}/memory.md", "Old.\n\nNew.\n")
-    files.write_atomically(paths.config_file(), "[brief]\nbudget = 700\n")
+    files.write_atomically(paths.CONFIG(), "[brief]\nbudget = 700\n")
     expected = tree()
     assert "config.restored.toml" in disk.restore().notices[0]
     assert tree() == expected
-    assert "700" in Path(paths.config_file()).read_text()
+    assert "700" in Path(paths.CONFIG()).read_text()
 
 
 @pytest.mark.parametrize("keep", [0, 30, -9])
@@ -197,25 +197,25 @@ def test_what_another_machine_forgot_stays_out(disk, shop, move_to):
 def test_neither_a_pause_nor_bad_settings_break_the_new_machine(disk, shop, cv, move_to):
     store(*TURNS)
     exclusions.set_paused(True)
-    files.write_atomically(paths.config_file(), "[from_the_future]\nsetting = 1\n")
+    files.write_atomically(paths.CONFIG(), "[from_the_future]\nsetting = 1\n")
     back_up()
     move_to("laptop")
     assert len(disk.restore().notices) == 2
     assert len(exclusions.pauses()) == 1
-    assert "from_the_future" in Path(paths.config_file()).with_name("config.restored.toml").read_text()
+    assert "from_the_future" in Path(paths.CONFIG()).with_name("config.restored.toml").read_text()
     cv("log", "note", "capture works")
     assert files_holding("capture works", paths.vaults())
 
 
 def test_restored_settings_go_into_the_empty_file_that_a_link_leads_to(disk, move_to):
-    files.write_atomically(paths.config_file(), settings := "[backup]\nkeep_last = 7\n")
+    files.write_atomically(paths.CONFIG(), settings := "[backup]\nkeep_last = 7\n")
     back_up()
     dotfile = move_to("laptop") / "cv.toml"
     dotfile.touch()
     files.make_folder(paths.config())
-    os.symlink(dotfile, paths.config_file())
+    os.symlink(dotfile, paths.CONFIG())
     disk.restore()
-    assert os.path.islink(paths.config_file())
+    assert os.path.islink(paths.CONFIG())
     assert dotfile.read_text() == settings
 
 

@@ -124,5 +124,5 @@ def test_repeated_failure_is_shown_and_notified_once(disk, cv, home, monkeypatch
     unplugged.rename(disk.folder)
     job.run()
     assert [check.state for check in part.checks()] == ["ok"]
-    Path(paths.config_file()).write_text("[backup]\nevery_minutes = 0\n")
+    Path(paths.CONFIG()).write_text("[backup]\nevery_minutes = 0\n")
     assert not list(part.jobs())

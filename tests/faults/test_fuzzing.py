@@ -218,10 +218,10 @@ def test_settings():
     def attempt(chance):
         with suppress(ValueError):  # which the settings' validation words for the user
             schema.normalise_hotkey(mutating.text(chance, "Ctrl-X y"))
-        files.write_atomically(paths.config_file(), mutating.data(chance, written.encode()))
+        files.write_atomically(paths.CONFIG(), mutating.data(chance, written.encode()))
         command("config")
         value = mutating.text(chance, chance.choice(["", "2h", "true", "900", "ctrl-x d", "https://example.org:1/v1"]))
-        files.remove(paths.config_file())
+        files.remove(paths.CONFIG())
         command("config", "set", chance.choice(list(descriptions())), "--", as_argument(value), may_refuse=True)
 
     fuzz(40, attempt)

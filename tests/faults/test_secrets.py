@@ -230,7 +230,7 @@ def test_no_secret_is_kept(route, cv, shop, home, tmp_path, monkeypatch, service
     cv("backup", "now")
     disk.restore(to=str(tmp_path / "restored"))
 
-    kept = everything_under(paths.data(), Path(paths.config_file()).parent, temporary, paths.OUTBOX())
+    kept = everything_under(paths.data(), Path(paths.CONFIG()).parent, temporary, paths.OUTBOX())
     restored = everything_under(tmp_path / "restored")
     leaks = sorted(plant.leaks(restored | shown | kept))
     assert not leaks, "\n".join(map(repr, leaks))

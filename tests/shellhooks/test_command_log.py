@@ -127,7 +127,7 @@ def test_a_pause_that_ended_by_a_later_clock_does_not_stop_the_log(start, progra
 
 def test_a_pause_holds_though_the_settings_are_wrong(start):
     shell = start("bash")
-    Path(paths.config_file()).write_text("[shell")
+    Path(paths.CONFIG()).write_text("[shell")
     set_paused(True)
     shell.run("echo paused-words")
     assert not os.listdir(paths.SPOOL())

@@ -125,8 +125,8 @@ def test_rebinding_reaches_a_running_shell(start, program):
 
 def test_a_hand_edit_of_the_settings_needs_no_command(start, program):
     shell = start(program)
-    Path(paths.config_file()).parent.mkdir(parents=True)
-    Path(paths.config_file()).write_text('[shell]\ntask_key = "ctrl-x w"\n')
+    Path(paths.CONFIG()).parent.mkdir(parents=True)
+    Path(paths.CONFIG()).write_text('[shell]\ntask_key = "ctrl-x w"\n')
     before = Path(loaders.path("fish")).read_text()  # the last that is written
     shell.run("true")
     wait_for(lambda: Path(loaders.path("fish")).read_text() != before)

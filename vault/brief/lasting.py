@@ -1,6 +1,6 @@
 """Quoting what outlasts a conversation: the entries that were logged on purpose, and the project's memory."""
 
-from vault import command_events, files, ids, paths, times
+from vault import command_events, ids, times
 from vault.brief import layout
 from vault.brief.conversation import teammate
 from vault.brief.layout import Line, Page
@@ -11,7 +11,7 @@ from vault.memory.conflicts import conflicts
 from vault.memory.entry import ACCEPTED, PERSONAL_TYPES, REPLACED, Entry
 from vault.memory.memory_file import MEMORY_FILE, read_users_part
 from vault.memory.relations import bearing
-from vault.projects.registry import PERSONAL_ID, Project
+from vault.projects.registry import Project
 from vault.store.sanitizer import clean_text
 from vault.text.lines import clip
 from vault.text.passages import passages
@@ -96,9 +96,7 @@ class Remembered:
         self.bears_on_subject = False
         self.superseded: set[str] = set()  # the events that disputed or replaced entries rest on
         self._worth = _quote_file(project, topic_of(subject))
-        vaults = [project.id, PERSONAL_ID] if personal else [project.id]
-        if any(files.names_in(paths.vaults(vault, paths.MEMORY)) for vault in vaults):  # else spare the imports
-            self._quote_entries(project, subject, {event.id for event in logged if event.state}, personal=personal)
+        self._quote_entries(project, subject, {event.id for event in logged if event.state}, personal=personal)
         self.lines = sorted(self._worth, key=lambda line: -self._worth[line])
 
     def _quote_entries(self, project: Project, subject: str, ended: set[str], *, personal: bool) -> None:

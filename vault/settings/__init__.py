@@ -29,7 +29,7 @@ def descriptions() -> dict[str, Description]:
 
 def mistakes() -> list[str]:
     """What is wrong in `config.toml`, worded for the user."""
-    return [text for _, text in _current().mistakes] if os.path.lexists(paths.config_file()) else []
+    return [text for _, text in _current().mistakes] if os.path.lexists(paths.CONFIG()) else []
 
 
 def insist_on(section: str, consequence: str) -> None:
@@ -42,7 +42,7 @@ def insist_on(section: str, consequence: str) -> None:
 def _current() -> SimpleNamespace:
     """Returns the settings, their descriptions, and the mistakes with the section that each concerns."""
     try:
-        text, failure = files.read_text(paths.config_file()), ""
+        text, failure = files.read_text(paths.CONFIG()), ""
     except OSError as error:
         text, failure = "", explain(error)
     return _validated(os.stat(os.path.join(os.path.dirname(__file__), "schema.py")).st_mtime_ns, text, failure)

@@ -22,7 +22,7 @@ def salvaged_copy(text: str, failure: str, *, last_copy: Any) -> dict[str, Any]:
     try:
         if failure:
             raise CvError(failure)
-        sound, mistakes = _salvage(parse(text, paths.config_file()))
+        sound, mistakes = _salvage(parse(text, paths.CONFIG()))
     except CvError as error:
         sound, mistakes = Settings(), [("", str(error))]
         with suppress(ValueError, KeyError, TypeError):  # the last good ones, if there are any, are closer
@@ -54,7 +54,7 @@ def _salvage(table: dict[str, Any]) -> tuple[Settings, list[Mistake]]:
 
 def _fault(table: dict[str, Any]) -> str:
     try:
-        validate(table, paths.config_file())
+        validate(table, paths.CONFIG())
     except CvError as error:
         return str(error)
     return ""
@@ -65,8 +65,8 @@ def save(changes: dict[str, object]) -> None:
     import tomlkit
 
     with files.Lock(paths.EDIT_LOCK()):
-        text = files.read_text(paths.config_file())
-        table, document = parse(text, paths.config_file()), tomlkit.parse(text)
+        text = files.read_text(paths.CONFIG())
+        table, document = parse(text, paths.CONFIG()), tomlkit.parse(text)
         for key, value in changes.items():
             section, _, name = key.partition(".")
             if not isinstance(table.get(section, {}), dict):
@@ -89,7 +89,7 @@ def save(changes: dict[str, object]) -> None:
 
 def write(text: str) -> None:
     """Replace the file, or the one in a dotfiles folder that it links to. The caller holds the lock."""
-    files.write_atomically(os.path.realpath(paths.config_file()), text)
+    files.write_atomically(os.path.realpath(paths.CONFIG()), text)
 
 
 def validate(table: dict[str, Any], origin: str, changed: Iterable[str] = ()) -> Settings:
@@ -103,7 +103,7 @@ def validate(table: dict[str, Any], origin: str, changed: Iterable[str] = ()) ->
             key += f".{next(iter(fields))}"
         cause = unknown_key(key) if problem["type"] == "extra_forbidden" else f"{key}: {problem['msg']}."
         if changed and not any(f"{key}.".startswith(f"{name}.") or name.startswith(f"{key}.") for name in changed):
-            origin = paths.config_file()
+            origin = paths.CONFIG()
         raise CvError(f"{origin} is wrong. {cause.replace('Value error, ', '')}{_mend(origin)}") from None
 
 
@@ -121,4 +121,4 @@ def parse(text: str, origin: str) -> dict[str, Any]:
 
 
 def _mend(origin: str) -> str:
-    return f" {MEND_SETTINGS}" if origin == paths.config_file() else ""
+    return f" {MEND_SETTINGS}" if origin == paths.CONFIG() else ""

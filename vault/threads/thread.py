@@ -202,7 +202,7 @@ class Threads:
     def of(self, session: Session) -> Thread:
         """A sub-agent's session names the thread that it worked for."""
         if session.kind == "subagent":
-            session = next(iter(self.index.sessions_called([session.parent])), session)
+            session = self.index.session_called(session.parent) or session
         if session.id not in self._threads:
             thread = Thread(self, self.joins.sessions_with(session))
             self._threads |= dict.fromkeys((member.id for member in thread.sessions), thread)

@@ -38,7 +38,7 @@ def check(_: Call) -> object:
 @endpoint("GET", "/app/settings")
 def settings(_: Call) -> object:
     listed, choices = configuration.listed(), configuration.choices()
-    return {"file": paths.config_file(), "settings": listed, "choices": choices, "mistakes": mistakes()}
+    return {"file": paths.CONFIG(), "settings": listed, "choices": choices, "mistakes": mistakes()}
 
 
 @endpoint("POST", "/app/settings")

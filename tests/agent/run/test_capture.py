@@ -101,7 +101,7 @@ def test_paused(claude, cv):
 
 
 def test_broken_settings_lose_nothing(claude, cv):
-    config = Path(paths.config_file())
+    config = Path(paths.CONFIG())
     config.parent.mkdir(parents=True)
     config.write_text("[capture")
     result = cv("run", "claude", "announce(); say('plum'); time.sleep(0.5); os.write(2, b'bye\\n'); exit(3)", status=3)

@@ -206,7 +206,7 @@ def test_clones_with_other_names_are_one_project_and_settings_stay(at, cv):
     store(("user", "There"), name="second")
     cv("sync", "laptop", "--personal")
     assert sorted(event["text"] for event in cv.json("history")) == ["Here", "There"]
-    assert not os.path.exists(paths.config_file())
+    assert not os.path.exists(paths.CONFIG())
     cv("log", "note", "Not paused")
 
 

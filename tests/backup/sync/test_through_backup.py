@@ -32,7 +32,7 @@ def test_machines_that_are_never_on_together_stay_in_step(shared, at, cv):
     at("box")
     assert "backup (laptop): took" in cv("sync").stdout
     assert texts() == ["Noted.", "The login is papaya-77"]
-    assert not os.path.exists(paths.config_file())
+    assert not os.path.exists(paths.CONFIG())
     assert " laptop " in (listed := cv("backup", "list").stdout)
     assert "box (this one)" in listed
     store(("user", "Is papaya-77 right?"), name="second")

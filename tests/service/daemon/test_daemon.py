@@ -111,7 +111,7 @@ def test_wrong_settings_leave_the_last_good_ones_in_force(cv, home, shop, servic
     cv("config", "set", "capture.output_characters", "300")
     cv("follow")
     service.start()
-    Path(paths.config_file()).write_text("[capture\noutput_characters = 9000\n")
+    Path(paths.CONFIG()).write_text("[capture\noutput_characters = 9000\n")
     wait_for(lambda: "not valid TOML" in service.log())
 
     transcript = Codex(shop).call("exec_command", cmd="make").result("Process exited with code 0\n" + "word " * 1000)
@@ -119,7 +119,7 @@ def test_wrong_settings_leave_the_last_good_ones_in_force(cv, home, shop, servic
     assert len(command.text) < 500
     assert "not valid TOML" in cv("status").stdout
 
-    Path(paths.config_file()).write_text("[service]\nindex_check_hours = 2\n")
+    Path(paths.CONFIG()).write_text("[service]\nindex_check_hours = 2\n")
     wait_for(lambda: "index every 7200 s" in service.log())
 
 

@@ -60,7 +60,7 @@ def test_pause_comes_first_and_keeps_later_imports_out(cv, shop):
 
 def test_wrong_settings_stop_neither_pause_status_nor_doctor(cv, shop):
     store(("user", "papaya"))
-    files.write_atomically(paths.config_file(), "[brief]\nbudgte = 900\n")
+    files.write_atomically(paths.CONFIG(), "[brief]\nbudgte = 900\n")
     cv("pause")
     status = cv.json("status")
     assert status["paused"]
@@ -70,7 +70,7 @@ def test_wrong_settings_stop_neither_pause_status_nor_doctor(cv, shop):
 
 
 def test_settings_that_were_never_good_get_one_mend(cv):
-    files.write_atomically(paths.config_file(), "[brief]\nbudgte = 900\n")
+    files.write_atomically(paths.CONFIG(), "[brief]\nbudgte = 900\n")
     assert findings(cv, "failed", status=1).count("cv config edit") == 1
 
 

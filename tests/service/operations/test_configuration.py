@@ -17,8 +17,8 @@ from vault.settings.schema import Settings
 
 def config(text=None):
     if text is not None:
-        files.write_atomically(paths.config_file(), text)
-    return Path(paths.config_file()).read_bytes().decode()
+        files.write_atomically(paths.CONFIG(), text)
+    return Path(paths.CONFIG()).read_bytes().decode()
 
 
 @pytest.mark.parametrize(
@@ -52,12 +52,12 @@ def test_get_set_unset_and_list(cv):
 def test_comments_and_a_link_are_kept(home, start, newline):
     text = "# mine\n[brief]\nbudget = 900  # enough\n\n# the end\n".replace("\n", newline)
     (home / "dotfile.toml").write_bytes((start + text).encode())
-    files.make_folder(str(Path(paths.config_file()).parent))
-    Path(paths.config_file()).symlink_to(home / "dotfile.toml")
+    files.make_folder(str(Path(paths.CONFIG()).parent))
+    Path(paths.CONFIG()).symlink_to(home / "dotfile.toml")
     config_changes.change("brief.budget", "1000")
     config_changes.change("service.notify", "false")
     assert config().startswith(text.replace("900", "1000"))
-    assert Path(paths.config_file()).is_symlink()
+    assert Path(paths.CONFIG()).is_symlink()
     assert (settings().brief.budget, settings().service.notify) == (1000, False)
 
 
@@ -100,7 +100,7 @@ def test_a_typo_in_the_file_is_blamed_on_the_file_and_can_be_unset(cv):
 )
 def test_a_mistake_in_the_file_is_one_warning_and_stops_nothing(cv, shop, text):
     if text is None:
-        files.make_folder(paths.config_file())
+        files.make_folder(paths.CONFIG())
     else:
         config(text)
     for command in (["run", "echo", "valuable"], ["log", "decision", "keep this"], ["prepare"], ["config"]):

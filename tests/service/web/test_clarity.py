@@ -91,7 +91,7 @@ def test_settings_refuse_slips_as_the_command_does(shop, app, cv):
     expect(app.main.locator("h1")).to_have_text("Tasks")
     app.page.unroute("**/app/settings")
     expect(app.page.locator(".toast.failed")).to_contain_text("backup.keep_last")
-    Path(paths.config_file()).write_text("[brief]\nbudget = 1\n")
+    Path(paths.CONFIG()).write_text("[brief]\nbudget = 1\n")
     app.go("vault/settings")
     expect(app.main.locator(".notice.bad")).to_contain_text("brief.budget")
     expect(app.main.get_by_label("Keep last")).to_be_visible()

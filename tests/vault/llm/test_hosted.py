@@ -287,5 +287,5 @@ def test_a_key_with_no_safe_place_is_refused(cv, home):
     in_arguments = "sk-proj-" + "a1" * 30
     assert in_arguments not in cv("models", "use", "openai", in_arguments, status=2).stderr
     assert "https" in cv("models", "use", "openai", "--url", "http://gateway.invalid", input=KEY, status=2).stderr
-    assert not Path(paths.config_file()).exists()
+    assert not Path(paths.CONFIG()).exists()
     assert not files_holding(KEY, home)
