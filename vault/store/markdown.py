@@ -13,6 +13,7 @@ from vault.store import text as event_text
 FORMAT_VERSION = 1
 _COUNT_WIDTH = 9
 _OWN_HEADINGS = (*MESSAGE_TYPES, *BASIC_ENTRY_TYPES)
+_OWN_KEYS = ("id", "type", "fenced", "margins", "line_count")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"\n##[ \t]+(.+)(?:\s*\n[ \t]*<!--\s*context-event:(.*)-->[ \t]*(?![^\n]))?")
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -151,7 +152,9 @@ def _events_from(body: str, session: Session, fields: dict[str, str], parts: lis
             text = event_text.decode(text, data)
             if (named := data.pop("type", None)) in EVENT_TYPES and event_type == "note":
                 event_type = named
-        elif not text:
+        elif text:  # Another tool's metadata must not pass for ours when the event is written again.
+            data = {key: value for key, value in data.items() if key not in _OWN_KEYS}
+        else:
             continue
         time = times.iso_or(comment.get("createdAt") or comment.get("created_at"), "")
         time = time or (events[-1].time if events else session.started_at)

@@ -175,6 +175,26 @@ def test_an_imported_or_hand_placed_vault_loses_the_text_for_good(cv, shop, by_h
     assert not by_hand or files_holding("tags: [[forgotten]s, retry]")
 
 
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_another_tools_metadata_does_not_change_the_events_that_stay(cv, shop, by_hand):
+    comment = '<!-- context-event: {"metadata":{"id":"theirs","type":"rule","margins":["a","b"],"kept":1}} -->'
+    notes = "".join(f"\n## Note\n\n{comment}\n{text}\n" for text in ("first", "second", "third"))
+    path = Path(registry.register(".").file("sessions") if by_hand else shop, "theirs.md")
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"---\nid: abcd\nevent_count: 3\nstarted_at: 2026-12-01T09:00:00Z\n---\n{notes}")
+    if not by_hand:
+        cv("import", path)
+
+    def shown():
+        return [(event["id"], event["type"], event["text"]) for event in cv.json("show", "abcd")["events"]]
+
+    first, second, third = shown()
+    assert (first[1:], third[1:]) == (("note", "first"), ("note", "third"))
+    cv("forget", second[0], "--yes")
+    assert shown() == [first, third]
+    assert [event["kept"] for event in cv.json("show", "abcd")["events"]] == [1, 1]
+
+
 def test_the_forget_command_itself_does_not_bring_the_text_back(cv, shop):
     for number, command in enumerate((f"cv forget --text {SECRET}", f"echo {SECRET} | cv forget -y --text")):
         store(command_event(str(number), times.now(), command, "Forgotten.", 0))

@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from typing import cast
 
 from vault import ids
 from vault.errors import CvError
@@ -82,8 +81,6 @@ def _plain(name: str) -> str:
 
 def _as_captured(event: Event, ours: bool) -> Event:
     event.id = _plain(event.id) if ours else ""
-    for key in ("id", "type", "fenced", "margins", "line_count"):  # another tool's metadata must not pass for ours
-        cast("dict[str, object]", event.data).pop(key, None)
     if event.type == "edit":  # storing puts the path first again
         event.data["path"] = str(event.data.get("path", ""))
         event.text = event.text.removeprefix(event.data["path"]).removeprefix("\n")
