@@ -7,6 +7,7 @@ import pytest
 from cv_cli.completion import candidates
 from tests.shellhooks.shells import CTRL_U, PROGRAMS, Shell, plain
 from tests.support import START, store
+from vault import times
 from vault.events import Event, Session
 from vault.store.capture import capture
 
@@ -17,19 +18,18 @@ HOSTILE = "Fix a:b $(touch ran) \\n %F{red} \x1b]0;title\x07 end"
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_tab_lists_titles_and_puts_only_the_id_on_the_line(cv, shop, program):
-    (first,) = cv.json("log", "task", HOSTILE)
-    cv("log", "task", "Rotate the keys")
+    # Were the ids random, they would sometimes start alike, and the first Tab would only complete that.
+    tasks = {"a1b2c3d4e5f6": HOSTILE, "k7m8n9p0q1r2": "Rotate the keys"}
+    store(*(Event(id, "task", times.iso(START), text) for id, text in tasks.items()))
     cv("tasks")
     shell = Shell(program, after="autoload -Uz compinit; compinit -u -D" if program.endswith("zsh") else "")
     try:
         if shell.kind != "bash" or "<3>" not in shell.run('echo "<$BASH_VERSINFO>"'):
             shell.send("cv done \t\t" if shell.kind == "bash" else "cv done \t")
-            if shell.kind == "zsh" and cv.json("tasks")[0]["id"][0] == first["id"][0]:
-                shell.send("\t")  # the first only completed their common start
             screen = shell.expect("title␇ end")
             assert "\x1b]0;title" not in screen
             assert "task: Fix a:b $(touch ran) \\n %F{red} ␛]0;" in plain(screen)
-        shell.run(f"{CTRL_U}cv done {first['id'][:4]}\t")
+        shell.run(f"{CTRL_U}cv done a1b2\t")
     finally:
         shell.close()
     assert [task["text"] for task in cv.json("tasks")] == ["Rotate the keys"]
