@@ -40,7 +40,9 @@ class Index(Queries):
         found = self._sessions(ordered, [*values, wanted.limit or -1])
         if len(found) != wanted.limit:  # that was a whole pass, and counting would be a second
             return found, len(found)
-        return found, self._connection.execute(f"SELECT count(*) FROM sessions s WHERE {where}", values).fetchone()[0]
+        # Counting the names reads them from the disk as the list opens, so that a filter's first key need not wait.
+        (total,) = self._connection.execute(f"SELECT count(s.names) FROM sessions s WHERE {where}", values).fetchone()
+        return found, total
 
     @healing
     def branches(self, wanted: Filter) -> list[str]:
