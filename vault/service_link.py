@@ -12,7 +12,7 @@ END = b".\n"
 # A service that is suspended or busy costs a look-up this long, and then the scan.
 PATIENCE_SECONDS = 0.006
 _LONGEST_ADDRESS = 100
-# A lasting process that watches the vaults itself puts its own answer here. An empty one leaves it to the service.
+# A lasting process that can watch the vaults itself puts its own way to an answer here.
 own_tokens: Callable[[], str] | None = None
 
 
@@ -22,13 +22,17 @@ def vault_tokens() -> dict[str, str]:
     Ask first, then scan and index, then keep the token with the index: while the service gives that token again,
     the index is current. A project that is left out, as all are without a service, must be scanned.
     """
-    lines = ((own_tokens and own_tokens()) or os.fsdecode(_ask(TOKENS) or b"")).split("\n")
+    lines = (own_tokens() if own_tokens else service_tokens(PATIENCE_SECONDS)).split("\n")
     return {project: token for token, _, project in (line.partition(" ") for line in lines) if project}
+
+
+def service_tokens(patience: float) -> str:
+    return os.fsdecode(_ask(TOKENS, patience) or b"")
 
 
 def answers() -> bool:
     """Whether a service is running, and awake."""
-    return _ask(PING) is not None
+    return _ask(PING, PATIENCE_SECONDS) is not None
 
 
 def address(state_folder: int) -> str:
@@ -38,13 +42,13 @@ def address(state_folder: int) -> str:
     return path if fits else f"/proc/self/fd/{state_folder}/{os.path.basename(path)}"
 
 
-def _ask(question: bytes) -> bytes | None:
+def _ask(question: bytes, patience: float) -> bytes | None:
     # There may be no service, a silent one, or a sandbox that allows no socket.
     with suppress(OSError), ExitStack() as opened:
         folder = os.open(paths.state(), os.O_RDONLY)
         opened.callback(os.close, folder)
         connection = opened.enter_context(closing(_socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)))
-        connection.settimeout(PATIENCE_SECONDS)
+        connection.settimeout(patience)
         connection.connect(address(folder))
         connection.sendall(question)
         answer = b""

@@ -23,6 +23,8 @@ TICK_SECONDS = 0.4
 # Changes that come faster than this reach a window together.
 GATHERING_SECONDS = 0.08
 LONGEST_WAIT_SECONDS = 25
+# A browser that is drawing can keep the service from a core, and a scan of every vault takes longer than this.
+SERVICE_PATIENCE_SECONDS = 0.05
 
 
 class Watcher:
@@ -89,7 +91,7 @@ class Watcher:
     def _vault_tokens(self) -> str:
         """Spares each request its scan of the vaults. The index keeps one token a vault, so a service goes first."""
         if service_process.running_pid():
-            return ""
+            return service_link.service_tokens(SERVICE_PATIENCE_SECONDS)
         try:
             self._freshness.watch()
             return self._freshness.tokens()

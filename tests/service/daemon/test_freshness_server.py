@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from service.web.change_feed import Watcher
 from tests.support import store, wait_for
 from vault import paths, service_link
 from vault.index import freshness
@@ -43,6 +44,14 @@ def test_a_look_up_skips_the_scan_while_nothing_changes(shop, service, patient, 
         return texts() == ["papaya"] and not scans
 
     wait_for(answered_without_a_scan)
+
+
+def test_the_app_waits_for_a_service_that_a_command_would_give_up_on(shop, service, patient, monkeypatch):
+    store(("user", "papaya"))
+    service.start()
+    services_own = token().partition("-")[0]
+    monkeypatch.setattr(service_link, "PATIENCE_SECONDS", 0)
+    assert wait_for(Watcher()._vault_tokens).startswith(services_own)
 
 
 def test_every_kind_of_change_shows_at_once(home, shop, service, patient):
