@@ -85,12 +85,9 @@ def replace(session: Session, events: list[Event], project: Project | None) -> N
             copy = copies.read(session.path) if os.path.exists(session.path) else copies.SessionCopy(session, [])
             numbered = {event.id for event in events}
             by_hand = [event for event in copy.events if event.type not in copies.DOCUMENT_TYPES]
-            for event in by_hand:
-                if event not in copy.as_written:  # the file lost cv's front matter, and its comments may state old ids
-                    event.data = {}
-                if event.id in numbered:
-                    event.id = ids.random_id()
-                    copy.as_written.pop(event, None)
+            for event in (event for event in by_hand if event.id in numbered):
+                event.id = ids.random_id()
+                copy.as_written.pop(event, None)  # A file that lost cv's front matter has none.
             copy.events = events + by_hand
             if events:
                 copy.session = _described(session, events)
